@@ -1,0 +1,36 @@
+"""Fixtures for every test: a home of its own, and the shared test data."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.needs import lacking
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+# Tests run side by side, and threads that outnumber the cores only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("UPREEL_") and name != "UPREEL_TEST_DATA"]:
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("UPREEL_HOME", str(folder))
+    # Never the default address: a test must not reach a Redis that it did not start.
+    monkeypatch.setenv("UPREEL_BROKER_URL", f"redis+socket://{folder}/no-redis.sock")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("UPREEL_TEST_DATA", ""))
+    if not (folder / "media").is_dir():
+        lacking("UPREEL_TEST_DATA does not name the folder of test data")
+    return folder.resolve()

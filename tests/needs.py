@@ -1,0 +1,12 @@
+"""What a test does when the machine lacks something."""
+
+import os
+
+import pytest
+
+
+def lacking(reason):
+    """Skip on a developer's machine; in CI, where everything is installed, fail."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)

@@ -1,0 +1,1 @@
+"""Models and the code that runs them: the only package that touches torch. Internal."""

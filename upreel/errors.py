@@ -1,0 +1,37 @@
+"""What can go wrong, in words meant for the user.
+
+A message is one line: the file, the cause, and what to try. Any other exception is a crash, and a step
+that crashes is tried again.
+"""
+
+
+class UpreelError(Exception):
+    """The root of upreel's errors. Trying again does not help until the user changes something."""
+
+
+class OptionError(UpreelError):
+    """An option or setting is wrong, or cannot go with another."""
+
+
+class SourceError(UpreelError):
+    """A source is missing, is not a video, is past a limit, or changed during its job."""
+
+
+class ModelError(UpreelError):
+    """Weights are missing, damaged or not understood, or a model's output is unusable."""
+
+
+class OutputError(UpreelError):
+    """An output cannot be written where, or as, it was asked for."""
+
+
+class VerificationError(UpreelError):
+    """A result differs from its plan, so it was not published."""
+
+
+class JobError(UpreelError):
+    """A job does not exist, did not finish, or cannot do what was asked of it in its state."""
+
+
+class UnreachableError(UpreelError):
+    """A share, store or server cannot be reached. Queued steps wait for it and count no failure."""

@@ -1,0 +1,49 @@
+"""Pictures as `video` and `engines` hand them to each other: integer planes and their colour facts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from numpy.typing import NDArray
+
+Matrix = Literal["rgb", "bt601", "bt709", "bt2020", "smpte240m"]
+Siting = Literal["left", "center", "topleft"]
+
+Frame = tuple[NDArray[Any], ...]
+"""Three planes of rows x columns: Y, Cb, Cr, or R, G, B. uint8 at 8 bits, else uint16. Rows may be strided."""
+
+OnFrames = Callable[[int], None]
+"""Told how many frames some work has got through in all. It may raise to stop that work."""
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height
+
+    def times(self, scale: int) -> "Size":
+        return Size(self.width * scale, self.height * scale)
+
+
+@dataclass(frozen=True)
+class FrameFormat:
+    """How to read the planes of a frame."""
+
+    size: Size
+    matrix: Matrix = "bt601"
+    full_range: bool = False
+    bit_depth: int = 8
+    chroma_step: tuple[int, int] = (2, 2)
+    """Luma samples to a chroma sample, across and down: (2, 2) is 4:2:0, and RGB is (1, 1)."""
+    siting: Siting = "left"
+
+    @property
+    def chroma_size(self) -> Size:
+        across, down = self.chroma_step
+        return Size(-(-self.size.width // across), -(-self.size.height // down))

@@ -1,0 +1,1 @@
+"""Jobs, from a path to a published output. Internal."""

@@ -1,0 +1,150 @@
+"""The options of a job, checked once where they enter. Each is named as its flag is."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from upreel.errors import OptionError
+
+Container = Literal["mkv", "mp4", "mov", "webm", "png"]
+ColorFix = Literal["none", "adain", "wavelet"]
+
+LONGEST_SIDE = 16384
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Lora(Value):
+    """FILE or FILE:STRENGTH."""
+
+    file: str
+    strength: float = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return value
+        if typed := re.fullmatch(r"(.+):([-+]?\d*\.?\d+)", str(value), re.DOTALL):
+            return {"file": typed[1], "strength": typed[2]}
+        return {"file": str(value)}
+
+
+class Fit(Value):
+    """WxH fits the picture inside that box; `:pad` then adds bars, and `:crop` fills the box instead."""
+
+    width: int = Field(ge=2, le=LONGEST_SIDE)
+    height: int = Field(ge=2, le=LONGEST_SIDE)
+    mode: Literal["inside", "pad", "crop"] = "inside"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return value
+        typed = re.fullmatch(r"(\d+)\s*[x\u00d7]\s*(\d+)(?::(pad|crop))?", str(value).strip().lower())
+        if not typed:
+            raise ValueError("write it as 1920x1080, 1920x1080:pad or 1920x1080:crop")
+        return {"width": typed[1], "height": typed[2], "mode": typed[3] or "inside"}
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _crop(value: Any) -> Any:
+    value = _word(value)
+    if not isinstance(value, str) or value == "auto":
+        return value
+    if not re.fullmatch(r"\d+(:\d+){3}", value):
+        raise ValueError("write auto, or the pixels to cut as LEFT:TOP:RIGHT:BOTTOM, such as 8:0:8:12")
+    return value.split(":")
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", value.strip()):
+        raise ValueError("write seconds or HOURS:MINUTES:SECONDS, such as 90.5 or 1:30")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(value.split(":"))))
+
+
+def _several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: str(setting) for key, setting in value.items()}
+    pairs = [str(pair).partition("=") for pair in _several(value)]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise ValueError("write it as KEY=VALUE")
+    return {key.strip().replace("-", "_"): setting.strip() for key, _, setting in pairs}
+
+
+Word = BeforeValidator(_word)
+Pixels = Annotated[int, Field(ge=0)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+
+
+class Options(Value):
+    """Everything that decides what a job makes. None leaves the choice to the plan."""
+
+    model: str = Field("lite", min_length=1)
+    model_option: Annotated[dict[str, str], BeforeValidator(_pairs)] = {}
+    lora: Annotated[tuple[Lora, ...], BeforeValidator(_several)] = ()
+    pre_model: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
+    strength: float = Field(1.0, ge=0, le=1)
+    color_fix: Annotated[ColorFix | None, Word] = None
+    repeat_tolerance: float = Field(0.0, ge=0, le=16)
+
+    scale: float | None = Field(None, ge=0.1, le=16)
+    height: int | None = Field(None, ge=2, le=LONGEST_SIDE)
+    fit: Fit | None = None
+    crop: Annotated[Literal["auto"] | tuple[Pixels, Pixels, Pixels, Pixels] | None, BeforeValidator(_crop)] = None
+    """Left, top, right and bottom, in pixels of the upright picture."""
+    start: Seconds = Field(0.0, ge=0)
+    duration: Seconds | None = Field(None, gt=0)
+    deinterlace: Annotated[Literal["auto", "off", "field", "ivtc"], Word] = "auto"
+
+    container: Annotated[Container | None, Word] = None
+    codec: Annotated[str | None, Word] = Field(None, pattern=r"^[a-z0-9][a-z0-9_.-]*$")
+    crf: float | None = Field(None, ge=0, le=63)
+    encoder_preset: Annotated[str | None, Word] = Field(None, pattern=r"^[a-z0-9_-]+$", coerce_numbers_to_str=True)
+    bit_depth: int | None = None
+    sdr: bool = False
+    strip_metadata: bool = False
+
+    tile: int | None = Field(None, ge=16)
+    segment_seconds: float = Field(20.0, gt=0)
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if sum(size is not None for size in (self.scale, self.height, self.fit)) > 1:
+            raise ValueError("give only one of scale, height and fit")
+        if self.bit_depth not in (None, 8, 10):
+            raise ValueError(f"bit-depth {self.bit_depth}: choose 8 or 10")
+        return self
+
+
+def parse_options(given: Mapping[str, Any]) -> Options:
+    """Check options as a user gave them, naming the first mistake."""
+    try:
+        return Options.model_validate(given)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        cause = mistake["msg"].removeprefix("Value error, ")
+        if not mistake["loc"]:
+            raise OptionError(cause) from None
+        key = str(mistake["loc"][0])
+        if key not in Options.model_fields:
+            close = difflib.get_close_matches(key, Options.model_fields, n=1)
+            hint = f"; did you mean {close[0].replace('_', '-')}?" if close else ""
+            raise OptionError(f"{key}: there is no such option{hint}") from None
+        raise OptionError(f"{key.replace('_', '-')} {given[key]!r}: {cause[0].lower()}{cause[1:]}") from None

@@ -1,0 +1,1 @@
+"""The SQL record of jobs and the store of their files. Internal."""

@@ -1,0 +1,1 @@
+"""Celery delivery of steps, device pinning and the reconcile thread. Internal."""
