@@ -1,0 +1,102 @@
+"""The one way that weights are read: by content rather than by name, and with no code run from a file."""
+
+import argparse
+import pickle
+import re
+import warnings
+from collections import OrderedDict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
+
+from upreel.errors import ModelError
+from upreel.weights import checkpoint_files, checkpoint_format
+
+# Where trainers put the network among their other state. Averaged weights are the better ones.
+_WRAPPERS = (
+    "params_ema",
+    "params-ema",
+    "params",
+    "state_dict",
+    "model_state_dict",
+    "model",
+    "net",
+    "generator",
+)
+_PREFIXES = ("module.", "_orig_mod.", "netG.", "net_g_ema.", "net_g.")
+
+# Plain data that trainers save beside the weights: their arguments, and scores as numpy numbers.
+_NUMPY_SCALAR = np.float64(0).__reduce__()[0]
+_HARMLESS: list[Any] = [
+    argparse.Namespace,
+    (OrderedDict, "typing.OrderedDict"),
+    _NUMPY_SCALAR,
+    (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
+    np.dtype,
+    *(type(np.dtype(kind)) for kind in (np.float32, np.float64, np.int32, np.int64)),
+]
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """The network in a file or a folder of shards, on the CPU. A bare tensor comes back under the name "".
+
+    Tensors are mapped from the file where its format allows. Changing one does not change the file.
+    """
+    tensors: dict[str, Tensor] = {}
+    for file in checkpoint_files(path):
+        shard = _unwrap(_read(file))
+        if not shard:
+            raise ModelError(f"{file}: holds no network's weights; give a checkpoint saved from a state_dict")
+        if shard.keys() & tensors.keys():
+            raise ModelError(f"{path}: holds several models, not the shards of one; give one, such as {file}")
+        tensors |= shard
+    return _strip_prefixes(tensors)
+
+
+def _read(file: Path) -> object:
+    format = checkpoint_format(file)
+    try:
+        if format == "safetensors":
+            return load_file(file)
+        with torch.serialization.safe_globals(_HARMLESS), warnings.catch_warnings(action="ignore"):
+            # Given a path, torch believes the extension over the content.
+            if format == "zip" and file.suffix != ".safetensors":
+                return torch.load(file, map_location="cpu", weights_only=True, mmap=True)
+            with file.open("rb") as opened:
+                return torch.load(opened, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        code = re.search(r"GLOBAL (\S+)", str(error))
+        cause = f"loading it would run code ({code[1]})" if code else "it cannot be read as plain tensors"
+        raise ModelError(f"{file}: refused, because {cause}; use a safetensors copy of the weights") from None
+    except (SafetensorError, RuntimeError, EOFError, ValueError, LookupError, OSError, AssertionError):
+        raise ModelError(f"{file}: is cut short or damaged; download or copy it again") from None
+
+
+def _unwrap(saved: object) -> dict[str, Tensor]:
+    if isinstance(saved, Tensor):
+        return {"": saved}
+    if not isinstance(saved, Mapping):
+        return {}
+    for wrapper in _WRAPPERS:
+        if isinstance(saved.get(wrapper), Mapping) and (tensors := _unwrap(saved[wrapper])):
+            return tensors
+    if tensors := {str(name): value.detach() for name, value in saved.items() if isinstance(value, Tensor)}:
+        return tensors
+    inner = [
+        tensors for value in saved.values() if isinstance(value, Mapping) and (tensors := _unwrap(value))
+    ]
+    return inner[0] if len(inner) == 1 else {}
+
+
+def _strip_prefixes(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    # A safetensors file cannot nest, so a wrapper turns up there as a prefix.
+    for prefix in (*_PREFIXES, "params_ema.", "params.", "state_dict."):
+        if all(name.startswith(prefix) for name in tensors):
+            return _strip_prefixes({name.removeprefix(prefix): tensor for name, tensor in tensors.items()})
+    return tensors

@@ -1,0 +1,172 @@
+"""What can be told about a file of weights without torch: its hash, its format and its header."""
+
+import hashlib
+import json
+import re
+import zipfile
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from upreel.errors import ModelError
+
+Format = Literal["safetensors", "zip", "pickle"]
+"""The last two are PyTorch's archives: the present one, and the one from before version 1.6."""
+
+SUFFIXES = (".safetensors", ".sft", ".pth", ".pt", ".ckpt", ".bin")
+
+_AGAIN = "download or copy it again"
+_USE_WEIGHTS = "give a .safetensors or .pth checkpoint"
+_LONGEST_HEADER_BYTES = 100_000_000  # the format's own limit
+
+# How the files that people give by mistake begin, and what to tell them.
+_LOOKALIKES = {
+    rb"version https://git-lfs": "is a Git LFS pointer, not the weights; run `git lfs pull`, or download the "
+    "file itself",
+    rb"(?is).{0,8}<(!doctype html|html)": "is a web page, not weights; download the file that the page offers",
+    rb"GGUF": f"is a GGUF file, which upreel does not read; {_USE_WEIGHTS}",
+    rb"7767517": f"is an ncnn model, which upreel does not read; {_USE_WEIGHTS}",
+    rb"\x08[\x03-\x0f][\x12\x3a]": f"seems to be an ONNX model, which upreel does not read; {_USE_WEIGHTS}",
+    rb"\x1f\x8b\x08|7z\xbc\xaf|Rar!": "is a compressed archive; unpack it and give the checkpoint inside",
+}
+_TEXT_TO_IMAGE_LAYERS = re.compile(
+    r"^(cond_stage_model|conditioner\.embedders|text_model)\.|(^|\.)(input_blocks|double_blocks|joint_blocks)\."
+    r"|(^|\.)down_blocks\.\d+\.attentions\.|^single_transformer_blocks\."
+)
+_LORA_FACTOR = re.compile(r"[._]lora[._](down|A)\b")
+
+
+class TensorInfo(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...]
+
+
+def file_sha256(path: Path) -> str:
+    """The file's hash, remembered by this process for as long as the file is unchanged."""
+    try:
+        status = path.stat()
+        return _sha256(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+@lru_cache(maxsize=256)
+def _sha256(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def joint_sha256(parts: Iterable[str]) -> str:
+    """One hash for several, in their order. A single one stands for itself."""
+    first, *others = parts
+    return hashlib.sha256("\n".join([first, *others]).encode()).hexdigest() if others else first
+
+
+def unreadable(path: Path, error: OSError) -> ModelError:
+    return ModelError(f"{path}: cannot be read ({error.strerror or error}); check the path and permissions")
+
+
+def checkpoint_files(path: Path) -> list[Path]:
+    """The file itself, or every file of weights in a folder, by name."""
+    if not path.is_dir():
+        return [path]
+    try:
+        files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    # Copying from a Mac leaves a hidden companion beside each file.
+    files = [file for file in files if not file.name.startswith(".")]
+    if not files:
+        raise ModelError(f"{path}: holds no weights ({', '.join(SUFFIXES)}); give a checkpoint or its folder")
+    _require_every_shard(files)
+    return files
+
+
+def _require_every_shard(files: list[Path]) -> None:
+    for file in files:
+        if shard := re.fullmatch(r"(.*-)(\d{1,5})(-of-(\d{1,5})\..+)", file.name):
+            for number in range(1, int(shard[4]) + 1):
+                sibling = file.with_name(f"{shard[1]}{number:0{len(shard[2])}}{shard[3]}")
+                if sibling not in files:
+                    raise ModelError(f"{sibling}: this shard is missing; put it beside the others")
+
+
+def checkpoint_format(path: Path) -> Format:
+    """Tell a checkpoint by its content, or refuse the file with what it seems to be instead."""
+    try:
+        if path.exists() and not path.is_file():
+            raise ModelError(f"{path}: is not a file; {_USE_WEIGHTS}")
+        with path.open("rb") as file:
+            start = file.read(512)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if start[8:9] == b"{" and int.from_bytes(start[:8], "little") <= _LONGEST_HEADER_BYTES:
+        read_header(path)
+        return "safetensors"
+    if start.startswith(b"PK\x03\x04"):
+        _check_archive(path)
+        return "zip"
+    if re.match(rb"\x80[\x02-\x05]", start):
+        return "pickle"
+    raise ModelError(f"{path}: {_describe_other(start)}")
+
+
+def _describe_other(start: bytes) -> str:
+    if not start:
+        return f"is empty; {_AGAIN}"
+    for beginning, description in _LOOKALIKES.items():
+        if re.match(beginning, start):
+            return description
+    if not re.search(rb"[\x00-\x08\x0e-\x1a]", start):
+        return f"is a text file, not weights; {_USE_WEIGHTS}"
+    return f"is neither a safetensors file nor a PyTorch archive; {_USE_WEIGHTS}"
+
+
+def _check_archive(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {name.partition("/")[2] for name in archive.namelist()}
+    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError):
+        raise ModelError(f"{path}: is cut short or damaged; {_AGAIN}") from None
+    if "constants.pkl" in members:
+        raise ModelError(
+            f"{path}: is a TorchScript program, and upreel runs no code from files; {_USE_WEIGHTS}"
+        )
+    if "data.pkl" not in members:
+        raise ModelError(f"{path}: is a zip archive, not weights; unpack it and give the checkpoint inside")
+
+
+def read_header(path: Path) -> dict[str, TensorInfo]:
+    """What a safetensors file holds, without reading a tensor."""
+    with path.open("rb") as file:
+        header_bytes = int.from_bytes(file.read(8), "little")
+        header = file.read(header_bytes)
+    try:
+        entries = {name: entry for name, entry in json.loads(header).items() if name != "__metadata__"}
+        tensors = {
+            name: TensorInfo(str(e["dtype"]), tuple(map(int, e["shape"]))) for name, e in entries.items()
+        }
+        needed = 8 + header_bytes + max((int(e["data_offsets"][1]) for e in entries.values()), default=0)
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        raise ModelError(f"{path}: is cut short or damaged; {_AGAIN}") from None
+    if (size := path.stat().st_size) < needed:
+        raise ModelError(f"{path}: is cut short, at {size:,} of {needed:,} bytes; {_AGAIN}")
+    return tensors
+
+
+def is_lora(names: Collection[str]) -> bool:
+    return any(_LORA_FACTOR.search(name) for name in names)
+
+
+def refuse_other_kinds(path: Path, names: Collection[str]) -> None:
+    """Refuse weights whose tensor names show that they are no restoration network."""
+    if is_lora(names):
+        raise ModelError(
+            f"{path}: is a LoRA, not a whole model; give it to --lora, with its model in --model"
+        )
+    if any(_TEXT_TO_IMAGE_LAYERS.search(name) for name in names):
+        raise ModelError(
+            f"{path}: seems to be a text-to-image checkpoint, which cannot restore video; "
+            "`upreel models list` shows models that can"
+        )
