@@ -24,7 +24,7 @@ _LONGEST_HEADER_BYTES = 100_000_000  # the format's own limit
 _LOOKALIKES = {
     rb"version https://git-lfs": "is a Git LFS pointer, not the weights; run `git lfs pull`, or download the "
     "file itself",
-    rb"(?is).{0,8}<(!doctype html|html)": "is a web page, not weights; download the file that the page offers",
+    rb"(?is).{0,8}<(!doctype html|html)": "is a web page, not weights; download the file it offers",
     rb"GGUF": f"is a GGUF file, which upreel does not read; {_USE_WEIGHTS}",
     rb"7767517": f"is an ncnn model, which upreel does not read; {_USE_WEIGHTS}",
     rb"\x08[\x03-\x0f][\x12\x3a]": f"seems to be an ONNX model, which upreel does not read; {_USE_WEIGHTS}",
