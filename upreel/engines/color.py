@@ -7,18 +7,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from upreel.engines.devices import upload
 from upreel.engines.resample import Axis, resample
 from upreel.frames import Frame, FrameFormat
 
 # The shares of red and blue in luma.
-_LUMA = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593), "smpte240m": (0.212, 0.087)}
+_LUMA = {
+    "bt601": (0.299, 0.114),
+    "bt709": (0.2126, 0.0722),
+    "bt2020": (0.2627, 0.0593),
+    "smpte240m": (0.212, 0.087),
+}
 
 
 @lru_cache(maxsize=16)
 def _coding(format: FrameFormat, device: torch.device, *, inverse: bool) -> tuple[Tensor, Tensor]:
     """The matrix and offset that take RGB in [0, 1] to code values, or back."""
     unit, top = 2 ** (format.bit_depth - 8), 2**format.bit_depth - 1
-    black, luma_span, chroma_span = (0, top, top) if format.full_range else (16 * unit, 219 * unit, 224 * unit)
+    black, luma_span, chroma_span = (
+        (0, top, top) if format.full_range else (16 * unit, 219 * unit, 224 * unit)
+    )
     if format.matrix == "rgb":
         matrix, offset = np.eye(3) * top, np.zeros(3)
     else:
@@ -30,7 +38,9 @@ def _coding(format: FrameFormat, device: torch.device, *, inverse: bool) -> tupl
     if inverse:
         matrix = np.linalg.inv(matrix)
         offset = -matrix @ offset
-    return torch.tensor(matrix).to(device, torch.float32), torch.tensor(offset[:, None]).to(device, torch.float32)
+    return torch.tensor(matrix).to(device, torch.float32), torch.tensor(offset[:, None]).to(
+        device, torch.float32
+    )
 
 
 def _first_chroma(format: FrameFormat) -> tuple[float, float]:
@@ -45,16 +55,18 @@ def _first_chroma(format: FrameFormat) -> tuple[float, float]:
 def to_clip(frames: Sequence[Frame], format: FrameFormat, device: torch.device) -> Tensor:
     """T x 3 x H x W RGB float32 in [0, 1]."""
     width, height = format.size
-    luma = torch.from_numpy(np.stack([frame[:1] for frame in frames])).to(device).float()
-    chroma = torch.from_numpy(np.stack([frame[1:] for frame in frames])).to(device).float()
+    luma = upload(np.stack([frame[:1] for frame in frames]), device).float()
+    chroma = upload(np.stack([frame[1:] for frame in frames]), device).float()
     (across, down), (x, y) = format.chroma_step, _first_chroma(format)
-    chroma = resample(chroma, Axis(width, -x / across, 1 / across), Axis(height, -y / down, 1 / down), "lanczos")
+    chroma = resample(
+        chroma, Axis(width, -x / across, 1 / across), Axis(height, -y / down, 1 / down), "lanczos"
+    )
     matrix, offset = _coding(format, device, inverse=True)
     codes = torch.cat([luma, chroma], 1).flatten(2)
     return (matrix @ codes).add_(offset).clamp_(0, 1).view(len(frames), 3, height, width)
 
 
-def to_frame(picture: Tensor, format: FrameFormat) -> Frame:
+def to_planes(picture: Tensor, format: FrameFormat) -> list[Tensor]:
     """Round one RGB picture (3 x H x W) to planes. Values outside [0, 1] are kept as far as the codes go."""
     matrix, offset = _coding(format, picture.device, inverse=False)
     codes = torch.addmm(offset + 0.5, matrix, picture.flatten(1)).view(picture.shape)
@@ -63,4 +75,8 @@ def to_frame(picture: Tensor, format: FrameFormat) -> Frame:
     chroma = resample(codes[1:], Axis(width, x, across), Axis(height, y, down), "bicubic")
     depth = torch.uint8 if format.bit_depth == 8 else torch.uint16
     top = 2**format.bit_depth - 1
-    return tuple(plane.clamp_(0, top).to(depth).cpu().numpy() for plane in (codes[0], *chroma))
+    return [plane.clamp_(0, top).to(depth) for plane in (codes[0], *chroma)]
+
+
+def to_frame(picture: Tensor, format: FrameFormat) -> Frame:
+    return tuple(plane.cpu().numpy() for plane in to_planes(picture, format))

@@ -1,0 +1,22 @@
+"""Plain enlargements, as engines: what every model is measured against."""
+
+from torch import Tensor
+
+from upreel.engines.protocol import Engine, FrameByFrame, Memory, Placement, Stream, Traits
+from upreel.engines.resample import Filter, resize
+from upreel.frames import Size
+
+
+class ResizeEngine(Engine):
+    def __init__(self, name: Filter) -> None:
+        self._filter = name
+        self.traits = Traits(name, scales=(), reach=0, hdr=True)
+
+    def prepare(self, clip: Tensor, output: Size) -> Tensor:
+        return resize(clip, output, self._filter)
+
+    def memory(self, tile: Size, scale: int) -> Memory:
+        return Memory(state=0, working=0)
+
+    def open(self, placement: Placement) -> Stream:
+        return FrameByFrame(lambda clip: clip, placement)

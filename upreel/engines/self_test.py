@@ -1,0 +1,25 @@
+"""A moment's proof that a device computes correctly, made before it is trusted with jobs."""
+
+import torch
+
+from upreel.engines.library import load_engine
+from upreel.engines.noise import seeded_noise
+from upreel.engines.protocol import CLIP_FRAMES, Box, Placement
+from upreel.engines.resample import resize
+from upreel.errors import ModelError
+from upreel.frames import Size
+
+_SIZE = Size(32, 32)
+_TOLERANCE = 0.05
+
+
+@torch.inference_mode()
+def check_device(device: torch.device) -> None:
+    """The built-in model must enlarge a smooth ramp into nearly the same ramp."""
+    engine = load_engine("lite").engine
+    engine.place(device)
+    ramp = torch.linspace(0.2, 0.8, _SIZE.width, device=device).repeat(CLIP_FRAMES, 3, _SIZE.height, 1)
+    stream = engine.open(Placement(0, Box(0, 0, *_SIZE), _SIZE, 2, seeded_noise(0, device)))
+    error = float((stream.push(ramp) - resize(ramp, _SIZE.times(2))).abs().mean())
+    if not error < _TOLERANCE:
+        raise ModelError(f"{device} got a test picture wrong by {error:.2f}; check the device and its driver")
