@@ -1,0 +1,98 @@
+"""The work of the three kinds of step, on local files. It knows nothing of SQL, stores or queues.
+
+torch and PyAV take seconds to import, so each method imports what it uses.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upreel import __version__
+from upreel.errors import ModelError
+from upreel.frames import OnFrames
+from upreel.jobs.plan import Plan
+from upreel.options import Options
+
+if TYPE_CHECKING:
+    from upreel.engines.rig import Rig
+
+
+@dataclass(frozen=True)
+class SegmentWatch:
+    """How a running segment reports, and agrees with the job's other segments."""
+
+    on_frames: OnFrames = lambda done: None
+    on_warning: Callable[[str], None] = lambda text: None
+    on_thumbnail: Callable[[bytes], None] = lambda jpeg: None
+    settle_tile: Callable[[int, bool], int] = lambda proposed, shrink: proposed
+    """Records this tile side if the job has none or is to shrink, and returns the job's."""
+
+
+class Workbench:
+    """One process's device, with the current job's models kept loaded from step to step."""
+
+    def __init__(self, device: str = "auto", gpu_memory_gb: float | None = None) -> None:
+        self._device = device
+        self._gpu_memory_gb = gpu_memory_gb
+
+    @cached_property
+    def rig(self) -> "Rig":
+        from upreel.engines.rig import Rig
+
+        return Rig(self._device, self._gpu_memory_gb)
+
+    def self_test(self) -> None:
+        """Raise if this process cannot restore a picture correctly."""
+        from upreel.engines.self_test import check_device
+
+        check_device(self.rig.device)
+
+    def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan:
+        from upreel.jobs.planning import make_plan
+
+        return make_plan(source, options, self.rig.load(options), on_frames)
+
+    def restore(
+        self, source: Path, options: Options, plan: Plan, index: int, destination: Path, watch: SegmentWatch
+    ) -> None:
+        from upreel.jobs.segment import SegmentRun
+
+        found = self.rig.load(options).sha256
+        if found != plan.weights_sha256:
+            raise ModelError(
+                f"{plan.model_name}: the weights here ({found[:12]}) are not those that the job was planned with "
+                f"({plan.weights_sha256[:12]}); give every machine the same files, or submit the job again"
+            )
+        SegmentRun(self.rig, source, options, plan, plan.segments[index], watch).write(destination)
+
+    def assemble(
+        self,
+        source: Path,
+        options: Options,
+        plan: Plan,
+        segments: Sequence[Path],
+        destination: Path,
+        on_frames: OnFrames,
+    ) -> None:
+        from upreel.video.assemble import assemble
+        from upreel.video.verify import verify
+
+        tags = {
+            "UPREEL_VERSION": __version__,
+            "UPREEL_MODEL_SHA256": plan.weights_sha256,
+            "UPREEL_OPTIONS": _without_folders(options).model_dump_json(exclude_defaults=True),
+        }
+        assemble(source, plan.video, segments, destination, tags, on_frames)
+        verify(destination, plan.video, on_frames)
+
+
+def _without_folders(options: Options) -> Options:
+    """Outputs get shared, and the paths of weights would give away a user's name."""
+    names = {
+        "model": Path(options.model).name,
+        "pre_model": tuple(Path(model).name for model in options.pre_model),
+        "lora": tuple(lora.model_copy(update={"file": Path(lora.file).name}) for lora in options.lora),
+    }
+    return options.model_copy(update=names)
