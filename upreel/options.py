@@ -106,7 +106,9 @@ class Options(Value):
     scale: float | None = Field(None, ge=0.1, le=16)
     height: int | None = Field(None, ge=2, le=LONGEST_SIDE)
     fit: Fit | None = None
-    crop: Annotated[Literal["auto"] | tuple[Pixels, Pixels, Pixels, Pixels] | None, BeforeValidator(_crop)] = None
+    crop: Annotated[
+        Literal["auto"] | tuple[Pixels, Pixels, Pixels, Pixels] | None, BeforeValidator(_crop)
+    ] = None
     """Left, top, right and bottom, in pixels of the upright picture."""
     start: Seconds = Field(0.0, ge=0)
     duration: Seconds | None = Field(None, gt=0)
@@ -115,10 +117,14 @@ class Options(Value):
     container: Annotated[Container | None, Word] = None
     codec: Annotated[str | None, Word] = Field(None, pattern=r"^[a-z0-9][a-z0-9_.-]*$")
     crf: float | None = Field(None, ge=0, le=63)
-    encoder_preset: Annotated[str | None, Word] = Field(None, pattern=r"^[a-z0-9_-]+$", coerce_numbers_to_str=True)
+    encoder_preset: Annotated[str | None, Word] = Field(
+        None, pattern=r"^[a-z0-9_-]+$", coerce_numbers_to_str=True
+    )
     bit_depth: int | None = None
     sdr: bool = False
     strip_metadata: bool = False
+    phone: bool = False
+    """Keep to what any phone plays: at most 1080p either way up, square pixels, 4:2:0 and AAC sound."""
 
     tile: int | None = Field(None, ge=16)
     segment_seconds: float = Field(20.0, gt=0)

@@ -1,1 +1,73 @@
-"""The command line: each command parses, calls the library and prints."""
+"""The command line: each command parses, calls the library and prints.
+
+Command modules import the library inside their functions, so that `--help` and completion are instant.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from upreel import __version__
+from upreel.cli.printing import complain, show_warnings
+from upreel.errors import UpreelError
+
+# Each command and its module, in the order that `--help` lists them.
+_COMMANDS = {
+    "restore": "restore",
+    "preview": "preview",
+    "inspect": "inspect",
+    "compare": "compare",
+    "models": "models",
+    "doctor": "doctor",
+    "submit": "submit",
+    "ingest": "ingest",
+    "worker": "worker",
+    "status": "status",
+    "wait": "submit",
+    "cancel": "control",
+    "retry": "control",
+    "pause": "control",
+    "resume": "control",
+    "drain": "control",
+    "gc": "control",
+    "metrics": "metrics",
+}
+
+
+class Commands(click.Group):
+    """Finds commands by name, and turns what they raise into one line and an exit status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"upreel.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (UpreelError, OSError) as error:
+            complain(error)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Finished work is kept: run the same command again to resume.", err=True)
+            ctx.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="upreel")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Restore and upscale video: every frame, in sync, and safe from crashes.
+
+    \b
+    Example:
+      upreel restore holiday.mp4
+    """
+    ctx.with_resource(show_warnings())
