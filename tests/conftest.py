@@ -9,7 +9,12 @@ from hypothesis import HealthCheck, settings
 from tests.needs import lacking
 
 settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=20, database=None, suppress_health_check=list(HealthCheck)
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=20,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
 

@@ -10,7 +10,7 @@ Matrix = Literal["rgb", "bt601", "bt709", "bt2020", "smpte240m"]
 Siting = Literal["left", "center", "topleft"]
 
 Frame = tuple[NDArray[Any], ...]
-"""Three planes of rows x columns: Y, Cb, Cr, or R, G, B. uint8 at 8 bits, else uint16. Rows may be strided."""
+"""Three planes of rows x columns: Y, Cb, Cr, or R, G, B. uint8 at 8 bits, else uint16; maybe strided."""
 
 OnFrames = Callable[[int], None]
 """Told how many frames some work has got through in all. It may raise to stop that work."""

@@ -88,7 +88,7 @@ class Chain:
         )
 
     def frames_to_feed(self, wanted: range, shot: range) -> range:
-        """The frames of a shot that the engines must see to restore those of the wanted ones that are in it."""
+        """The frames of a shot that the engines must see to restore its share of the wanted ones."""
         alignment = math.lcm(*(traits.frame_alignment for traits in self.traits))
         into_shot = max(0, wanted.start - shot.start - sum(traits.lead_in for traits in self.traits))
         stop = min(shot.stop, wanted.stop + sum(traits.delay for traits in self.traits))

@@ -12,7 +12,7 @@ from upreel.frames import Size
 
 SMALLEST_TILE = 16
 
-# Whole pictures are on the device too: a float32 clip going in, one being blended, and the finishing's copies.
+# Whole pictures are on the device too: float32 clips going in, being blended and being finished.
 _PICTURE_BYTES_PER_PIXEL = 3 * CLIP_FRAMES * 3 * 4
 # Allocators waste a little, and the estimates of engines are not exact.
 _USABLE_SHARE = 0.92

@@ -141,7 +141,8 @@ class Restorer:
             fault = "a black picture, where the source has a lit one,"
         if fault:
             raise ModelError(
-                f"{self.chain.name} gave {fault} at frame {picture.number}; check its weights or try another model"
+                f"{self.chain.name} gave {fault} at frame {picture.number}; "
+                "check its weights or try another model"
             )
         return [tuple(planes)] * picture.showings
 

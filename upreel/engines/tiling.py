@@ -33,7 +33,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Tiler:
-    """Both orders give the same frames. In turn, one state at a time is on the device, and the run is on disk."""
+    """Both orders give the same frames. In turn, the device holds one state and the run is on disk."""
 
     stage: Stage
     layout: Layout

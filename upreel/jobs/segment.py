@@ -36,7 +36,7 @@ class SegmentRun:
     segment: Segment
     watch: SegmentWatch
     _frames_fed: int = field(default=0, init=False)
-    """With the lead-in. Progress is the share of them worked through, as tiles in turn give nothing until the end."""
+    """With the lead-in. Progress counts work, not output: tiles in turn give nothing until the end."""
     _frames_worked: float = field(default=0, init=False)
 
     def write(self, destination: Path) -> None:
@@ -66,7 +66,7 @@ class SegmentRun:
         smaller = restorer.with_less_memory()
         if smaller is None:
             raise ModelError(
-                f"{restorer.chain.name} runs out of memory on {self.rig.device} even with the smallest tiles; "
+                f"{restorer.chain.name} runs out of memory on {self.rig.device} with the smallest tiles; "
                 "free the device, or choose a smaller size or model"
             )
         self.watch.on_warning(

@@ -62,7 +62,7 @@ class Workbench:
         found = self.rig.load(options).sha256
         if found != plan.weights_sha256:
             raise ModelError(
-                f"{plan.model_name}: the weights here ({found[:12]}) are not those that the job was planned with "
+                f"{plan.model_name}: the weights here ({found[:12]}) differ from the plan's "
                 f"({plan.weights_sha256[:12]}); give every machine the same files, or submit the job again"
             )
         SegmentRun(self.rig, source, options, plan, plan.segments[index], watch).write(destination)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.toy_engines import Smear, Stateless, doubled, footage, restore_frames
+from upreel.engines.baselines import ResizeEngine
+from upreel.errors import ModelError
+from upreel.frames import Size
+
+
+def frames(count):
+    return (footage(count, Size(32, 24)) * 200 + 20).byte().numpy()
+
+
+def test_a_picture_shown_twice_is_restored_once():
+    engine, on_twos = Stateless(), frames(9).repeat(2, axis=0)
+    restored = restore_frames([engine], on_twos)
+    assert engine.frames_seen == 9
+    np.testing.assert_array_equal(restored[..., ::2, ::2], on_twos)
+
+
+def test_an_engine_with_memory_sees_every_repeat():
+    restored = restore_frames([Smear()], frames(3).repeat(2, axis=0))
+    assert not np.array_equal(restored[2], restored[3])
+
+
+def test_a_tolerance_passes_over_noise_but_not_a_small_mouth():
+    still = frames(1).repeat(4, axis=0)
+    noisy = still + np.random.default_rng(0).integers(0, 3, still.shape, np.uint8)
+    noisy[3, :, 11, 15:17] -= 18
+    engine = Stateless()
+    restored = restore_frames([engine], noisy, repeat_tolerance=2)
+    assert engine.frames_seen == 2
+    np.testing.assert_array_equal(restored[..., ::2, ::2], noisy[[0, 0, 0, 3]])
+
+
+def test_a_slow_fade_is_not_frozen_by_a_tolerance():
+    fade = frames(1) + np.arange(12, dtype=np.uint8)[:, None, None, None]
+    restored = restore_frames([Stateless()], fade, repeat_tolerance=2)
+    assert np.abs(restored[..., ::2, ::2] - fade.astype(int)).max() <= 2
+
+
+def test_a_pre_model_feeds_the_model_without_rounding():
+    dim, brighten = Stateless(lambda clip: clip / 64, scales=(1,)), Stateless(lambda clip: doubled(clip) * 64)
+    np.testing.assert_array_equal(restore_frames([dim, brighten], frames(6))[..., ::2, ::2], frames(6))
+
+
+def test_a_chain_of_late_engines_gives_every_frame():
+    assert restore_frames([Smear(delay=5), Smear(delay=2)], frames(7), scale=4).shape == (7, 3, 96, 128)
+
+
+@pytest.mark.parametrize("strength", [0, 0.25])
+def test_strength_blends_with_a_plain_enlargement(strength):
+    plain = restore_frames([ResizeEngine("lanczos")], frames(5)).astype(float)
+    full = restore_frames([Smear(delay=3)], frames(5))
+    blended = restore_frames([Smear(delay=3)], frames(5), strength=strength)
+    assert np.abs(blended - (plain + strength * (full - plain))).max() <= 1
+
+
+@pytest.mark.parametrize("method", ["adain", "wavelet"])
+def test_a_colour_fix_removes_a_cast(method):
+    tinted = Stateless(lambda clip: doubled(clip) + torch.tensor([0.1, 0, -0.05])[:, None, None])
+    restored = restore_frames([tinted], frames(2), color_fix=method)
+    np.testing.assert_allclose(restored.mean((2, 3)), frames(2).mean((2, 3)), atol=0.6)
+
+
+@pytest.mark.parametrize(("value", "cause"), [(torch.nan, "NaN"), (torch.inf, "NaN"), (0, "black")])
+@pytest.mark.parametrize("color_fix", ["none", "adain"])
+def test_a_broken_model_is_caught(value, cause, color_fix):
+    with pytest.raises(ModelError, match=cause):
+        restore_frames([Stateless(lambda clip: doubled(clip) * value)], frames(2), color_fix=color_fix)
+
+
+def test_a_black_source_may_stay_black():
+    assert not restore_frames([Stateless()], frames(2) * 0).any()
+
+
+def test_a_model_that_drops_frames_is_caught():
+    with pytest.raises(ModelError, match="too few"):
+        restore_frames([Stateless(lambda clip: doubled(clip)[1:])], frames(4))

@@ -1,0 +1,56 @@
+import itertools
+
+import pytest
+
+from upreel.jobs.overlap import read_ahead, write_behind
+
+
+def test_reading_stays_a_bounded_way_ahead_and_closes_its_source():
+    made, closed = [], []
+
+    def source():
+        try:
+            for number in itertools.count():
+                made.append(number)
+                yield number
+        finally:
+            closed.append(True)
+
+    with read_ahead(source(), 3) as items:
+        assert list(itertools.islice(items, 5)) == [0, 1, 2, 3, 4]
+    assert len(made) <= 8
+    assert closed
+
+
+def test_a_readers_error_arrives_in_its_place():
+    with read_ahead((1 / number for number in (1, 0)), 4) as items:
+        assert next(items) == 1
+        with pytest.raises(ZeroDivisionError):
+            next(items)
+
+
+def test_everything_given_is_written_in_order():
+    written = []
+    with write_behind(written.extend, 2) as give:
+        for number in range(50):
+            give(number)
+    assert written == list(range(50))
+
+
+@pytest.mark.parametrize("count", [2, 1000])
+def test_a_writers_error_reaches_the_giver(count):
+    def fail(items):
+        next(items)
+        raise OSError("disk full")
+
+    with pytest.raises(OSError, match="disk full"), write_behind(fail, 2) as give:
+        for number in range(count):
+            give(number)
+
+
+def test_the_givers_error_wins_over_what_it_causes():
+    def expect_ten(items):
+        assert len(list(items)) == 10
+
+    with pytest.raises(KeyError), write_behind(expect_ten, 2):
+        raise KeyError

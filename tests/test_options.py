@@ -1,0 +1,63 @@
+import pytest
+
+from upreel.errors import OptionError
+from upreel.options import Fit, Lora, Options, parse_options
+from upreel.presets import BUILT_IN, resolve_options
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        ("fit", "1920X1080:Pad", Fit(width=1920, height=1080, mode="pad")),
+        ("crop", "8:0:8:12", (8, 0, 8, 12)),
+        ("crop", "Auto", "auto"),
+        ("start", "1:02:03.5", 3723.5),
+        ("duration", "90", 90),
+        ("codec", " H264", "h264"),
+        ("encoder_preset", 6, "6"),
+        ("bit_depth", "10", 10),
+        ("lora", r"C:\loras\a.sft:0.5", (Lora(file=r"C:\loras\a.sft", strength=0.5),)),
+        ("lora", ["a:b.sft"], (Lora(file="a:b.sft"),)),
+        ("model_option", ["local-range=9"], {"local_range": "9"}),
+    ],
+)
+def test_values_are_read_as_typed_and_survive_storage(name, typed, meant):
+    options = parse_options({name: typed})
+    assert getattr(options, name) == meant
+    assert Options.model_validate_json(options.model_dump_json()) == options
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        ({"scale": 0}, "scale 0"),
+        ({"scale": float("nan")}, "scale nan"),
+        ({"scale": 2, "height": 720}, "only one of"),
+        ({"fit": "big"}, "1920x1080"),
+        ({"crop": "8:8"}, "LEFT:TOP:RIGHT:BOTTOM"),
+        ({"start": "soon"}, "HOURS:MINUTES:SECONDS"),
+        ({"bit_depth": 12}, "8 or 10"),
+        ({"model_option": ["fast"]}, "KEY=VALUE"),
+        ({"strenght": 1}, "did you mean strength"),
+        ({"preset": "betamax"}, "choose from dvd"),
+    ],
+)
+def test_a_mistake_is_named(given, said):
+    with pytest.raises(OptionError, match=said):
+        resolve_options(given)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_preset_changes_something(name):
+    assert resolve_options({"preset": name}) != Options()
+
+
+def test_flags_override_a_preset_and_any_size_replaces_its_size():
+    options = resolve_options({"preset": "dvd", "height": 720})
+    assert (options.crop, options.fit, options.height) == ("auto", None, 720)
+
+
+def test_users_add_presets_as_their_editors_save_them(home):
+    (home / "presets.toml").write_bytes(b'\xef\xbb\xbf[Tapes]\r\nencoder-preset = "slow"\r\ncrf = 16\r\n')
+    options = resolve_options({"preset": "tapes", "crf": 12})
+    assert (options.encoder_preset, options.crf) == ("slow", 12)

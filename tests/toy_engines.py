@@ -1,0 +1,101 @@
+"""Engines whose results are easy to reason about, and the means to run any engine as a job does."""
+
+from collections import deque
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from upreel.engines.chain import Chain
+from upreel.engines.layout import Layout
+from upreel.engines.noise import seeded_noise
+from upreel.engines.protocol import Engine, FrameByFrame, Memory, Traits
+from upreel.engines.restorer import Restorer
+from upreel.engines.tiling import Tiler
+from upreel.frames import FrameFormat, Size
+from upreel.options import Options
+
+PLENTY = 10**12
+
+
+def doubled(clip):
+    return functional.interpolate(clip, scale_factor=2)
+
+
+class Stateless(Engine):
+    """Applies a function to each clip, and counts the frames that it was given."""
+
+    def __init__(self, restore=doubled, **traits):
+        self.traits = Traits(**{"name": "toy", "scales": (2,), "reach": 0} | traits)
+        self.restore = restore
+        self.frames_seen = 0
+
+    def memory(self, tile, scale):
+        return Memory(0, tile.pixels * 100)
+
+    def open(self, placement):
+        def counted(clip):
+            self.frames_seen += len(clip)
+            return self.restore(clip)
+
+        return FrameByFrame(counted, placement)
+
+
+class Smear(Engine):
+    """Averages each frame with the two before and the `delay` after, and each pixel with its neighbours."""
+
+    def __init__(self, delay=0, reach=1):
+        self.traits = Traits("smear", scales=(2,), reach=reach, lead_in=2, delay=delay, overlap=8)
+
+    def memory(self, tile, scale):
+        return Memory(tile.pixels * 10_000, tile.pixels * 100)
+
+    def open(self, placement):
+        return _SmearStream(self.traits.delay)
+
+
+class _SmearStream:
+    def __init__(self, delay):
+        self.delay, self.window, self.seen = delay, deque(maxlen=3 + delay), 0
+
+    def push(self, clip):
+        ready = []
+        for frame in doubled(functional.avg_pool2d(clip, 3, 1, 1, count_include_pad=False)):
+            self.window.extend([frame] * (1 if self.window else 3))
+            self.seen += 1
+            if self.seen > self.delay:
+                ready.append(torch.stack(list(self.window)).mean(0))
+        self.last = clip[-1:]
+        return torch.stack(ready) if ready else doubled(clip[:0])
+
+    def flush(self):
+        return self.push(self.last.repeat(self.delay, 1, 1, 1)) if self.delay else doubled(self.last[:0])
+
+
+def footage(frames, size, seed=0):
+    """A smooth texture that pans, with a little noise."""
+    generator = torch.Generator().manual_seed(seed)
+    coarse = torch.rand(1, 3, size.height // 3 + 2, (size.width + frames) // 3 + 2, generator=generator)
+    scene = functional.interpolate(coarse, (size.height, size.width + frames), mode="bilinear")[0]
+    pan = torch.stack([scene[..., step : step + size.width] for step in range(frames)])
+    return (pan + 0.02 * torch.randn(pan.shape, generator=generator)).clamp(0, 1)
+
+
+@torch.inference_mode()
+def run_tiled(engine, frames, *, side=10_000, in_turn=False, first_frame=0, scale=2):
+    """The unrounded result for one shot."""
+    source = Size(frames.shape[3], frames.shape[2])
+    (stage,) = Chain([engine], [""]).stages(source, source.times(scale))
+    layout = Layout.cut(stage.picture, side, engine.traits)
+    tiler = Tiler(stage, layout, in_turn, seeded_noise(0, engine.device), lambda frames: None)
+    return torch.cat(list(tiler.run(frames.split(4), first_frame)))
+
+
+def restore_frames(engines, frames, *, scale=2, **options):
+    """Restore RGB frames (T x 3 x H x W, uint8) as one shot."""
+    size = Size(frames.shape[3], frames.shape[2])
+    source, target = (FrameFormat(each, "rgb", True, 8, (1, 1)) for each in (size, size.times(scale)))
+    chain = Chain(engines, [""] * len(engines))
+    restorer = Restorer(chain, Options(**options), source, target, 10_000, PLENTY, lambda frames: None)
+    shot = range(len(frames))
+    return np.array(list(restorer.restore(map(tuple, frames), shot, shot)))
