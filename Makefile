@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export UPREEL_TEST_DATA ?= $(abspath $(wildcard ../shared))
+
+.PHONY: demo test lint soak bench docs servers
+
+demo: .venv/installed  ## Restore a sample, and write a before-and-after picture
+	$(BIN)/python docs/demo.py demo
+
+test: lint servers  ## Every check, and every test but the slowest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -ra
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+soak: .venv/installed-dev servers  ## The slowest tests, and a fleet under random faults
+	$(BIN)/pytest -m soak -ra
+
+bench: .venv/installed-dev servers  ## Speed beside the alternatives; run it on an idle machine
+	$(BIN)/python -m benchmarks
+
+docs: .venv/installed  ## Write the command reference again
+	$(BIN)/python docs/reference.py > docs/commands.md
+
+servers:
+	@.ci/install-servers
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
