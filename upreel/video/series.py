@@ -1,0 +1,48 @@
+"""Long runs of integers, such as a film's timestamps, in a form that is small in JSON and quick to load."""
+
+import base64
+import zlib
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+Integers = NDArray[np.int64]
+
+
+class Series:
+    """Read-only integers. They are stored as compressed differences, which a steady rate makes all alike."""
+
+    def __init__(self, values: ArrayLike = ()) -> None:
+        self.values: Integers = np.array(values, np.int64)
+        self.values.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: int) -> int:
+        return int(self.values[index])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Series) and np.array_equal(self.values, other.values)
+
+    def __repr__(self) -> str:
+        return f"Series({self.values})"
+
+    def pack(self) -> str:
+        steps = np.diff(self.values, prepend=0).astype("<i8")
+        return base64.b64encode(zlib.compress(steps.tobytes())).decode()
+
+    @classmethod
+    def unpack(cls, packed: str | Self) -> Self:
+        if not isinstance(packed, str):
+            return packed
+        return cls(np.frombuffer(zlib.decompress(base64.b64decode(packed)), "<i8").cumsum())
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            cls.unpack, serialization=core_schema.plain_serializer_function_ser_schema(cls.pack)
+        )
