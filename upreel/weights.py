@@ -155,6 +155,12 @@ def read_header(path: Path) -> dict[str, TensorInfo]:
     return tensors
 
 
+def check_checkpoint(path: Path) -> None:
+    """Refuse a file that is plainly not a restoration model, as far as its first bytes and header tell."""
+    if checkpoint_format(path) == "safetensors":
+        refuse_other_kinds(path, read_header(path))
+
+
 def is_lora(names: Collection[str]) -> bool:
     return any(_LORA_FACTOR.search(name) for name in names)
 

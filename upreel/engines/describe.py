@@ -1,0 +1,43 @@
+"""What `upreel models info` tells about weights on this machine."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from upreel.engines.checkpoints import read_tensors
+from upreel.engines.library import load_engine
+from upreel.errors import ModelError
+from upreel.weights import checkpoint_format, file_sha256, read_header
+
+
+def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, Any]:
+    """Load a model and report on it. A safetensors file that is no known model has its header listed."""
+    try:
+        loaded = load_engine(model, model_options)
+    except ModelError as error:
+        path = Path(model)
+        if not path.is_file() or checkpoint_format(path) != "safetensors":
+            raise
+        header = [{"name": name, **info._asdict()} for name, info in read_header(path).items()]
+        return {"architecture": None, "problem": str(error), "sha256": file_sha256(path), "tensors": header}
+    engine = loaded.engine
+    return {
+        "architecture": engine.traits.name,
+        "scales": engine.traits.scales,
+        **_stored(loaded.files),
+        # Only community networks leave the choice to the user.
+        "safe_precisions": getattr(engine, "safe_precisions", ()),
+        "reach": engine.traits.reach,
+        "multiply_adds_per_pixel": engine.traits.multiply_adds,
+        "sha256": loaded.sha256,
+    }
+
+
+def _stored(files: Sequence[Path]) -> dict[str, Any]:
+    weights = [
+        tensor for file in files for tensor in read_tensors(file).values() if tensor.is_floating_point()
+    ]
+    return {
+        "parameters": sum(weight.numel() for weight in weights),
+        "precision": sorted({str(weight.dtype).removeprefix("torch.") for weight in weights}),
+    }

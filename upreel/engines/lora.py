@@ -1,0 +1,136 @@
+"""Merging a LoRA, a low-rank change to a network's layers, into the weights of any engine."""
+
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from upreel.engines.checkpoints import read_tensors
+from upreel.errors import ModelError
+from upreel.weights import is_lora
+
+Layer = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.ConvTranspose2d
+
+# PEFT may put the adapter's name, usually "default", before "weight".
+_KEY = re.compile(r"(?P<layer>.+?)\.(?:lora[._](?P<factor>down|mid|up|A|B)(?:\.\w+)?\.weight|alpha)")
+_PARTS = {"A": "down", "B": "up", None: "alpha"}
+# What trainers put before a layer's own name.
+_PREFIX = re.compile(
+    r"(lora_unet|lora|base_model_model|diffusion_model|transformer|unet|pipe|dit|module|model)_"
+)
+
+
+@dataclass(frozen=True)
+class _Change:
+    """One layer's part of a LoRA. The change to its weight is up x mid x down x alpha / rank."""
+
+    down: Tensor
+    up: Tensor
+    mid: Tensor | None = None
+    alpha: Tensor | None = None
+
+    def delta(self, default_scale: "_PeftScale") -> Tensor:
+        """Outputs x everything else, in float32."""
+        rank = len(self.down)
+        down = self.down.float().flatten(1)
+        if self.mid is not None:  # it holds the kernel, between two 1x1 convolutions
+            down = torch.einsum("ab...,bi->ai...", self.mid.float(), down).flatten(1)
+        scale = default_scale.at(rank) if self.alpha is None else self.alpha.item() / rank
+        return self.up.float().flatten(1) @ down * scale
+
+
+@dataclass(frozen=True)
+class _PeftScale:
+    """PEFT keeps alpha out of the weights, in a file beside them. Without either, the scale is one."""
+
+    alpha: float | None = None
+    rank_stabilised: bool = False
+
+    @classmethod
+    def beside(cls, path: Path) -> "_PeftScale":
+        config = path / "adapter_config.json" if path.is_dir() else path.with_name("adapter_config.json")
+        if not config.is_file() or not (path.is_dir() or path.stem == "adapter_model"):
+            return cls()
+        try:
+            settings = json.loads(config.read_bytes())
+            return cls(float(settings["lora_alpha"]), bool(settings.get("use_rslora")))
+        except (ValueError, LookupError, TypeError):
+            raise ModelError(f"{config}: gives no lora_alpha; copy it again from the LoRA's maker") from None
+
+    def at(self, rank: int) -> float:
+        return 1.0 if self.alpha is None else self.alpha / (math.sqrt(rank) if self.rank_stabilised else rank)
+
+
+def merge_lora(networks: Mapping[str, nn.Module], path: Path, strength: float) -> None:
+    """Add the LoRA at `path` to the layers that it names. Every one of its keys must be used."""
+    changes, layers, scale = _read_changes(path), _layers_by_name(networks), _PeftScale.beside(path)
+    targets = {name: _find(name, layers) for name in changes}
+    if strays := [name for name, layer in targets.items() if layer is None]:
+        raise ModelError(
+            f"{path}: {_listed(strays)} match no layer of this model; use the model it was made for"
+        )
+    for name, layer in targets.items():
+        assert layer is not None
+        weight = layer.weight.detach()
+        delta = _fitted_delta(changes[name], scale, weight)
+        if delta is None:
+            shape = "x".join(map(str, weight.shape))
+            raise ModelError(f"{path}: {name} does not fit its {shape} layer; use the model it was made for")
+        # A new tensor, since the old may be mapped from a file or shared with another layer.
+        layer.weight = nn.Parameter((weight.float() + strength * delta).to(weight.dtype), requires_grad=False)
+
+
+def _fitted_delta(change: _Change, scale: _PeftScale, weight: Tensor) -> Tensor | None:
+    try:
+        delta = change.delta(scale)
+    except (RuntimeError, IndexError, TypeError, ZeroDivisionError):  # the factors do not even fit each other
+        return None
+    return delta.view(weight.shape) if delta.shape == weight.flatten(1).shape else None
+
+
+def _read_changes(path: Path) -> dict[str, _Change]:
+    tensors = read_tensors(path)
+    if not is_lora(tensors):
+        raise ModelError(f"{path}: is not a LoRA in the kohya or PEFT naming; give a model to --model")
+    keys = {name: _KEY.fullmatch(name) for name in tensors}
+    if others := [name for name, key in keys.items() if key is None]:
+        raise ModelError(f"{path}: {_listed(others)} are not parts of a plain LoRA; convert it to one")
+    parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key in filter(None, keys.values()):
+        parts[key["layer"]][_PARTS.get(key["factor"], key["factor"])] = tensors[key.string]
+    if halves := [layer for layer, found in parts.items() if not {"down", "up"} <= found.keys()]:
+        raise ModelError(f"{path}: {_listed(halves)} lack one of their two factors; download it again")
+    return {layer: _Change(**found) for layer, found in parts.items()}
+
+
+def _layers_by_name(networks: Mapping[str, nn.Module]) -> dict[str, Layer]:
+    """Layers by their names with and without their network's, spelt with underscores as kohya spells them.
+
+    Where networks share a name, the first has it.
+    """
+    layers: dict[str, Layer] = {}
+    for network_name, network in networks.items():
+        for name, layer in network.named_modules():
+            if isinstance(layer, Layer):
+                for spelling in (name, f"{network_name}.{name}".strip(".")):
+                    layers.setdefault(spelling.replace(".", "_"), layer)
+    return layers
+
+
+def _find(name: str, layers: Mapping[str, Layer]) -> Layer | None:
+    name = name.replace(".", "_")
+    while name not in layers and (prefix := _PREFIX.match(name)):
+        name = name[prefix.end() :]
+    return layers.get(name)
+
+
+def _listed(names: Iterable[str], most: int = 4) -> str:
+    names = sorted(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"the keys {', '.join(names[:most])}{more}"
