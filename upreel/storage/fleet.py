@@ -1,0 +1,82 @@
+"""A fleet is one record, one store and one Redis. This opens the first two and checks that they match."""
+
+from sqlalchemy import select, update
+
+from upreel.errors import OptionError
+from upreel.settings import Settings, default_database_url, default_storage_url, load_settings
+from upreel.storage import places, tables
+from upreel.storage.backlog import Backlog
+from upreel.storage.claims import Claims
+from upreel.storage.database import Database
+from upreel.storage.record import Record
+from upreel.storage.roster import Roster
+from upreel.storage.store import MARKER, Store
+
+
+class Fleet:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.database_url)
+        self.database.migrate()
+        with self.database.reading() as connection:
+            self.id: str = connection.execute(select(tables.fleet.c.id)).scalar_one()
+        self.record = Record(self.database)
+        self.claims = Claims(self.database, settings.lease_seconds)
+        self.backlog = Backlog(self.database)
+        self.roster = Roster(self.database, settings.lease_seconds)
+        self.store = Store(settings.storage_url)
+
+    def join_store(self) -> None:
+        """Refuse a store that is not this record's. The first store that a record meets becomes its own."""
+        owner = self.store.owner()
+        # Nobody else can be using a store in the home of a record on this machine.
+        is_private = self.database.is_sqlite and self.store.root == default_storage_url()
+        with self.database.writing() as connection:
+            known = connection.scalar(select(tables.fleet.c.store).with_for_update())
+            if known is None and (owner in (None, self.id) or is_private):
+                connection.execute(update(tables.fleet).values(store=self.store.name))
+                known = self.store.name
+                self._mark_store()
+            elif owner != self.id and is_private and known == self.store.name:
+                self._mark_store()
+            elif (owner := owner or self.store.owner()) != self.id:
+                raise OptionError(self._mismatch(owner, known))
+        self.require_store()
+
+    def require_store(self) -> None:
+        """From now on, write nothing to a store that does not bear this fleet's mark."""
+        self.store = Store(self.settings.storage_url, self.id)
+
+    def _mark_store(self) -> None:
+        try:
+            self.store.write(MARKER, f"{self.id}\n".encode())
+        except OSError as error:
+            cause = error.strerror or error
+            raise OptionError(f"the store {self.store.name}: {cause}; check UPREEL_STORAGE_URL") from None
+
+    def _mismatch(self, owner: str | None, known: str | None) -> str:
+        if owner:
+            return (
+                f"the store {self.store.name} belongs to another fleet than the database "
+                f"{self.database.name}; check UPREEL_DATABASE_URL and UPREEL_STORAGE_URL"
+            )
+        return (
+            f"{self.store.name} is not this fleet's store, which was made at {known}; mount it or set "
+            f"UPREEL_STORAGE_URL, or to move the store, put a file {MARKER} holding {self.id} in the new one"
+        )
+
+
+def open_fleet() -> Fleet:
+    """The configured record. Whoever writes to the store calls `join_store` first."""
+    return Fleet(load_settings())
+
+
+def open_local() -> Fleet:
+    """A record and a store that need no server: the configured ones if they are such, else the home's."""
+    settings = load_settings()
+    if not settings.database_url.startswith("sqlite"):
+        defaults = {"database_url": default_database_url(), "storage_url": default_storage_url()}
+        settings = settings.model_copy(update=defaults)
+    elif places.is_url(places.absolute(settings.storage_url)):
+        settings = settings.model_copy(update={"storage_url": default_storage_url()})
+    return Fleet(settings)

@@ -1,0 +1,227 @@
+"""Places: absolute paths and URLs, of a file or of a folder of files, handled alike through fsspec."""
+
+import errno
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from upreel.errors import OptionError, UnreachableError, UpreelError
+
+Tick = Callable[[], None]
+"""Called as long work advances. It may raise, to stop that work."""
+
+_BLOCK_BYTES = 8 << 20
+_SAMPLE_BYTES = 64 << 10
+_SAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Enough to tell, without reading it, that a file or a folder of stills has changed."""
+
+    size: int
+    mtime_ms: int
+
+
+def is_url(place: str) -> bool:
+    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", place) is not None
+
+
+def absolute(typed: str) -> str:
+    """A place as the record keeps it."""
+    typed = typed.removeprefix("file://")
+    return typed.rstrip("/") if is_url(typed) else os.path.abspath(Path(typed).expanduser())  # noqa: PTH100
+
+
+def redact(words: str) -> str:
+    """The same words, without the passwords and signatures of any URL among them."""
+    words = re.sub(r"(://[^/:@\s]*):\S*@", r"\1:***@", words)
+    return re.sub(r"(?i)([?&][\w-]*(?:password|secret|token|signature|sig|key)=)[^&\s]+", r"\1***", words)
+
+
+@contextmanager
+def reaching(place: str) -> Iterator[tuple[Any, str]]:
+    """The place's filesystem and its path there. A server that does not answer is an UnreachableError."""
+    import fsspec
+
+    if not is_url(place):
+        yield fsspec.filesystem("file"), place
+        return
+    try:
+        # Other machines write there too, so a remembered listing would soon be wrong.
+        filesystem, path = fsspec.url_to_fs(place, use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        cause = "pip install 'upreel[s3]'" if place.startswith("s3:") else error
+        raise OptionError(redact(f"{place}: this kind of URL cannot be opened; {cause}")) from None
+    try:
+        yield filesystem, path
+    except (UpreelError, FileNotFoundError):
+        raise
+    except PermissionError as error:
+        raise OptionError(redact(f"{place}: {error}; check this machine's credentials")) from None
+    except Exception as error:
+        # Each backend has its own errors for a lost connection, with no common root.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise UnreachableError(redact(f"{place} cannot be reached: {error}")) from error
+
+
+def exists(place: str) -> bool:
+    if not is_url(place):
+        return os.path.lexists(place)
+    with reaching(place) as (filesystem, path):
+        return bool(filesystem.exists(path))
+
+
+def files_below(place: str) -> dict[str, Facts]:
+    """Every file at any depth, by its path from the place. A file lists itself as ""."""
+    with reaching(place) as (filesystem, path):
+        found = filesystem.find(path, detail=True)
+        return {name[len(path) :].lstrip("/"): _facts_of(found[name]) for name in sorted(found)}
+
+
+def facts(place: str) -> Facts:
+    """Raises FileNotFoundError if nothing is there."""
+    parts = _parts(place).values()
+    return Facts(sum(part.size for part in parts), max((part.mtime_ms for part in parts), default=0))
+
+
+def fingerprint(place: str) -> str:
+    """A quick hash of sizes and evenly spread samples, which a moved or renamed source keeps."""
+    digest = hashlib.sha256()
+    parts = _parts(place)
+    for name, part in parts.items():
+        digest.update(b"%d," % part.size)
+        samples = _SAMPLES if len(parts) == 1 else 1
+        with _opened(below(place, name)) as file:
+            for sample in range(1, samples + 1):
+                file.seek(max(0, part.size * sample // samples - _SAMPLE_BYTES))
+                digest.update(file.read(_SAMPLE_BYTES))
+                if part.size <= _SAMPLE_BYTES:
+                    break
+            file.seek(0)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+def sha256(place: str, tick: Tick = lambda: None) -> str:
+    """The hash of a file, or of a folder's names and files. Raises FileNotFoundError if nothing is there."""
+    names = files_below(place)
+    if not names:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), place)
+    digest = hashlib.sha256()
+    for name in names:
+        digest.update(os.fsencode(name))
+        with _opened(below(place, name)) as file:
+            while block := file.read(_BLOCK_BYTES):
+                digest.update(block)
+                tick()
+    return digest.hexdigest()
+
+
+def copy(source: str, destination: str, tick: Tick = lambda: None) -> None:
+    """Copy a file or a folder. On an object store, a file appears only once all of it has been sent."""
+    for name in files_below(source) or [""]:
+        with _opened(below(source, name)) as file, _created(below(destination, name)) as target:
+            while block := file.read(_BLOCK_BYTES):
+                target.write(block)
+                tick()
+
+
+def remove(place: str) -> None:
+    """Remove a file or a folder, if it is there."""
+    import shutil
+
+    if is_url(place):
+        names = files_below(place)
+        with reaching(place) as (filesystem, path):
+            for name in names:
+                filesystem.rm_file(below(path, name))
+    elif Path(place).is_dir():
+        shutil.rmtree(place, ignore_errors=True)
+    else:
+        Path(place).unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    """Make a local file or folder, and its name, survive a power cut."""
+    for each in [*(path.rglob("*") if path.is_dir() else ()), path]:
+        _fsync(each)
+    flush_names(path.parent)
+
+
+def flush_names(folder: Path) -> None:
+    try:
+        _fsync(folder)
+    except OSError as error:
+        # Some shares, and Windows, cannot flush a folder.
+        if error.errno not in (errno.EINVAL, errno.EACCES, errno.ENOTSUP):
+            raise
+
+
+def below(place: str, name: str) -> str:
+    return f"{place}/{name}" if name else place
+
+
+def _fsync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _parts(place: str) -> dict[str, Facts]:
+    """A file, or the visible files directly in a folder."""
+    if not is_url(place):
+        path = Path(place)
+        files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
+        return {
+            "" if file == path else file.name: Facts(status.st_size, status.st_mtime_ns // 10**6)
+            for file in files
+            if not file.is_dir() and (status := file.stat())
+        }
+    with reaching(place) as (filesystem, remote):
+        if (info := filesystem.info(remote))["type"] == "file":
+            return {"": _facts_of(info)}
+    return {name: part for name, part in files_below(place).items() if re.fullmatch(r"[^./][^/]*", name)}
+
+
+def _facts_of(info: dict[str, Any]) -> Facts:
+    changed = info.get("LastModified") or info.get("mtime") or 0
+    # An object store lists times more finely than it reports them for one file.
+    seconds = int(changed.timestamp()) if hasattr(changed, "timestamp") else changed
+    return Facts(info["size"] or 0, int(seconds * 1000) if isinstance(seconds, int | float) else 0)
+
+
+@contextmanager
+def _opened(place: str) -> Iterator[Any]:
+    if not is_url(place):
+        with Path(place).open("rb") as file:
+            yield file
+        return
+    with reaching(place) as (filesystem, path), filesystem.open(path, "rb", cache_type="none") as file:
+        yield file
+
+
+@contextmanager
+def _created(place: str) -> Iterator[Any]:
+    if not is_url(place):
+        Path(place).parent.mkdir(parents=True, exist_ok=True)
+        with Path(place).open("wb") as file:
+            yield file
+        return
+    with reaching(place) as (filesystem, path):
+        file = filesystem.open(path, "wb", autocommit=False)
+        try:
+            with file:
+                yield file
+        except BaseException:
+            file.discard()
+            raise
+        file.commit()

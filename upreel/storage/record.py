@@ -1,0 +1,151 @@
+"""The record of jobs, as their owners see it: add, find, cancel and retry."""
+
+import functools
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Insert, exc, insert, select
+
+from upreel.errors import JobError
+from upreel.storage.change import JOB_COLUMNS, STEP_COLUMNS, Change, rank_of
+from upreel.storage.database import Database, now
+from upreel.storage.places import is_url, redact
+from upreel.storage.shares import Anchor
+from upreel.storage.tables import jobs, plans, steps
+from upreel.storage.values import Job, JobState, NewJob, Step, Ticket
+
+_BATCH = 500
+
+
+class Record:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, new_jobs: Sequence[NewJob]) -> list[Job | None]:
+        """Record each job and queue its plan. None stands for one whose output a live job already has."""
+        anchor_at = functools.cache(Anchor.at)
+
+        def anchor(place: str) -> Anchor | None:
+            return None if is_url(place) else anchor_at(Path(place).parent)
+
+        added: list[Job | None] = []
+        for batch in batches(new_jobs):
+            rows = [
+                vars(new)
+                | {"id": secrets.token_hex(6), "state": "queued"}
+                | {"source_anchor": anchor(new.source), "output_anchor": anchor(new.output)}
+                for new in batch
+            ]
+            with self._database.writing() as connection:
+                added += _insert(connection, rows)
+        return added
+
+    def get(self, prefix: str) -> Job:
+        """The job whose id is, or alone starts with, `prefix`."""
+        start = prefix.strip().lower()
+        is_id = re.fullmatch("[0-9a-f]+", start)
+        found = self._select(jobs.c.id.between(start, start.ljust(12, "f")), limit=2) if is_id else []
+        if not found:
+            raise JobError(f"{prefix}: there is no such job; `upreel status --all` lists them")
+        if len(found) > 1:
+            raise JobError(f"{prefix}: more than one job starts so, such as {found[0].id} and {found[1].id}")
+        return found[0]
+
+    def get_many(self, job_ids: Iterable[str]) -> dict[str, Job]:
+        """By whole id. Unknown ids are left out."""
+        return {job.id: job for ids in batches(list(job_ids)) for job in self._select(jobs.c.id.in_(ids))}
+
+    def in_state(self, *states: JobState) -> list[Job]:
+        return self._select(jobs.c.state.in_(states))
+
+    def latest_for(self, outputs: Iterable[str]) -> dict[str, Job]:
+        """For each output that has had a job, the one last added or retried."""
+        found = (job for some in batches(list(outputs)) for job in self._select(jobs.c.output.in_(some)))
+        return {job.output: job for job in found}
+
+    def steps(self, job_id: str) -> list[Step]:
+        """In order: the plan, the segments, the assembly."""
+        with self._database.reading() as connection:
+            rows = connection.execute(
+                select(*STEP_COLUMNS).where(steps.c.job_id == job_id).order_by(steps.c.id)
+            )
+            return [Step(**row._mapping) for row in rows]
+
+    def plan_json(self, job_id: str) -> str | None:
+        with self._database.reading() as connection:
+            return connection.scalar(select(plans.c.json).where(plans.c.job_id == job_id))
+
+    def cancel(self, job_id: str) -> None:
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            if change.job.state == "cancelled":
+                return
+            if not change.job.live:
+                raise JobError(f"{job_id}: cannot be cancelled, since it has ended as {change.job.state}")
+            if change.job.staged:
+                raise JobError(f"{job_id}: too late to cancel, since its output is being published")
+            change.end("cancelled")
+
+    def retry(self, job_id: str, *, overwrite: bool = False) -> list[Ticket]:
+        """Queue a failed or cancelled job again, keeping its plan and its finished segments."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            job = change.job
+            if job.state not in ("failed", "cancelled"):
+                raise JobError(f"{job_id}: is {job.state}, and only a failed or cancelled job can be retried")
+            try:
+                change.set_job(state="queued", error=None, finished_at=None, queued_at=change.now)
+            except exc.IntegrityError:
+                raise JobError(f"{job_id}: another job is now making {redact(job.output)}") from None
+            change.set_job(overwrite=job.overwrite or overwrite)
+            change.set_steps(failures=0)
+            change.advance()
+        return change.tickets
+
+    def forget_segments(self, job_id: str) -> bool:
+        """Give up a stopped job's segments, so that a retry redoes them. False if the job is live."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            if change.job.state in ("failed", "cancelled"):
+                change.hold(steps.c.kind == "segment")
+            return not change.job.live
+
+    def _select(self, which: ColumnElement[bool], limit: int | None = None) -> list[Job]:
+        statement = select(*JOB_COLUMNS).where(which).order_by(jobs.c.queued_at, jobs.c.number).limit(limit)
+        with self._database.reading() as connection:
+            return [Job(**row._mapping) for row in connection.execute(statement)]
+
+
+def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Few enough at a time for one statement, and for a transaction that keeps nobody waiting."""
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+
+
+def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | None]:
+    stamp = now(connection)
+    statement = _insert_unless_taken(connection).values(created_at=stamp, queued_at=stamp)
+    made = {
+        row.id: Job(**row._mapping) for row in connection.execute(statement.returning(*JOB_COLUMNS), rows)
+    }
+    added = [made.get(row["id"]) for row in rows]
+    first_steps = [
+        {"job_id": job.id, "rank": rank_of("plan", job.priority), "sent_at": None if job.local else stamp}
+        for job in added
+        if job
+    ]
+    if first_steps:
+        connection.execute(insert(steps).values(kind="plan", state="queued"), first_steps)
+    return added
+
+
+def _insert_unless_taken(connection: Connection) -> Insert:
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(jobs).on_conflict_do_nothing()
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(jobs).on_conflict_do_nothing()

@@ -1,0 +1,46 @@
+"""Telling a lost share from a deleted file.
+
+An unmounted share leaves no folder, or an empty one that is not the folder that was there. So a job notes
+the folders of its source and output when it is made, and its steps look for them before they touch either.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from upreel.errors import UnreachableError
+
+
+@dataclass(frozen=True)
+class Anchor:
+    folder: str
+    inode: int
+    mounted: bool
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        """The folder as it is now, or the nearest one above it that exists."""
+        folder = nearest_existing(folder)
+        return cls(str(folder), folder.stat().st_ino, folder.is_mount())
+
+    def check(self) -> None:
+        folder = Path(self.folder)
+        try:
+            if folder.stat().st_ino == self.inode or folder.is_mount():
+                return
+            if self.mounted:
+                cause = "it is not mounted"
+            elif any(folder.iterdir()):
+                return
+            else:
+                cause = "an empty folder has taken its place; mount it, or put any file there"
+        except PermissionError:
+            return  # It is there, and the step will say what it may not do.
+        except OSError as error:
+            cause = str(error.strerror).lower()
+        raise UnreachableError(f"{folder} cannot be reached: {cause}")
+
+
+def nearest_existing(folder: Path) -> Path:
+    return next(each for each in (folder, *folder.parents) if os.path.isdir(each))  # noqa: PTH112
