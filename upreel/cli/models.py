@@ -1,12 +1,12 @@
 """`upreel models`: the catalogue, and what a checkpoint is."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import click
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+from upreel.cli.printing import json_option, plain, print_json
+
 model_options = click.option(
     "--model-option", multiple=True, metavar="KEY=VALUE", help="As for restore. It may choose among files."
 )
@@ -23,7 +23,7 @@ def models() -> None:
 
 
 @models.command("list")
-@as_json
+@json_option
 def list_(as_json: bool) -> None:
     """Show the models that have names.
 
@@ -35,7 +35,7 @@ def list_(as_json: bool) -> None:
 
     entries = [catalog.facts(entry, {}) for entry in catalog.entries()]
     if as_json:
-        click.echo(json.dumps(entries, indent=2))
+        print_json(entries)
         return
     columns = ("name", "state", "purpose", "licence")
     rows = [
@@ -48,7 +48,7 @@ def list_(as_json: bool) -> None:
 @models.command()
 @click.argument("model")
 @model_options
-@as_json
+@json_option
 def info(model: str, model_option: tuple[str, ...], as_json: bool) -> None:
     """Tell what MODEL is: a name, or a checkpoint's file or folder. Nothing is downloaded.
 
@@ -67,7 +67,7 @@ def info(model: str, model_option: tuple[str, ...], as_json: bool) -> None:
 
         facts |= describe_network(catalog.reference(found), options)
     if as_json:
-        click.echo(json.dumps(facts, indent=2))
+        print_json(facts)
     else:
         _print_facts(facts)
 
@@ -75,7 +75,7 @@ def info(model: str, model_option: tuple[str, ...], as_json: bool) -> None:
 @models.command()
 @click.argument("names", nargs=-1, required=True)
 @model_options
-@as_json
+@json_option
 def pull(names: tuple[str, ...], model_option: tuple[str, ...], as_json: bool) -> None:
     """Download and check models now rather than on first use, and print where their files are.
 
@@ -90,7 +90,7 @@ def pull(names: tuple[str, ...], model_option: tuple[str, ...], as_json: bool) -
     found = [catalog.check_model(name, options) for name in names]
     paths = [str(path) for model in found for path in catalog.pull(model, options)]
     if as_json:
-        click.echo(json.dumps(paths, indent=2))
+        print_json(paths)
     else:
         _print_columns([[path] for path in paths])
 
@@ -101,7 +101,7 @@ def pull(names: tuple[str, ...], model_option: tuple[str, ...], as_json: bool) -
 @click.option("--sha256", metavar="HASH", help="Refuse the file unless it has this hash.")
 @click.option("--purpose", default="", help="What it is for, to show in the list.")
 @click.option("--licence", "--license", default="", help="Its licence, to show in the list.")
-@as_json
+@json_option
 def add(name: str, source: str, sha256: str | None, purpose: str, licence: str, as_json: bool) -> None:
     """Keep a copy of SOURCE, a checkpoint's file, folder or URL, and call it NAME.
 
@@ -113,7 +113,7 @@ def add(name: str, source: str, sha256: str | None, purpose: str, licence: str, 
 
     facts = catalog.facts(added.add(name, source, sha256=sha256, purpose=purpose, licence=licence), {})
     if as_json:
-        click.echo(json.dumps(facts, indent=2))
+        print_json(facts)
     else:
         _print_facts(facts)
 
@@ -143,8 +143,7 @@ def _worded(value: Any) -> str:
 
 
 def _print_columns(rows: list[list[str]]) -> None:
-    # Names come from files, so none of their characters may act on the terminal.
-    rows = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
+    rows = [[plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

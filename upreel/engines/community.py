@@ -15,7 +15,7 @@ from upreel.engines.cost import measure_cost
 from upreel.engines.protocol import CLIP_FRAMES, Engine, FrameByFrame, Memory, Placement, Stream, Traits
 from upreel.engines.reach import measure_reach
 from upreel.engines.resample import resize
-from upreel.engines.tuning import clear_folded_layers, fold_layers, tune
+from upreel.engines.tuning import Tuned, clear_folded_layers, fold_layers
 from upreel.errors import ModelError, OptionError
 from upreel.frames import Size
 
@@ -32,9 +32,9 @@ _PIXEL_BYTES = 3 * 4
 class CommunityEngine(Engine):
     def __init__(self, tensors: dict[str, Tensor], path: Path, precision: str = "auto") -> None:
         self._path, self._precision = path, precision
-        self._original = self._running = _recognise(tensors, path)
+        self._original = _recognise(tensors, path)
         self._renamed = _renamed_layers(self._original.model, tensors)
-        self._dtype = torch.float32
+        self._frames_at_once = 1
         self._check_precision()
         clear_folded_layers(self._original.model)
         self._describe()
@@ -91,16 +91,15 @@ class CommunityEngine(Engine):
         return network
 
     def _run_in(self, dtype: torch.dtype) -> None:
-        self._dtype = dtype
-        self._running = self._runnable_copy().to(self.device, dtype)
-        self._layout = tune(self._running)
+        self._run = Tuned(self._runnable_copy().to(self.device, dtype))
+        self._frames_at_once = CLIP_FRAMES if self._run.has_stacks else 1
 
     def memory(self, tile: Size, scale: int) -> Memory:
         more_columns, more_rows = self._original.size_requirements.get_padding(*tile)
         padded = Size(tile.width + more_columns, tile.height + more_rows)
-        # Counted in float32 whatever the precision, so that a fallback fits too. Frames run one at a time.
-        results = (CLIP_FRAMES + 3) * tile.times(scale).pixels * _PIXEL_BYTES
-        return Memory(state=0, working=padded.pixels * self._cost.peak_bytes + results)
+        # Counted in float32 whatever the precision, so that a fallback fits too.
+        network = self._frames_at_once * padded.pixels * self._cost.peak_bytes
+        return Memory(state=0, working=network + 2 * CLIP_FRAMES * tile.times(scale).pixels * _PIXEL_BYTES)
 
     def open(self, placement: Placement) -> Stream:
         return FrameByFrame(self._restore_clip, placement)
@@ -109,11 +108,15 @@ class CommunityEngine(Engine):
         frames, _, height, width = clip.shape
         scale = self._original.scale
         result = clip.new_empty(frames, 3, height * scale, width * scale)
-        for index in range(frames):
+
+        @torch.inference_mode()
+        def restore_frame(index: int) -> None:
             result[index] = self._restore(clip[index : index + 1])[0]
+
+        self._run.for_each(frames, restore_frame)
         if not result.sum().isnan():  # once a clip, since it waits for the device
             return result
-        if self._dtype == torch.float32:
+        if self._run.dtype == torch.float32:
             raise ModelError(
                 f"{self._path}: gives NaN instead of a picture; its weights or LoRA may be damaged"
             )
@@ -135,10 +138,6 @@ class CommunityEngine(Engine):
                 return self._run(torch.cat([picture, torch.ones_like(picture[:, :1])], 1))[:, :3]
             case _:
                 return self._run(picture)
-
-    def _run(self, picture: Tensor) -> Tensor:
-        # A copy, since some networks change their input in place.
-        return self._running(picture.to(self._dtype, memory_format=self._layout, copy=True))
 
 
 def _luma(picture: Tensor) -> Tensor:

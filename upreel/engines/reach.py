@@ -59,6 +59,7 @@ def _spread(run: Run, strip: Tensor, alignment: int) -> int | None:
 
 def _tiles_exactly(run: Run, strip: Tensor, reach: Reach) -> bool:
     """Whether a tile that starts one step in agrees with the whole strip, beyond its margin."""
+    strip = strip[..., :-1]  # some networks are local only at round sizes
     whole, tile = run(strip.clone()), run(strip[..., reach.alignment :].clone())
     kept = (strip.shape[-1] - reach.alignment - reach.pixels) * (whole.shape[-1] // strip.shape[-1])
     return torch.allclose(whole[..., -kept:], tile[..., -kept:], rtol=0, atol=_ROUNDING)

@@ -1,10 +1,18 @@
 """Making a community network faster without changing what it computes."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
 from spandrel import ImageModelDescriptor
-from torch import nn
+from spandrel.architectures.Compact import Compact
+from torch import Tensor, nn
+
+from upreel.engines.winograd import Stack, is_stack
+
+# A clip keeps four cores busy with stacks. With many more, direct convolutions on all of them are faster.
+_MOST_THREADS_FOR_STACKS = 6
 
 
 def _foldable(model: nn.Module) -> list[tuple[str, Any]]:
@@ -27,7 +35,54 @@ def fold_layers(model: nn.Module) -> None:
         model.set_submodule(name, block.eval_conv)
 
 
-def tune(network: ImageModelDescriptor[nn.Module]) -> torch.memory_format:
-    """Prepare a network for the device that it is on, and return the layout that its input should have."""
-    network.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return torch.channels_last
+class Tuned:
+    """A network made ready for the device and precision that it is in. It takes and gives float32."""
+
+    def __init__(self, network: ImageModelDescriptor[nn.Module]) -> None:
+        self._network, self.dtype = network, network.dtype
+        few_cores = network.device.type == "cpu" and torch.get_num_threads() <= _MOST_THREADS_FOR_STACKS
+        # Channels last spares every convolution two reorderings, but a network may assume the usual order.
+        self._lay_out(torch.channels_last)
+        try:
+            self(torch.zeros(1, network.input_channels, 16, 16, device=network.device))
+        except RuntimeError:
+            self._lay_out(torch.contiguous_format)
+        self.has_stacks = few_cores and self.dtype == torch.float32 and _install_stacks(network.model)
+        if self.has_stacks:
+            self._layout = torch.contiguous_format
+
+    def _lay_out(self, layout: torch.memory_format) -> None:
+        self._layout = layout
+        for weight in self._network.model.parameters():
+            if weight.ndim == 4:
+                weight.data = weight.to(memory_format=layout)
+
+    def __call__(self, picture: Tensor) -> Tensor:
+        # A copy, since some networks change their input in place.
+        return self._network(picture.to(self.dtype, memory_format=self._layout, copy=True)).float()
+
+    def for_each(self, frames: int, work: Callable[[int], None]) -> None:
+        """Do `work` for each frame. A stack's steps are too small to share, so there a frame gets a core."""
+        threads = torch.get_num_threads()
+        if threads == 1 or not self.has_stacks:
+            for index in range(frames):
+                work(index)
+            return
+        try:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                list(pool.map(work, range(frames)))
+        finally:
+            torch.set_num_threads(threads)  # the last count set is also what new threads start with
+
+
+def _install_stacks(model: nn.Module) -> bool:
+    """Put a `Stack` in place of each run of plain layers, as in Compact and DnCNN. True if there were any."""
+    runs: list[nn.Sequential | nn.ModuleList] = [run for run in model.modules() if type(run) is nn.Sequential]
+    if isinstance(model, Compact):
+        runs.append(model.body)
+    runs = [run for run in runs if is_stack(list(run))]
+    for run in runs:
+        stack = Stack(list(run))
+        del run[:]
+        run.append(stack)
+    return bool(runs)
