@@ -11,7 +11,7 @@ from upreel.storage.record import batches
 from upreel.storage.tables import fleet, jobs, steps
 from upreel.storage.values import Lane, Step, Ticket
 
-BATCH = 500
+_BATCH = 500
 
 
 class Backlog:
@@ -56,7 +56,7 @@ class Backlog:
             .where(steps.c.state == "queued", steps.c.queue == lane.queue, steps.c.rank == lane.rank)
             .where(steps.c.sent_at < before)
             .order_by(steps.c.sent_at, steps.c.id)
-            .limit(BATCH)
+            .limit(_BATCH)
         )
         with self._database.reading() as connection:
             if connection.scalar(lost.limit(1)) is None:
@@ -79,7 +79,7 @@ class Backlog:
         """Queue one step of each job that is due to look for its share again."""
         due = select(jobs.c.id).where(jobs.c.wake_at < self.now(), ~jobs.c.local)
         with self._database.reading() as connection:
-            job_ids = connection.scalars(due.order_by(jobs.c.wake_at).limit(BATCH)).all()
+            job_ids = connection.scalars(due.order_by(jobs.c.wake_at).limit(_BATCH)).all()
         tickets = []
         for job_id in job_ids:
             with self._database.writing() as connection:

@@ -7,13 +7,12 @@ Methods that queue steps return their tickets, which the caller sends.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import insert, select
 
 from upreel.errors import JobError
-from upreel.storage.change import FIRST_RANK, Change
-from upreel.storage.database import Database, now
+from upreel.storage.change import FIRST_RANK, Change, anchors_of
+from upreel.storage.database import Database
 from upreel.storage.places import Facts, redact
 from upreel.storage.tables import fleet, plans, steps
 from upreel.storage.values import Artifact, Job, Queue, Step, Ticket
@@ -69,13 +68,13 @@ class Claims:
             change = Change(connection, job_id)
             return self._begin(change, change.first_step(steps.c.state == "queued"), worker, device)
 
-    def take_over(self, job_id: str, **anchors: Any) -> None:
+    def take_over(self, job_id: str) -> None:
         """Ready a local job whose last run is known to be over, however it ended."""
         with self._database.writing() as connection:
             change = Change(connection, job_id)
             if change.job.live:
                 change.hold(steps.c.state == "running")
-                change.set_job(state="queued", waiting_for=None, wake_at=None, **anchors)
+                change.set_job(state="queued", waiting_for=None, wake_at=None, **anchors_of(change.job))
                 change.advance()
 
     def renew(self, step: Step, frames_done: int, frames_per_second: float | None) -> None:
@@ -198,7 +197,7 @@ class Claims:
             worker=worker,
             device=device,
             frames_per_second=None,
-            lease_until=now(change.connection) + self._lease_seconds,
+            lease_until=change.now + self._lease_seconds,
             started_at=change.now,
             finished_at=None,
         )

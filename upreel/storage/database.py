@@ -27,6 +27,11 @@ class Database:
         self.is_sqlite = url.startswith("sqlite")
         self._engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
 
+    @property
+    def locks(self) -> Path:
+        """A folder for file locks among the processes that share an SQLite database."""
+        return Path(f"{self._engine.url.database}-locks")
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         try:
@@ -71,7 +76,7 @@ class Database:
         config.set_main_option("script_location", "upreel.storage:migrations")
         if self.is_sqlite:
             # The change of journal is the one statement that does not wait for SQLite's own lock.
-            with FileLock(f"{self._engine.url.database}.lock"), self.reading() as connection:
+            with FileLock(self.locks / "migration"), self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with self.writing() as connection:
             if not self.is_sqlite:

@@ -10,9 +10,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Insert, exc, insert, select
 
 from upreel.errors import JobError
-from upreel.storage.change import JOB_COLUMNS, STEP_COLUMNS, Change, rank_of
+from upreel.storage.change import JOB_COLUMNS, STEP_COLUMNS, Change, anchors_of, rank_of
 from upreel.storage.database import Database, now
-from upreel.storage.places import is_url, redact
+from upreel.storage.places import Facts, is_url, redact
 from upreel.storage.shares import Anchor
 from upreel.storage.tables import jobs, plans, steps
 from upreel.storage.values import Job, JobState, NewJob, Step, Ticket
@@ -27,16 +27,10 @@ class Record:
     def add(self, new_jobs: Sequence[NewJob]) -> list[Job | None]:
         """Record each job and queue its plan. None stands for one whose output a live job already has."""
         anchor_at = functools.cache(Anchor.at)
-
-        def anchor(place: str) -> Anchor | None:
-            return None if is_url(place) else anchor_at(Path(place).parent)
-
         added: list[Job | None] = []
         for batch in batches(new_jobs):
             rows = [
-                vars(new)
-                | {"id": secrets.token_hex(6), "state": "queued"}
-                | {"source_anchor": anchor(new.source), "output_anchor": anchor(new.output)}
+                vars(new) | {"id": secrets.token_hex(6), "state": "queued"} | anchors_of(new, anchor_at)
                 for new in batch
             ]
             with self._database.writing() as connection:
@@ -65,6 +59,28 @@ class Record:
         """For each output that has had a job, the one last added or retried."""
         found = (job for some in batches(list(outputs)) for job in self._select(jobs.c.output.in_(some)))
         return {job.output: job for job in found}
+
+    def with_output_below(self, folder: str) -> list[Job]:
+        """The last added or retried comes last."""
+        found = self._select(jobs.c.output.startswith(f"{folder}/", autoescape=True))
+        return [job for job in found if job.output.startswith(folder)]  # SQLite's LIKE ignores case
+
+    def relocate(self, job_id: str, source: str, facts: Facts) -> None:
+        """Follow a source that was moved, renamed or touched, and holds what it did."""
+        anchor = None if is_url(source) else Anchor.at(Path(source).parent)
+        with self._database.writing() as connection:
+            Change(connection, job_id).set_job(source=source, source_facts=facts, source_anchor=anchor)
+
+    def still_failed(self) -> list[Job]:
+        """Failed jobs whose output no later job has taken on."""
+        latest = self.latest_for(job.output for job in self.in_state("failed"))
+        return [job for job in latest.values() if job.state == "failed"]
+
+    def weights_of(self, *states: JobState) -> set[str]:
+        """The hashes of the users' own weights that jobs in these states need."""
+        distinct = select(jobs.c.weights).where(jobs.c.state.in_(states)).distinct()
+        with self._database.reading() as connection:
+            return {sha256 for weights in connection.scalars(distinct) for sha256 in weights.values()}
 
     def steps(self, job_id: str) -> list[Step]:
         """In order: the plan, the segments, the assembly."""

@@ -4,7 +4,7 @@ import os
 import socket
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 
 from upreel.errors import JobError
 from upreel.storage.change import STEP_COLUMNS
@@ -44,6 +44,20 @@ class Roster:
 
     def get(self, name: str) -> Worker | None:
         return next((worker for worker in self.all() if worker.name == name), None)
+
+    def is_draining(self, name: str) -> bool:
+        with self._database.reading() as connection:
+            return connection.scalar(select(workers.c.state).where(workers.c.name == name)) == "draining"
+
+    def count_cpu_workers_here(self) -> int:
+        here = (
+            workers.c.host == socket.gethostname(),
+            workers.c.device == "cpu",
+            workers.c.state != "stopped",
+        )
+        with self._database.reading() as connection:
+            alive = select(func.count()).where(*here, workers.c.lease_until > now(connection))
+            return max(1, connection.execute(alive).scalar_one())
 
     def check_in(self, name: str, device: str) -> bool:
         """Note that this process's worker is alive. Returns whether it has been asked to drain."""

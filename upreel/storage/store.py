@@ -3,10 +3,12 @@
 upreel-fleet                        the id of the fleet that the store belongs to
 jobs/JOB/INDEX-ATTEMPT.EXT          a segment; no two attempts share a name
 jobs/JOB/thumbnail.jpg              a running job's latest frame
-weights/SHA256/NAME                 a user's own checkpoint, model folder or LoRA
+weights/SHA256/files/NAME           a user's own checkpoint, model folder or LoRA
+weights/SHA256/whole/NAME           empty: the receipt for a finished copy of it
 """
 
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from upreel.errors import UnreachableError
@@ -83,6 +85,11 @@ class Store:
     def remove(self, key: str) -> None:
         places.remove(self.place(key))
 
+    def remove_if_empty(self, folder: str) -> None:
+        if not self.is_remote:
+            with suppress(OSError):
+                Path(self.place(folder)).rmdir()
+
 
 def job_key(job_id: str) -> str:
     return f"jobs/{job_id}"
@@ -94,3 +101,15 @@ def segment_key(job_id: str, index: int, attempt: int, suffix: str) -> str:
 
 def thumbnail_key(job_id: str) -> str:
     return f"{job_key(job_id)}/thumbnail.jpg"
+
+
+def weights_folder_key(sha256: str) -> str:
+    return f"weights/{sha256}"
+
+
+def weights_key(sha256: str, name: str) -> str:
+    return f"{weights_folder_key(sha256)}/files/{name}"
+
+
+def weights_receipt_key(sha256: str, name: str = "") -> str:
+    return places.below(f"{weights_folder_key(sha256)}/whole", name)

@@ -88,6 +88,7 @@ jobs = Table(
     Column("overwrite", Boolean, nullable=False),
     Column("options", Json(Options), nullable=False),
     Column("weights", Json(dict[str, str]), nullable=False),
+    Column("weights_identity", Text),
     Column("weights_sha256", Text),
     Column("tile", Integer),
     Column("frames_done", Integer, nullable=False, default=0),
@@ -157,4 +158,13 @@ workers = Table(
     Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
     Column("lease_until", Double, nullable=False),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("folder", AnyText, nullable=False, index=True),
+    Column("key", Text, nullable=False),
+    Column("message", AnyText, nullable=False),
 )

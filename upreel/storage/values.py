@@ -31,12 +31,14 @@ class NewJob:
     source_facts: Facts
     """The job fails if its source stops matching these."""
     fingerprint: str | None = None
+    weights_identity: str | None = None
+    """Known before anything is downloaded or loaded, it tells whether a finished job is still up to date."""
     priority: Priority = "normal"
     local: bool = False
     """Run by the command that made it, and never by a worker."""
     overwrite: bool = False
     weights: Mapping[str, str] = field(default_factory=dict)
-    """The store's key for each of the user's own files that the options name."""
+    """The hash under which the store has each of the user's own files that the options name."""
 
 
 @dataclass(frozen=True, kw_only=True)

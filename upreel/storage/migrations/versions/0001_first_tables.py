@@ -35,6 +35,7 @@ def upgrade() -> None:
         Column("overwrite", Boolean, nullable=False),
         Column("options", Text, nullable=False),
         Column("weights", Text, nullable=False),
+        Column("weights_identity", Text),
         Column("weights_sha256", Text),
         Column("tile", Integer),
         Column("frames_done", Integer, nullable=False),
@@ -98,4 +99,11 @@ def upgrade() -> None:
         Column("started_at", Double, nullable=False),
         Column("seen_at", Double, nullable=False),
         Column("lease_until", Double, nullable=False),
+    )
+    op.create_table(
+        "notices",
+        Column("number", Integer, primary_key=True),
+        Column("folder", Text, nullable=False, index=True),
+        Column("key", Text, nullable=False),
+        Column("message", Text, nullable=False),
     )

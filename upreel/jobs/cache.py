@@ -1,0 +1,90 @@
+"""This machine's copies of remote sources and weights, and its scratch space for remote results.
+
+cache/FLEET/JOB/          the job's source, and a folder for each attempt at a step
+cache/FLEET/SHA256/       a user's own weights
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from upreel.settings import home
+from upreel.storage import places
+from upreel.storage.fleet import Fleet
+from upreel.storage.places import Tick
+from upreel.storage.values import LIVE, Step
+
+_IDLE_SOURCES_KEPT = 4
+
+
+class Cache:
+    def __init__(self, fleet: Fleet) -> None:
+        self._record = fleet.record
+        self._root = home() / "cache" / fleet.id
+
+    def fetch(self, place: str, entry: str, tick: Tick) -> Path:
+        """A local path for the place. However many processes ask, a remote one is downloaded once."""
+        path = self.path_of(place, entry)
+        if not places.is_url(place):
+            return path
+        partial = self._root / entry / "partial"
+        with self._locked(entry, tick):
+            if not path.exists():
+                places.remove(str(partial))
+                try:
+                    places.copy(place, str(partial / path.name), tick)
+                    places.flush(partial)
+                    path.parent.mkdir(exist_ok=True)
+                    (partial / path.name).rename(path)
+                finally:
+                    places.remove(str(partial))
+            (self._root / entry).touch()
+        return path
+
+    def path_of(self, place: str, entry: str) -> Path:
+        if not places.is_url(place):
+            return Path(place)
+        return self._root / entry / "whole" / place.partition("?")[0].rpartition("/")[2]
+
+    def folder(self, job_id: str) -> Path:
+        return self._root / job_id
+
+    @contextmanager
+    def scratch(self, step: Step) -> Iterator[Path]:
+        folder = self.folder(step.job_id) / f"{step.id}-{step.attempt}"
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            places.remove(str(folder))
+
+    def clean(self) -> None:
+        """Remove what no live job needs, and all but the last few sources that no step is reading."""
+        entries = sorted(self._root.glob("*/"), key=lambda entry: entry.stat().st_mtime, reverse=True)
+        if not entries:
+            return
+        jobs = self._record.get_many(entry.name for entry in entries)
+        sources = [entry.name for entry in entries if entry.name in jobs and jobs[entry.name].live]
+        keep = {*sources[:_IDLE_SOURCES_KEPT], *self._record.weights_of(*LIVE)}
+        for entry in (entry for entry in entries if entry.name not in keep):
+            with suppress(Timeout), self._lock(entry.name).acquire(blocking=False):
+                if not any(step.state == "running" for step in self._record.steps(entry.name)):
+                    places.remove(str(entry))
+
+    def _lock(self, entry: str) -> FileLock:
+        # Entries share a few lock files, since removing a lock file is never safe.
+        return FileLock(self._root / f"{entry[:2]}.lock")
+
+    @contextmanager
+    def _locked(self, entry: str, tick: Tick) -> Iterator[None]:
+        lock = self._lock(entry)
+        while not lock.is_locked:
+            tick()
+            with suppress(Timeout):
+                lock.acquire(timeout=1)
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,60 @@
+"""Removing what finished jobs left behind, and never what a live job needs."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from upreel.jobs.cache import Cache
+from upreel.jobs.publish import remove_staging
+from upreel.storage import places
+from upreel.storage.fleet import Fleet
+from upreel.storage.store import job_key, weights_folder_key, weights_receipt_key
+from upreel.storage.values import LIVE, Job, JobState
+
+# `submit` stores weights before it records the jobs that need them.
+_NEW_WEIGHTS_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Collected:
+    jobs: int
+    weights: int
+    bytes: int
+    failed_jobs_kept: int
+
+
+def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Collected:
+    """A failed job's segments are kept for its retry, unless `failed_too`."""
+    kept: tuple[JobState, ...] = LIVE if failed_too else (*LIVE, "failed")
+    stored = fleet.record.get_many(fleet.store.names("jobs")).values()
+    job_bytes = [discard(fleet, job) for job in stored if job.state not in kept]
+    unused = set(fleet.store.names("weights")) - fleet.record.weights_of(*kept)
+    weights_bytes = [size for sha256 in unused if (size := _discard_weights(fleet, sha256))]
+    Cache(fleet).clean()
+    failed = 0 if failed_too else sum(job.state == "failed" for job in stored)
+    return Collected(len(job_bytes), len(weights_bytes), sum(job_bytes) + sum(weights_bytes), failed)
+
+
+def discard(fleet: Fleet, job: Job) -> int:
+    """Remove the segments and the unpublished result of a job that is not live. Returns their bytes."""
+    # Listed first: if the job is retried meanwhile, its new files have other names.
+    folder = fleet.store.place(job_key(job.id))
+    files = places.files_below(folder)
+    last_step = fleet.record.steps(job.id)[-1]
+    if not fleet.record.forget_segments(job.id):
+        return 0
+    for name in files:
+        places.remove(places.below(folder, name))
+    fleet.store.remove_if_empty(job_key(job.id))
+    with suppress(OSError):
+        remove_staging(job, last_step.attempt)
+    return sum(file.size for file in files.values())
+
+
+def _discard_weights(fleet: Fleet, sha256: str) -> int:
+    files = places.files_below(fleet.store.place(weights_folder_key(sha256))).values()
+    if any(file.mtime_ms / 1000 > time.time() - _NEW_WEIGHTS_SECONDS for file in files):
+        return 0
+    fleet.store.remove(weights_receipt_key(sha256))
+    fleet.store.remove(weights_folder_key(sha256))
+    return sum(file.size for file in files)

@@ -1,0 +1,79 @@
+"""Running a job in this process, with no Redis: the same steps, one after another.
+
+A file lock stands in for the lease. The system frees it the moment its process dies, so a job that was killed
+is resumed at once.
+"""
+
+import logging
+import os
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from upreel.errors import UnreachableError
+from upreel.frames import OnFrames
+from upreel.jobs.steps import StepRunner
+from upreel.jobs.work import Workbench
+from upreel.storage.claims import Claim
+from upreel.storage.fleet import Fleet
+from upreel.storage.places import redact
+from upreel.storage.values import Job, StepKind
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: StepKind
+    frames_done: int
+    """In this stage, over the whole job, counting segments that an earlier run finished."""
+    frames_total: int | None
+
+
+def run_local(
+    fleet: Fleet, job_id: str, workbench: Workbench, on_progress: Callable[[Progress], None] = lambda _: None
+) -> Job:
+    """Run a local job until it is done, failed or cancelled.
+
+    After a KeyboardInterrupt or an UnreachableError, another call resumes it.
+    """
+    if is_running(fleet, job_id):
+        log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
+    runner = StepRunner(fleet, workbench)
+    name = f"{socket.gethostname()}-local-{os.getpid()}"
+    with _lock(fleet, job_id) as lock:
+        fleet.claims.take_over(job_id)
+        while claim := fleet.claims.claim_next(job_id, name, workbench.device):
+            on_frames = _reporter(claim, on_progress)
+            on_frames(0)
+            outcome = runner.run(claim, on_frames)
+            if isinstance(outcome.error, UnreachableError):
+                raise outcome.error
+            if outcome.result == "crashed":
+                log.debug("%s crashed", claim.step.name, exc_info=outcome.error)
+        job = fleet.record.get(job_id)
+        if job.state == "done":
+            # Whoever is waiting for the lock will find nothing left to do.
+            Path(lock.lock_file).unlink(missing_ok=True)
+    return job
+
+
+def is_running(fleet: Fleet, job_id: str) -> bool:
+    """Whether some process is in `run_local` for this job."""
+    try:
+        with _lock(fleet, job_id).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _lock(fleet: Fleet, job_id: str) -> FileLock:
+    return FileLock(fleet.database.locks / job_id)
+
+
+def _reporter(claim: Claim, on_progress: Callable[[Progress], None]) -> OnFrames:
+    before = claim.job.frames_done if claim.step.kind == "segment" else 0
+    return lambda done: on_progress(Progress(claim.step.kind, before + done, claim.job.frames_total))

@@ -1,0 +1,96 @@
+"""A machine's workers: one for each GPU, or one on the best device that there is."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+
+from celery.platforms import set_pdeathsig
+
+from upreel.errors import UpreelError
+from upreel.workers.logs import start_logging
+from upreel.workers.worker import run_worker
+
+log = logging.getLogger(__name__)
+
+_SPAWN = multiprocessing.get_context("spawn")
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+def run_workers(device: str, gpu_memory_gb: float | None) -> None:
+    devices = _find_devices() if device == "all" else [device]
+    if len(devices) == 1:
+        run_worker(devices[0], gpu_memory_gb)
+    else:
+        _Supervisor(gpu_memory_gb).run(devices)
+
+
+def _find_devices() -> list[str]:
+    """Asked in a process of its own, so that this one never holds torch or a CUDA context."""
+    with ProcessPoolExecutor(1, _SPAWN, set_pdeathsig, ("SIGKILL",)) as pool:
+        return pool.submit(_list_devices).result()
+
+
+def _list_devices() -> list[str]:
+    from upreel.engines.devices import list_devices
+
+    return list_devices()
+
+
+class _Supervisor:
+    """Replaces a worker that is killed. One that drains, or finds its card broken, stays stopped."""
+
+    def __init__(self, gpu_memory_gb: float | None) -> None:
+        self._gpu_memory_gb = gpu_memory_gb
+        self._running: dict[str, BaseProcess] = {}
+        self._stopping = False
+
+    def run(self, devices: Sequence[str]) -> None:
+        start_logging(socket.gethostname())
+        for device in devices:
+            self._start(device)
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._pass_on)
+        broken = []
+        while self._running:
+            device, exit_code = self._next_to_end()
+            if exit_code < 0 and not self._stopping:
+                log.warning("the worker on %s was killed; starting another", device)
+                self._start(device)
+            elif exit_code > 0:
+                broken.append(device)
+        if broken:
+            raise UpreelError(f"the workers on {', '.join(broken)} stopped on errors; the log has the causes")
+
+    def _start(self, device: str) -> None:
+        process = _SPAWN.Process(target=_supervised, args=(device, self._gpu_memory_gb))
+        process.start()
+        self._running[device] = process
+
+    def _next_to_end(self) -> tuple[str, int]:
+        ended = wait([process.sentinel for process in self._running.values()])
+        device = next(device for device, process in self._running.items() if process.sentinel in ended)
+        process = self._running.pop(device)
+        process.join()
+        return device, process.exitcode or 0
+
+    def _pass_on(self, *_: object) -> None:
+        self._stopping = True
+        for process in list(self._running.values()):
+            process.terminate()
+
+
+def _supervised(device: str, gpu_memory_gb: float | None) -> None:
+    os.setsid()  # Or a Ctrl-C would arrive twice: from the terminal, and from the supervisor.
+    set_pdeathsig("SIGKILL")
+    try:
+        run_worker(device, gpu_memory_gb)
+    except UpreelError as error:
+        log.error("%s", error)
+        sys.exit(1)

@@ -1,0 +1,147 @@
+"""One worker: a Celery main process that takes messages for one device, and the process that works on it."""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery
+from celery.worker import WorkController, state
+
+from upreel.errors import OptionError, UnreachableError, UpreelError
+from upreel.settings import Settings, load_settings
+from upreel.storage.fleet import Fleet
+from upreel.storage.values import Queue
+from upreel.workers.broker import TRANSPORT_OPTIONS, Broker
+from upreel.workers.logs import start_logging
+from upreel.workers.process import Post
+from upreel.workers.upkeep import Upkeep
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(device: str, gpu_memory_gb: float | None) -> None:
+    """Work until drained. Raises an UpreelError if this worker cannot work."""
+    name = f"{socket.gethostname()}-{device.replace(':', '')}-{secrets.token_hex(2)}"
+    post = Post(name, device, gpu_memory_gb, load_settings())
+    _pin(device)
+    stop = _StopSignals()
+    start_logging(name)
+    joined = _join(post.settings)
+    if joined is None:
+        return
+    fleet, broker = joined
+    with Upkeep(fleet, broker, post, is_draining=_is_draining, drain=_drain):
+        stop.controller = _controller(broker, post)
+        stop.controller.start()
+    with suppress(UnreachableError):
+        if (worker := fleet.roster.get(name)) and worker.error:
+            raise UpreelError(f"worker {name} stopped, since {worker.error}")
+    if stop.controller.exitcode:
+        raise UpreelError(f"worker {name} stopped on an error; its log has the cause")
+    log.info("stopped")
+
+
+def _pin(device: str) -> None:
+    """Hide every other GPU before torch starts, so that no memory is taken on a neighbour's card."""
+    if device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif device.startswith("cuda:"):
+        index, visible = int(device.removeprefix("cuda:")), os.environ.get("CUDA_VISIBLE_DEVICES")
+        cards = [str(card) for card in range(index + 1)] if visible is None else visible.split(",")
+        os.environ["CUDA_VISIBLE_DEVICES"] = cards[index] if index < len(cards) else ""
+
+
+def _join(settings: Settings) -> tuple[Fleet, Broker] | None:
+    """Wait for the database, the store and Redis, and check that they are one fleet. None if told to stop."""
+    reported = None
+    while not _is_draining():
+        try:
+            fleet = Fleet(settings)
+            broker = Broker(fleet)
+            _check_broker(broker, settings.lease_seconds)
+            fleet.join_store()
+            return fleet, broker
+        except UnreachableError as error:
+            if str(error) != reported:
+                log.warning("%s; waiting for it", error)
+            reported = str(error)
+            time.sleep(1)
+    return None
+
+
+def _check_broker(broker: Broker, lease_seconds: float) -> None:
+    # Just after Redis was emptied, or a worker was killed, the two can differ for up to a lease.
+    deadline = time.monotonic() + lease_seconds * 1.25
+    while not (broker.check() or _is_draining()):
+        if time.monotonic() > deadline:
+            raise OptionError(
+                f"this fleet's workers do not use Redis at {broker.name}; check UPREEL_BROKER_URL"
+            )
+        time.sleep(0.5)
+
+
+def _controller(broker: Broker, post: Post) -> WorkController:
+    app = Celery("upreel", include=["upreel.workers.process"])
+    app.conf.update(
+        upreel_post=post,
+        broker_read_url=broker.url,
+        broker_write_url=broker.url,
+        broker_transport_options=TRANSPORT_OPTIONS,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        accept_content=["json"],
+        # The lease in the record, not Redis, brings back the step of a worker that dies.
+        task_acks_late=False,
+        task_ignore_result=True,
+        # A message that a busy worker held back would look lost, and would keep an idle one waiting.
+        worker_disable_prefetch=True,
+        worker_prefetch_multiplier=1,
+        # CUDA does not survive a fork.
+        worker_pool_start_method="spawn",
+        worker_proc_alive_timeout=max(post.settings.stall_seconds, 120),
+        worker_lost_wait=0.1,
+        worker_enable_remote_control=False,
+    )
+    queues: list[Queue] = ["any"] if post.device == "cpu" else ["gpu", "any"]
+    return app.WorkController(
+        hostname=post.name,
+        queues=[broker.queue_name(queue) for queue in queues],
+        pool_cls="prefork",
+        concurrency=1,
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+
+
+def _is_draining() -> bool:
+    return state.should_stop is not None
+
+
+def _drain() -> None:
+    state.should_stop = 0
+
+
+class _StopSignals:
+    """The first SIGTERM or Ctrl-C lets the step finish. The second has it handed back."""
+
+    def __init__(self) -> None:
+        self.controller: Any = None
+        self._asked = False
+        signal.signal(signal.SIGTERM, self._on_signal)
+        signal.signal(signal.SIGINT, self._on_signal)
+        # From our own step process, when it sees before we do that the record wants us drained.
+        signal.signal(signal.SIGUSR1, lambda *_: _drain())
+
+    def _on_signal(self, *_: object) -> None:
+        if self._asked and self.controller:
+            for pid in self.controller.pool.info["processes"]:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGTERM)
+        self._asked = True
+        _drain()
