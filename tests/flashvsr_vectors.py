@@ -78,9 +78,9 @@ class Vector:
             else {}
         )
 
-    def faults(self, results):
-        """A line for each stored tensor that float32 `results` miss."""
-        faults = []
+    def float32_faults(self, device, kernels):
+        """A line for each stored tensor that the engine misses."""
+        results, faults = self.run(device, kernels), []
         if hashlib.sha256(results["all_upscaled"].numpy()).hexdigest() != self.metadata["upscaled_sha256"]:
             faults.append("the upscaled frames have another hash")
         for name, expected in self.expected.items():
@@ -89,6 +89,24 @@ class Vector:
             elif not (difference := self.difference(results, name)) <= TOLERANCE:  # so masks must be exact
                 faults.append(f"{name} is off by {difference:.2g}")
         return faults
+
+    def bfloat16_faults(self, device, kernels):
+        """The same for looser limits. Rounding can tip the choice of windows, so the stored ones are used."""
+        results = self.run(device, kernels, torch.bfloat16, impose_masks=True)
+        latents, frames = self.expected["latents"], self.expected["output_adain"]
+        errors_and_limits = {
+            "relative error of latents": ((results["latents"] - latents).norm() / latents.norm(), 0.015),
+            "largest error of latents": (self.difference(results, "latents"), 0.12),
+            "RMS error of frames": (
+                (results["output_adain"] - frames).square().mean().sqrt(),
+                2 * 10 ** (-39 / 20),
+            ),
+        }
+        return [
+            f"{name} is {error:.2g}"
+            for name, (error, limit) in errors_and_limits.items()
+            if not error <= limit
+        ]
 
     def difference(self, results, name):
         return (results[name].float() - self.expected[name].float()).abs().max().item()

@@ -7,6 +7,8 @@ from safetensors.torch import save_file
 
 from upreel.engines.flashvsr import loading
 from upreel.engines.flashvsr.dit import Dit, DitSizes
+from upreel.engines.flashvsr.engine import FlashVsrEngine
+from upreel.engines.flashvsr.options import FlashVsrOptions
 from upreel.engines.flashvsr.projector import Projector
 from upreel.engines.flashvsr.stream import Networks
 from upreel.engines.flashvsr.tiny_decoder import TinyDecoder
@@ -31,7 +33,8 @@ def randomised(build, device="cpu"):
         if "norm" in name and not name.endswith("bias"):
             weight.normal_(1, 0.1)
         elif name.endswith("weight"):
-            weight.normal_(0, weight[0].numel() ** -0.5)
+            gain = 1.4 if weight.ndim == 4 else 1  # for the ReLUs after the decoder's convolutions
+            weight.normal_(0, gain * weight[0].numel() ** -0.5)
         else:
             weight.normal_(0, 0.1)
     return network.eval()
@@ -42,7 +45,7 @@ def random_networks(sizes=TINY, device="cpu"):
         torch.manual_seed(0)
         decoder = randomised(lambda: TinyDecoder(sizes.decoder), device)
         # Centred on grey, so that a clamp to [0, 1] hides little.
-        decoder.decoder[-1].weight.mul_(0.2)
+        decoder.decoder[-1].weight.mul_(0.02)
         decoder.decoder[-1].bias.fill_(0.5)
         return Networks(
             dit=randomised(lambda: Dit(sizes.dit), device),
@@ -52,8 +55,15 @@ def random_networks(sizes=TINY, device="cpu"):
         )
 
 
+def random_engine(sizes=TINY, device="cpu", version="v1.1", **options):
+    """An engine that is ready to open streams."""
+    engine = FlashVsrEngine(random_networks(sizes, device), FlashVsrOptions(version, **options))
+    engine.place(torch.device(device))
+    return engine
+
+
 def write_tiny_flashvsr(folder):
-    """Fill `folder` and return it. Nothing in it tells the version, so pass `version=v1` or `version=v1.1`."""
+    """Fill `folder` and return it. Nothing in it tells the version, so users of it must give one."""
     networks = random_networks()
     folder.mkdir(parents=True, exist_ok=True)
     save_file(networks.dit.state_dict(), folder / loading.DIT_FILE)
@@ -69,6 +79,6 @@ def write_tiny_vae(folder):
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        vae = randomised(lambda: AutoencoderKLWan(base_dim=2))
+        vae = randomised(lambda: AutoencoderKLWan(base_dim=4))
     torch.save(vae.state_dict(), folder / loading.DECODER_FILES["vae"])
     return vae

@@ -14,6 +14,7 @@ from upreel.engines.flashvsr.attention import attend_by_flex
 from upreel.engines.flashvsr.checkpoint import Checkpoint
 from upreel.engines.flashvsr.compiled import compiled_kernels
 from upreel.engines.flashvsr.dit import Kernels
+from upreel.engines.flashvsr.engine import FlashVsrEngine
 from upreel.engines.flashvsr.options import FlashVsrOptions
 
 CPU = torch.device("cpu")
@@ -29,23 +30,18 @@ def vector(request, shared):
 @pytest.mark.filterwarnings("ignore:flex_attention called without torch.compile")
 @pytest.mark.parametrize("kernels", [Kernels(), Kernels(attend=attend_by_flex)], ids=["gathering", "flex"])
 def test_flashvsr_conformance(vector, kernels):
-    assert vector.faults(vector.run(CPU, kernels)) == []
+    assert vector.float32_faults(CPU, kernels) == []
 
 
 @pytest.mark.soak
 def test_compiled_kernels_match_the_reference(vector, caplog):
-    assert vector.faults(vector.run(CPU, compiled_kernels())) == []
+    assert vector.float32_faults(CPU, compiled_kernels()) == []
     assert "uncompiled" not in caplog.text
 
 
 @pytest.mark.soak
 def test_bfloat16_stays_near_the_reference(vector):
-    results = vector.run(CPU, Kernels(), torch.bfloat16, impose_masks=True)
-    latents = vector.expected["latents"]
-    assert (results["latents"] - latents).norm() / latents.norm() < 0.015
-    assert vector.difference(results, "latents") < 0.12
-    mean_square = (results["output_adain"] - vector.expected["output_adain"]).square().mean()
-    assert 10 * torch.log10(2**2 / mean_square) > 39
+    assert vector.bfloat16_faults(CPU, Kernels()) == []
 
 
 @pytest.fixture
@@ -81,5 +77,5 @@ def test_the_official_tensors_load_strictly_and_cost_what_is_published(official_
         )
     ]
     options = FlashVsrOptions("v1.1", decoder)
-    engine = loading.FlashVsrEngine(loading.assemble(files, options), options)
+    engine = FlashVsrEngine(loading.assemble(files, options), options)
     assert 2 * engine.traits.multiply_adds * 768 * 1408 / 1e12 == pytest.approx(teraflop, abs=0.02)

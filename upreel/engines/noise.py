@@ -30,7 +30,7 @@ def seeded_noise(seed: int, device: torch.device) -> Noise:
         keys = _scramble(_scramble(planes + 1) ^ _scramble(_scramble(seed) + frame))
         fractions = _scramble(places ^ keys) >> (32 - _FRACTION_BITS)
         radius, turn = ((fractions.float() + 0.5) / 2**_FRACTION_BITS).unbind(1)
-        return (-2 * radius.log()).sqrt() * (math.tau * turn).cos()
+        return torch.sqrt(-2 * radius.log()) * torch.cos(math.tau * turn)
 
     return noise
 

@@ -46,7 +46,7 @@ def _modulate(x: Tensor, shift: Tensor, scale: Tensor) -> Tensor:
 
 
 def _split_heads(x: Tensor) -> Tensor:
-    return x.unflatten(-1, (-1, HEAD_WIDTH))
+    return torch.unflatten(x, -1, (-1, HEAD_WIDTH))
 
 
 def _two_layers(inputs: int, hidden: int, outputs: int, activation: nn.Module) -> nn.Sequential:

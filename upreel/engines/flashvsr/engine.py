@@ -28,9 +28,10 @@ class FlashVsrEngine(Engine):
             lead_in=max(options.cached_slabs * STEP_FRAMES, FIRST_STEP_FRAMES),
             exact_lead_in=False,
             delay=FIRST_STEP_FRAMES,
-            # Aligned so, a segment or tile has the slabs, windows and noise that the whole shot would.
+            # A segment then has the slabs and the noise that the whole shot would.
             frame_alignment=STEP_FRAMES,
-            tile_alignment=WINDOW_PIXELS,
+            # Each of two neighbours reaches half a window into the other, which wastes little on padding.
+            tile_alignment=WINDOW_PIXELS // 2,
             overlap=WINDOW_PIXELS,
             bit_depth=8,
             color_fix=options.color_fix,

@@ -1,6 +1,7 @@
 """From a folder with FlashVSR's official files to an engine. Every size is read from the tensors."""
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -33,7 +34,7 @@ _LAYERS_BY_WIDTH = (
     ("1", "3", "5.conv.0"),
     ("10", "11.conv.0", "12.conv.0"),
     ("16", "17.conv.0", "18.conv.0"),
-    ("22", "24"),
+    ("24", "22"),
 )
 
 V1_1_PROJECTOR_SHA256 = "d6d011cdaaba6a52645086caa08fa04124e746f6ca568140a24007591142bfd2"
@@ -90,10 +91,11 @@ def _version(folder: Path, stated: Version | None) -> Version:
 
 
 def _dit(file: Checkpoint) -> Dit:
-    numbers = {name.split(".")[1] for name in file.tensors if name.startswith("blocks.")}
+    # A block is counted by most of its tensors, so that a stray one is blamed as that, not as a new block.
+    per_block = Counter(name.split(".")[1] for name in file.tensors if name.startswith("blocks."))
     sizes = DitSizes(
         width=file.length("patch_embedding.bias", "patch_embedding.weight", "time_embedding.0.bias"),
-        blocks=next(count for count in itertools.count(1) if str(count) not in numbers),
+        blocks=next(count for count in itertools.count(1) if per_block[str(count)] <= per_block["0"] // 2),
         feed_forward_width=file.length("blocks.0.ffn.0.bias", "blocks.0.ffn.0.weight", "blocks.1.ffn.0.bias"),
         time_features=file.length("time_embedding.0.weight", axis=1),
         prompt_width=file.length("text_embedding.0.weight", axis=1),

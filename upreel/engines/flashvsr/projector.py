@@ -59,4 +59,4 @@ def _stage(conv: nn.Conv3d, norm: ChannelNorm, frames: Tensor) -> Tensor:
     """
     stacked = functional.pad(rearrange(frames, "t c h w -> (c t) h w"), [1] * 4, mode="replicate")
     convolved = functional.linear(functional.unfold(stacked, 3).T, conv.weight.flatten(1), conv.bias)
-    return functional.silu(norm(convolved)).unflatten(0, frames.shape[2:])
+    return functional.silu(norm(convolved)).view(*frames.shape[2:], -1)

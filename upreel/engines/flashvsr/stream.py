@@ -8,7 +8,7 @@ clip j is frames 4j - 3 to 4j. Latent j is decoded beside clip j, but takes its 
     1      6, 7      clips 7, 8        clips 6, 7      32                21..28
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -102,11 +102,10 @@ class FlashVsrStream:
         return restored
 
     def _project(self, clip: Tensor) -> Tensor:
-        tokens: Tensor
         tokens, past = self._networks.projector(clip, self._projector_past)
-        # v1 was trained with each clip as its own past, and must be run so.
+        # v1 was released with each clip serving as its own past, and its weights must be run so.
         self._projector_past = past if self._projector_remembers else None
-        return tokens
+        return cast(Tensor, tokens)
 
     def _noise(self, latent: int) -> Tensor:
         """A latent draws the noise of the last frame of its clip, at the tile's place in the picture."""
@@ -116,9 +115,8 @@ class FlashVsrStream:
         return noise.to(self._device, self._dtype)
 
     def _decode(self, latent: Tensor, clip: Tensor) -> Tensor:
-        frames: Tensor
-        frames, self._decoder_past = self._networks.decoder(latent, clip, self._decoder_past)
-        frames = frames[: self._frames_owed]
+        decoded, self._decoder_past = self._networks.decoder(latent, clip, self._decoder_past)
+        frames: Tensor = decoded[: self._frames_owed]
         self._frames_owed -= len(frames)
         return frames
 

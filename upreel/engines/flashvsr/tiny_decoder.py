@@ -38,6 +38,7 @@ class MemoryBlock(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.width = width
         self.conv = nn.Sequential(
             _conv(2 * width, width), _relu(), _conv(width, width), _relu(), _conv(width, width)
         )
@@ -55,7 +56,7 @@ class GrowTime(nn.Module):
         self.conv = nn.Conv2d(width, frames * width, 1, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        grown = rearrange(self.conv(x), "t (later c) h w -> (t later) h w c", c=x.shape[1])
+        grown: Tensor = rearrange(self.conv(x), "t (later c) h w -> (t later) h w c", c=x.shape[1])
         return grown.contiguous().permute(0, 3, 1, 2)
 
 
@@ -118,6 +119,6 @@ class TinyDecoder(Decoder):
             elif isinstance(layer, GrowTime):
                 frames *= layer.conv.out_channels / layer.conv.in_channels
             elif isinstance(layer, MemoryBlock):
-                state += layer.conv[-1].out_channels * area
+                state += layer.width * area
         # The peak is in a memory block at half size or in the last layers, with the old memories still alive.
         return DecoderCost(state, state + 3 * max(widths[2:]) + _INPUT_CHANNELS / 16, multiply_adds)

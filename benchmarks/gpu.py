@@ -1,0 +1,190 @@
+"""Check FlashVSR's results on one device, then measure it and lite there: rate, peak memory and a profile.
+
+Needs torch, numpy, Pillow, einops and safetensors, and a copy of the repository; nothing is installed or
+downloaded. FlashVSR gets random weights of the official size. From the repository's root:
+
+    UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py
+    UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py --device cpu --small
+"""
+
+import argparse
+import importlib.util
+import itertools
+import os
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from upreel.engines.lite.engine import LiteEngine
+
+from tests.flashvsr_vectors import Vector
+from tests.tiny_flashvsr import OFFICIAL, TINY, random_engine
+from upreel.engines.checkpoints import read_tensors
+from upreel.engines.color_fix import fix_colors
+from upreel.engines.flashvsr.compiled import compiled_kernels
+from upreel.engines.flashvsr.dit import Kernels
+from upreel.engines.noise import seeded_noise
+from upreel.engines.protocol import CLIP_FRAMES, Box, Engine, Placement
+from upreel.frames import Size
+from upreel.published import LITE
+
+WARM_UP_CLIPS = 11  # past FlashVSR's first step and two of the others, so every shape has been compiled
+PROFILED_CLIPS = 4
+
+
+class Run(NamedTuple):
+    """An engine on one untiled shot that is already on the device: the model's time, with no video's."""
+
+    engine: Engine
+    source: Size
+    output: Size
+
+    def clips(self, count: int) -> Iterator[int]:
+        """Restore this many clips and flush, giving the number of frames that each push made ready."""
+        engine, device = self.engine, self.engine.device
+        clip = torch.rand(CLIP_FRAMES, 3, self.source.height, self.source.width, device=device)
+        picture = self.source if engine.traits.scales else self.output
+        scale = self.output.width // picture.width
+        stream = engine.open(Placement(0, Box(0, 0, *picture), picture, scale, seeded_noise(0, device)))
+        for _ in range(count):
+            pictures = engine.prepare(clip, self.output)
+            yield self._finish(stream.push(pictures), pictures)
+        yield self._finish(stream.flush(), pictures)
+
+    def _finish(self, ready: Tensor, pictures: Tensor) -> int:
+        if self.engine.traits.color_fix == "adain":
+            for frame in ready.split(1):
+                fix_colors(frame, pictures[:1], "adain")
+        return len(ready)
+
+
+def check_vectors(folder: Path, device: torch.device) -> bool:
+    """Print how FlashVSR compares with the reference's results on this device, and say if all passed."""
+    paths = sorted(folder.glob("[!.]*"))
+    if not paths:
+        sys.exit(f"{folder}: no vectors; set UPREEL_TEST_DATA, or go without them with --no-vectors")
+    variants = {"uncompiled": Kernels()}
+    if device.type == "cuda":
+        variants["compiled"] = compiled_kernels()
+
+    passed = True
+    for path in paths:
+        vector = Vector(path)
+        if vector.metadata["decoder"] != "tiny" and not importlib.util.find_spec("diffusers"):
+            print(f"{path.name}: not checked, since diffusers is not installed")
+            continue
+        # By default, convolutions on a GPU round float32 to TF32. Matrix products do not.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            faults = {
+                f"float32, {name}": vector.float32_faults(device, kernels)
+                for name, kernels in variants.items()
+            }
+        if device.type == "cuda":
+            faults["bfloat16, compiled"] = vector.bfloat16_faults(device, variants["compiled"])
+        for check, found in faults.items():
+            print(f"{path.name}, {check}: {'; '.join(found) or 'passed'}")
+        passed &= not any(faults.values())
+    return passed
+
+
+def timed(work: Iterator[int], device: torch.device) -> tuple[int, float]:
+    """The frames that `work` gives, and its seconds."""
+    wait_for(device)
+    started = time.perf_counter()
+    frames = sum(work)
+    wait_for(device)
+    return frames, time.perf_counter() - started
+
+
+def wait_for(device: torch.device) -> None:
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
+
+
+def measure(run: Run, frames: int) -> None:
+    traits, device = run.engine.traits, run.engine.device
+    print(f"\n{traits.name}, {run.source} to {run.output}")
+    print(f"warm-up, with any compilation: {timed(run.clips(WARM_UP_CLIPS), device)[1]:.1f} s")
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats(device)
+
+    frames, seconds = timed(run.clips(-(-frames // CLIP_FRAMES)), device)
+    picture = run.source if traits.scales else run.output
+    teraflops = 2 * traits.multiply_adds * picture.pixels * frames / seconds / 1e12
+    print(f"rate: {frames / seconds:.1f} frames/s over {frames} frames, or {teraflops:.3g} TFLOP/s")
+    print(f"peak memory: {peak_memory(device)}")
+    print(profile(run))
+
+
+def peak_memory(device: torch.device) -> str:
+    if device.type == "cuda":
+        in_use, reserved = torch.cuda.max_memory_allocated(device), torch.cuda.max_memory_reserved(device)
+        return f"{in_use / 1e9:.2f} GB in use, {reserved / 1e9:.2f} GB reserved, with the weights"
+    unit_bytes = 1 if sys.platform == "darwin" else 1024
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit_bytes
+    return f"{resident / 1e9:.2f} GB in this process so far"
+
+
+def profile(run: Run) -> str:
+    """The operations that take longest in the middle of a shot."""
+    device = run.engine.device
+    work = run.clips(WARM_UP_CLIPS + PROFILED_CLIPS)
+    timed(itertools.islice(work, WARM_UP_CLIPS), device)
+    with torch.profiler.profile() as profiler:
+        frames, _ = timed(itertools.islice(work, PROFILED_CLIPS), device)
+    order = "self_device_time_total" if device.type == "cuda" else "self_cpu_time_total"
+    return f"profile of {frames} frames:\n{profiler.key_averages().table(sort_by=order, row_limit=20)}"
+
+
+def flashvsr_run(device: torch.device, small: bool) -> Run:
+    source = Size(64, 32) if small else Size(352, 192)
+    return Run(random_engine(TINY if small else OFFICIAL, device), source, source.times(4))
+
+
+def lite_run(device: torch.device, small: bool) -> Run:
+    engine = LiteEngine(*map(read_tensors, LITE.files))
+    engine.place(device)
+    source = Size(320, 180) if small else Size(1920, 1080)
+    return Run(engine, source, source.times(2))
+
+
+RUNS = {"flashvsr": flashvsr_run, "lite": lite_run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--device", type=torch.device, default="cuda:0")
+    parser.add_argument("--model", choices=RUNS, help="measure only this one")
+    parser.add_argument("--frames", type=int, default=200, help="the length of the timed shot")
+    parser.add_argument("--small", action="store_true", help="tiny weights and pictures, to try the script")
+    parser.add_argument("--no-vectors", action="store_true", help="do not check FlashVSR's results first")
+    arguments = parser.parse_args()
+
+    device = arguments.device
+    if device.type == "cuda" and not torch.cuda.is_available():
+        parser.error("there is no CUDA device; try --device cpu --small")
+    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device
+    print(f"{hardware}, torch {torch.__version__}")
+    vectors = Path(os.environ.get("UPREEL_TEST_DATA", ""), "flashvsr", "vectors")
+    if not (arguments.no_vectors or check_vectors(vectors, device)):
+        sys.exit("FlashVSR computes something else on this device, so its speed was not measured")
+    for name in [arguments.model] if arguments.model else RUNS:
+        run = RUNS[name](device, arguments.small)
+        with torch.inference_mode():
+            measure(run, arguments.frames)
+        del run  # or its weights would count against the next
+
+
+if __name__ == "__main__":
+    main()
