@@ -152,10 +152,12 @@ class VideoPlan(Value):
     """When each frame starts in the output, and then when the last one ends."""
     origin_ticks: int
     """The time in the source that is zero in the output."""
+    skipped_seconds: float
     excerpt: bool
     """Whether the other streams are cut to the video's length."""
     rate: Fraction
     """The usual number of frames a second. Only `ticks` says when a frame is shown."""
+    source_rate: Fraction
     cadence: Cadence
     cuts: tuple[int, ...]
     """The frames that begin a new shot, but for the first."""

@@ -1,0 +1,98 @@
+"""What a source's samples mean, where its tags say and where they do not."""
+
+import struct
+from dataclasses import replace
+
+from av import VideoFrame
+
+from upreel.frames import FrameFormat, Matrix, Siting, Size
+from upreel.video.pixels import CHROMA_NAMES, FULL_RANGE, LIMITED_RANGE, side_data
+from upreel.video.plan import Geometry, Light
+
+BT709 = 1
+SDR = Light(primaries=BT709, transfer=BT709)
+
+_MATRICES: dict[int, Matrix] = {
+    1: "bt709",
+    4: "bt601",
+    5: "bt601",
+    6: "bt601",
+    7: "smpte240m",
+    9: "bt2020",
+    10: "bt2020",
+}
+_UNTAGGED = (0, 2, 3)
+_PAL, _NTSC, _BT2020 = 5, 6, 9
+_CENTERED_CHROMA = {"mjpeg", "mpeg1video", "h261", "h263", "theora"}
+
+
+def is_high_definition(size: Size) -> bool:
+    """Players take an untagged picture to be BT.709 if this holds, and else BT.601."""
+    return size.width >= 1280 or size.height > 576
+
+
+def format_of(frame: VideoFrame, codec: str = "") -> FrameFormat:
+    """The nearest planar format that loses nothing of a decoded frame but its transparency."""
+    layout, size = frame.format, Size(frame.width, frame.height)
+    bits = max(component.bits for component in layout.components)
+    bit_depth = next((depth for depth in (8, 10, 12) if bits <= depth), 16)
+    if layout.is_rgb or layout.has_palette:
+        return FrameFormat(size, "rgb", True, bit_depth, (1, 1))
+    grey = len(layout.components) < 3
+    full_range = frame.color_range == FULL_RANGE or layout.name.startswith("yuvj")
+    step = (2, 2) if grey else (16 // layout.chroma_width(16), 16 // layout.chroma_height(16))
+    siting: Siting = "center" if codec in _CENTERED_CHROMA else "left"
+    return FrameFormat(
+        size,
+        _MATRICES.get(frame.colorspace) or _untagged_matrix(frame),
+        full_range or (grey and frame.color_range != LIMITED_RANGE),
+        bit_depth,
+        step if step in CHROMA_NAMES else (1, 1),
+        siting,
+    )
+
+
+def _untagged_matrix(frame: VideoFrame) -> Matrix:
+    if frame.color_primaries == _BT2020:
+        return "bt2020"
+    return "bt709" if is_high_definition(Size(frame.width, frame.height)) else "bt601"
+
+
+def light_of(frame: VideoFrame) -> Light:
+    mastering = side_data(frame).get("MASTERING_DISPLAY_METADATA")
+    content = side_data(frame).get("CONTENT_LIGHT_LEVEL")
+    fractions = struct.iter_unpack("2i", mastering[:80]) if mastering else ()
+    return Light(
+        primaries=_untagged_primaries(frame) if frame.color_primaries in _UNTAGGED else frame.color_primaries,
+        transfer=BT709 if frame.color_trc in _UNTAGGED else frame.color_trc,
+        mastering_display=tuple(above / max(below, 1) for above, below in fractions) or None,
+        content_light=struct.unpack_from("2I", content) if content else None,
+    )
+
+
+def _untagged_primaries(frame: VideoFrame) -> int:
+    """What players assume of the source, so that the larger picture looks as it did."""
+    if format_of(frame).matrix != "bt601":
+        return BT709
+    return {576: _PAL, 480: _NTSC, 486: _NTSC}.get(frame.height, BT709) if frame.width <= 768 else BT709
+
+
+def input_format_for(stored: FrameFormat, geometry: Geometry, *, tone_map: bool) -> FrameFormat:
+    """What the model is fed. Chroma is enlarged first if turning or cropping would put it out of place."""
+    (across, down), crop = stored.chroma_step, geometry.crop
+    format = replace(stored, size=geometry.cropped)
+    if any(geometry.turn) or crop.left % across or crop.top % down:
+        format = replace(format, chroma_step=(1, 1))
+    if tone_map:
+        format = replace(format, matrix="bt709", full_range=False, bit_depth=10, chroma_step=(1, 1))
+    return format
+
+
+def mastering_text(display: tuple[float, ...]) -> str:
+    """Mastering data as x265 and FFmpeg take it."""
+    red, green, blue, white = (
+        f"{round(display[at] * 50_000)},{round(display[at + 1] * 50_000)}" for at in (0, 2, 4, 6)
+    )
+    return (
+        f"G({green})B({blue})R({red})WP({white})L({round(display[9] * 10_000)},{round(display[8] * 10_000)})"
+    )

@@ -1,0 +1,98 @@
+"""Decoded frames, whatever their size and layout, brought to the formats that the plan names."""
+
+from collections.abc import Sequence
+
+from av import VideoFrame
+
+from upreel.frames import Frame, FrameFormat, Size
+from upreel.video.color import format_of
+from upreel.video.filters import Filters
+from upreel.video.geometry import turn_filters
+from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
+from upreel.video.plan import VideoPlan
+
+_EXACT = "flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
+
+
+def _conversion(found: FrameFormat, wanted: FrameFormat, size: Size, *extra: str) -> list[str]:
+    """Filters that leave nothing to a frame's tags, which may be missing."""
+    scale = [f"scale={size.width}:{size.height}", _EXACT, *extra]
+    for end, format in (("in", found), ("out", wanted)):
+        scale.append(f"{end}_range={range_code(format)}:{end}_chroma_loc={format.siting}")
+        if format.matrix != "rgb":
+            scale.append(f"{end}_color_matrix={MATRIX_CODES[format.matrix]}")
+    return [":".join(scale), f"format={pixel_format(wanted)}"]
+
+
+def _is_planar(frame: VideoFrame, format: FrameFormat) -> bool:
+    """Whether the frame's planes can be read as they are. Those stored bottom up cannot."""
+    return frame.format.name.replace("yuvj", "yuv") == pixel_format(format) and frame.planes[0].line_size > 0
+
+
+class Planar:
+    """Turns decoded frames into planar ones: each in its own nearest format, or all in one."""
+
+    def __init__(
+        self, codec: str, wanted: FrameFormat | None = None, placements: Sequence[tuple[Size, Size]] = ()
+    ) -> None:
+        self._codec, self._wanted, self._placements = codec, wanted, dict(placements)
+        self._kind: tuple[object, ...] = ()
+        self._format = FrameFormat(Size(0, 0))
+        self._filters: Filters | None = None
+
+    def convert(self, frame: VideoFrame) -> VideoFrame:
+        kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
+        if kind != self._kind:
+            self._kind, self._format = kind, format_of(frame, self._codec)
+            self._filters = self._filters_for(frame, self._format, self._wanted or self._format)
+        # The scaler refuses some tags that it would not even use.
+        frame.color_primaries = frame.color_trc = 2
+        return self._filters.apply(frame) if self._filters else frame
+
+    def read(self, frame: VideoFrame) -> tuple[FrameFormat, Frame]:
+        planes = planes_of(self.convert(frame))
+        return self._wanted or self._format, planes
+
+    def _filters_for(self, frame: VideoFrame, found: FrameFormat, wanted: FrameFormat) -> Filters | None:
+        if found == wanted and _is_planar(frame, wanted):
+            return None
+        size = self._placements.get(found.size, wanted.size)
+        resized_fields = frame.interlaced_frame and size.height != frame.height
+        filters = _conversion(found, wanted, size, f"interl={int(resized_fields)}")
+        if size != wanted.size:
+            filters.append(f"pad={wanted.size.width}:{wanted.size.height}:-1:-1")
+        return Filters(frame, [*filters, "copy"])
+
+
+class Finisher:
+    """Makes the model's input of a whole, planar frame: tone-mapped, upright and cropped."""
+
+    def __init__(self, plan: VideoPlan) -> None:
+        self._plan = plan
+        self._chain = self._filters_for(plan)
+        self._filters: Filters | None = None
+
+    def finish(self, frame: VideoFrame) -> Frame:
+        if self._chain:
+            self._filters = self._filters or Filters(frame, self._chain)
+            frame = self._filters.apply(frame)
+        format, crop = self._plan.input_format, self._plan.geometry.crop
+        layouts = [((1, 1), format.size), *[(format.chroma_step, format.chroma_size)] * 2]
+        return tuple(
+            plane[crop.top // down :, crop.left // across :][: size.height, : size.width]
+            for plane, ((across, down), size) in zip(planes_of(frame), layouts, strict=True)
+        )
+
+    @staticmethod
+    def _filters_for(plan: VideoPlan) -> list[str]:
+        stored, wanted, light = plan.stored_format, plan.input_format, plan.source_light
+        turns = [*turn_filters(plan.geometry.turn), "copy"] if any(plan.geometry.turn) else []
+        if light.hdr and not plan.hdr:
+            mapping = (
+                f"intent=perceptual:in_primaries={light.primaries}:in_transfer={light.transfer}"
+                ":out_primaries=bt709:out_transfer=bt709"
+            )
+            return [*_conversion(stored, wanted, stored.size, mapping), *turns]
+        if wanted.chroma_step != stored.chroma_step:
+            return [*_conversion(stored, wanted, stored.size), *turns]
+        return turns

@@ -1,0 +1,80 @@
+"""The FFmpeg program as a child that says nothing, dies with its parent, and fails in upreel's terms."""
+
+import ctypes
+import errno
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import imageio_ffmpeg
+
+from upreel.errors import OutputError
+
+_PR_SET_PDEATHSIG = 1
+_SECONDS_PER_REPORT = 0.5
+_STORAGE_ERRORS = (
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EIO,
+    errno.ESTALE,
+    errno.EROFS,
+    errno.EACCES,
+)
+
+
+@contextmanager
+def run_ffmpeg(
+    arguments: Sequence[str], output: Path, on_progress: Callable[[], None]
+) -> Iterator[IO[bytes]]:
+    """Yield its standard input, then wait for it to finish. Any exception kills it."""
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-nostdin", "-y", *arguments]
+    # A file, since a child that fills an unread pipe would hang.
+    with tempfile.TemporaryFile() as log:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            preexec_fn=_death_with_parent(),
+            start_new_session=True,  # Ctrl-C is for the parent to act on.
+        )
+        assert child.stdin is not None
+        try:
+            with suppress(BrokenPipeError), child.stdin:  # If the child has stopped, its log says why.
+                yield child.stdin
+            while child.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_SECONDS_PER_REPORT)
+                on_progress()
+        finally:
+            child.kill()
+            child.wait()
+        log.seek(0)
+        _raise_for_failure(child.returncode, log.read().decode(errors="replace"), output)
+
+
+def _death_with_parent() -> Callable[[], object] | None:
+    """Other systems have no such signal. There the child ends once it has read to the end of its input."""
+    if sys.platform != "linux":
+        return None
+    prctl = ctypes.CDLL(None).prctl
+    return lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _raise_for_failure(status: int, log: str, output: Path) -> None:
+    if status == 0:
+        return
+    for code in _STORAGE_ERRORS:
+        if os.strerror(code) in log:
+            raise OSError(code, os.strerror(code), str(output))
+    if status < 0:
+        raise ChildProcessError(f"FFmpeg was stopped by {signal.Signals(-status).name}")
+    cause = next(iter(log.splitlines()), f"exit status {status}").rpartition("] ")[2]
+    raise OutputError(f"FFmpeg could not put the streams together ({cause}); try --container mkv")

@@ -1,0 +1,80 @@
+"""All that can be learnt of a source before its frames are decoded, bar the first."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from upreel.errors import SourceError
+from upreel.frames import FrameFormat
+from upreel.video.color import format_of, light_of
+from upreel.video.decoder import Decoder
+from upreel.video.geometry import turn_of
+from upreel.video.pixels import side_data
+from upreel.video.plan import Light, Reading, Turn
+from upreel.video.tracks import codec_of
+
+# FFmpeg's field orders "bb" and "bt". Its Matroska and MOV muxers write "bt" for a bottom field shown first.
+_BOTTOM_FIRST_ORDERS = (3, 5)
+_MOST_FAILURES = 2000
+_DROPPED_SIDE_DATA = {
+    "DOVI_RPU_BUFFER": "Dolby Vision will be dropped, and the picture under it kept",
+    "DYNAMIC_HDR_PLUS": "HDR10+ scene data will be dropped, and plain HDR10 kept",
+    "A53_CC": "closed captions inside the video will be dropped; extract them first to keep them",
+    "STEREO3D": "the tag that marks it as 3D will be dropped",
+    "SPHERICAL": "the tag that marks it as 360° video will be dropped",
+}
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What the header and the first frame show."""
+
+    reading: Reading
+    format: FrameFormat
+    pixel_aspect: Fraction
+    container_overrides_aspect: bool
+    turn: Turn
+    light: Light
+    flagged_bottom_first: bool
+    warnings: list[str]
+
+
+def glance_at(source: Path, container: InputContainer | None, video: av.VideoStream | None) -> Glance:
+    """A folder of stills has neither container nor stream."""
+    if container and video:
+        reading = Reading(demuxer=container.format.name, stream=video.index, codec=codec_of(video))
+    else:
+        reading = Reading(demuxer=None, codec="stills")
+    decoder = Decoder(source, reading.model_copy(update={"damaged": True}))
+    with closing(decoder.frames(reading.start)) as frames:
+        frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)
+    if frame is None:
+        raise SourceError(
+            f"{source}: no picture in it can be decoded; it may be cut short, damaged or encrypted"
+        )
+    warnings = [_DROPPED_SIDE_DATA[kind] for kind in side_data(frame) if kind in _DROPPED_SIDE_DATA]
+    if _is_transparent(frame) or (video and "alpha_mode" in map(str.lower, video.metadata)):
+        warnings.append("transparency will be dropped")
+    pixel_aspect = (video.sample_aspect_ratio if video else None) or decoder.pixel_aspect
+    return Glance(
+        reading=reading,
+        format=format_of(frame, reading.codec),
+        pixel_aspect=pixel_aspect,
+        container_overrides_aspect=pixel_aspect != decoder.pixel_aspect,
+        turn=turn_of(frame),
+        light=light_of(frame),
+        flagged_bottom_first=bool(video)
+        and (reading.codec == "dvvideo" or video.codec_context.field_order in _BOTTOM_FIRST_ORDERS),
+        warnings=warnings,
+    )
+
+
+def _is_transparent(frame: av.VideoFrame) -> bool:
+    if not (frame.format.has_palette or any(part.is_alpha for part in frame.format.components)):
+        return False
+    return bool(frame.to_ndarray(format="rgba")[..., 3].min() < 255)

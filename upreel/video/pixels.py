@@ -1,0 +1,46 @@
+"""Between FFmpeg's frames and upreel's planes, and between their names for formats."""
+
+import numpy as np
+from av import VideoFrame
+from av.sidedata.sidedata import SideDataContainer
+
+from upreel.frames import Frame, FrameFormat, Matrix
+
+MATRIX_CODES: dict[Matrix, int] = {"rgb": 0, "bt709": 1, "bt601": 6, "smpte240m": 7, "bt2020": 9}
+LIMITED_RANGE, FULL_RANGE = 1, 2
+CHROMA_NAMES = {(1, 1): "444", (2, 1): "422", (2, 2): "420", (4, 1): "411"}
+
+
+def pixel_format(format: FrameFormat) -> str:
+    family = "gbrp" if format.matrix == "rgb" else f"yuv{CHROMA_NAMES[format.chroma_step]}p"
+    return family if format.bit_depth == 8 else f"{family}{format.bit_depth}le"
+
+
+def range_code(format: FrameFormat) -> int:
+    return FULL_RANGE if format.full_range else LIMITED_RANGE
+
+
+def planes_of(frame: VideoFrame) -> Frame:
+    """Views of a planar frame's own memory."""
+    dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
+    planes = [np.frombuffer(p, dtype).reshape(p.height, -1)[:, : p.width] for p in frame.planes[:3]]
+    return (planes[2], planes[0], planes[1]) if frame.format.is_rgb else tuple(planes)
+
+
+def side_data(frame: VideoFrame) -> dict[str, bytes]:
+    """Not by `frame.side_data`, whose reference cycle keeps the picture in memory."""
+    return {kind.name: bytes(data) for kind, data in SideDataContainer(frame).items()}
+
+
+def blank_frame(format: FrameFormat) -> VideoFrame:
+    """A frame whose planes are yet to be filled."""
+    frame = VideoFrame(*format.size, pixel_format(format))
+    frame.colorspace, frame.color_range = MATRIX_CODES[format.matrix], range_code(format)
+    return frame
+
+
+def black(format: FrameFormat) -> tuple[int, int, int]:
+    unit = 2 ** (format.bit_depth - 8)
+    if format.matrix == "rgb":
+        return (0, 0, 0)
+    return (0 if format.full_range else 16 * unit, 128 * unit, 128 * unit)

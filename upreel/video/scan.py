@@ -1,0 +1,136 @@
+"""The second pass over a source: every frame is decoded once, counted and measured."""
+
+from array import array
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from upreel.frames import FrameFormat, OnFrames, Size
+from upreel.video import limits
+from upreel.video.bars import BarFinder
+from upreel.video.conform import Planar
+from upreel.video.decoder import Decoder, checksum
+from upreel.video.measures import Measures, Meter
+from upreel.video.plan import TICKS_PER_SECOND, Edges, Entries, Reading
+from upreel.video.series import Integers, Series
+from upreel.video.survey import Survey
+
+_MOST_ENTRIES = 2000
+_FRAMES_PER_REPORT = 8
+# Around an excerpt, enough to follow its cadence and to give the deinterlacer both neighbours.
+_MARGIN_TICKS = TICKS_PER_SECOND
+_MARGIN_PACKETS = 20
+
+
+@dataclass(frozen=True)
+class Scan:
+    reading: Reading
+    packets: Integers
+    """For each source frame, the number of its packet, or -1."""
+    measures: Measures
+    formats: Counter[FrameFormat]
+    """How many source frames have each format."""
+    shapes: Counter[tuple[Size, Fraction]]
+    """The same for each size and pixel aspect, as the bitstream gives it."""
+    bars: dict[Size, Edges]
+    flagged_interlaced: bool
+    faults: int
+    """Packets that did not decode and frames that were patched up, after the first good frame."""
+
+
+class _Damaged(Exception):
+    """Damage was met while decoding on several threads."""
+
+
+def packets_to_scan(survey: Survey, start_ticks: float, end_ticks: float) -> range:
+    """From a key frame well before the start to well after the end."""
+    ticks = np.maximum.accumulate(survey.decoding_ticks)
+    early_keys = survey.keys[np.fmax(survey.ticks, ticks)[survey.keys] < start_ticks - _MARGIN_TICKS]
+    placed_keys = early_keys[survey.places[early_keys, 0] >= 0]
+    stop = int(np.searchsorted(ticks, end_ticks + _MARGIN_TICKS)) + _MARGIN_PACKETS
+    return range(int(placed_keys[-2]) if len(placed_keys) > 1 else 0, min(stop, len(ticks)))
+
+
+def scan_source(
+    source: Path, reading: Reading, survey: Survey, packets: range, *, find_bars: bool, on_frames: OnFrames
+) -> Scan:
+    try:
+        return _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
+    except _Damaged:
+        careful = reading.model_copy(update={"damaged": True})
+        return _Scanner(source, careful, survey, packets, find_bars).run(on_frames)
+
+
+class _Scanner:
+    def __init__(
+        self, source: Path, reading: Reading, survey: Survey, packets: range, find_bars: bool
+    ) -> None:
+        self._source, self._reading, self._survey, self._packets = source, reading, survey, packets
+        self._decoder, self._find_bars = Decoder(source, reading), find_bars
+        self._keys = np.zeros(len(survey.ticks), bool)
+        self._keys[survey.keys] = survey.places[survey.keys, 0] >= 0
+        self._entry_spacing = len(packets) // _MOST_ENTRIES + 1
+        self._entries: list[tuple[int, ...]] = []
+        self._numbers = array("q")
+        self._meter, self._planar = Meter(), Planar(reading.codec)
+        self._formats: Counter[FrameFormat] = Counter()
+        self._shapes: Counter[tuple[Size, Fraction]] = Counter()
+        self._bars: dict[Size, BarFinder] = {}
+        self._flagged = self._faults = 0
+
+    def run(self, on_frames: OnFrames) -> Scan:
+        with closing(self._decoder.frames(self._reading.start)) as decoded:
+            for step, frame in enumerate(decoded):
+                if frame is None or frame.is_corrupt:
+                    self._note_fault()
+                if frame is not None:
+                    if (frame.pts or 0) >= self._packets.stop:
+                        break
+                    self._add(frame)
+                if step % _FRAMES_PER_REPORT == 0:
+                    on_frames(len(self._numbers))
+        on_frames(len(self._numbers))
+        columns = [Series(column) for column in zip(*self._entries, strict=True)] or [Series()] * 2
+        entries = Entries(source_frames=columns[0], checksums=columns[1], landmarks=tuple(columns[2:]))
+        return Scan(
+            reading=self._reading.model_copy(update={"entries": entries}),
+            packets=np.array(self._numbers),
+            measures=self._meter.finish(),
+            formats=self._formats,
+            shapes=self._shapes,
+            bars={size: finder.edges() for size, finder in self._bars.items()},
+            flagged_interlaced=self._flagged > 0,
+            faults=self._faults,
+        )
+
+    def _note_fault(self) -> None:
+        if not self._reading.damaged:
+            raise _Damaged
+        self._faults += bool(self._numbers)
+
+    def _add(self, frame: av.VideoFrame) -> None:
+        number = -1 if frame.pts is None else frame.pts
+        if number > self._reading.start.number and self._is_entry(number, frame):
+            self._entries.append((len(self._numbers), checksum(frame), *self._survey.landmark(number)))
+        self._numbers.append(number)
+        self._flagged += frame.interlaced_frame
+        format, planes = self._planar.read(frame)
+        if format not in self._formats:
+            limits.check_size(self._source, format.size)
+        self._formats[format] += 1
+        self._shapes[format.size, self._decoder.pixel_aspect] += 1
+        self._meter.add(planes, format.bit_depth)
+        if self._find_bars:
+            if format.size not in self._bars:
+                self._bars[format.size] = BarFinder(format)
+            self._bars[format.size].add(planes)
+
+    def _is_entry(self, number: int, frame: av.VideoFrame) -> bool:
+        if self._reading.demuxer is None or not self._keys[number] or frame.is_corrupt:
+            return False
+        return not self._entries or len(self._numbers) >= self._entries[-1][0] + self._entry_spacing

@@ -1,0 +1,110 @@
+"""Opening a file that anyone may have made, and reading its packets past any damage."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from upreel.errors import SourceError
+from upreel.frames import Size
+from upreel.video import limits
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+# Only formats that hold their own pictures. Playlists, concat scripts and file patterns open other things.
+_DEMUXERS = (
+    "apng,asf,av1,avi,bink,cavsvideo,dhav,dirac,dnxhd,dv,flic,flv,gif,gxf,h261,h263,h264,hevc,ivf,live_flv,"
+    "m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nsv,nut,nuv,obu,ogg,rm,smk,swf,ty,vc1,vvc,wtv,"
+    "yuv4mpegpipe,aac,ac3,aiff,flac,mp3,wav"
+)
+OPEN_OPTIONS = {
+    "format_whitelist": _DEMUXERS,
+    "protocol_whitelist": "file",
+    # A DVD lists no streams, so a subtitle track is found only by reading as far as its first line.
+    "probesize": str(100 * 10**6),
+    "analyzeduration": str(120 * av.time_base),
+}
+
+_MOST_ERRORS_IN_A_ROW = 100
+_DISC_FOLDERS = ("VIDEO_TS", "BDMV")
+_DISC_SUFFIXES = (".iso", ".img", ".ifo", ".bup", ".nrg", ".mdf")
+
+
+def url(path: Path) -> str:
+    """The form in which FFmpeg takes any name as a name, never as an option or a protocol."""
+    return f"file:{path.absolute()}"
+
+
+def open_file(path: Path) -> InputContainer:
+    return av.open(url(path), container_options=OPEN_OPTIONS, metadata_errors="replace")
+
+
+def open_source(source: Path) -> InputContainer:
+    """Open a file for the first time, refusing what is plainly not a video."""
+    with source.open("rb") as file:
+        if not file.read(1):
+            raise SourceError(f"{source}: the file is empty; copy or download it again")
+    try:
+        return open_file(source)
+    except av.FFmpegError:
+        raise SourceError(
+            f"{source}: this is not a video file, or is too damaged to open; check that it plays, "
+            "and if it is a playlist give the videos that it lists"
+        ) from None
+
+
+def refuse_disc(source: Path) -> None:
+    if source.is_dir():
+        is_disc = any(path.name.upper() in _DISC_FOLDERS for path in (source, *source.iterdir()))
+    else:
+        is_disc = source.suffix.lower() in _DISC_SUFFIXES
+    if is_disc:
+        raise SourceError(
+            f"{source}: this is a disc with menus and titles, not one video; "
+            "remux its titles to MKV (with MakeMKV, for one) and restore those"
+        )
+
+
+def is_cover(stream: Stream) -> bool:
+    return stream.type == "video" and bool(stream.disposition & Disposition.attached_pic)
+
+
+def main_video(source: Path, container: InputContainer) -> av.VideoStream:
+    """The stream to restore: the default one, else the largest."""
+    attachments = len(container.streams.attachments)
+    limits.check_streams(source, tracks=len(container.streams) - attachments, attachments=attachments)
+    videos = [stream for stream in container.streams.video if not is_cover(stream)]
+    if not videos:
+        raise SourceError(f"{source}: it holds no video; give a file with moving pictures")
+    readable = [stream for stream in videos if stream.codec_context]
+    if not readable:
+        raise SourceError(f"{source}: its video is in a codec that FFmpeg cannot decode; convert it first")
+    video = max(readable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
+    limits.check_size(source, Size(video.width, video.height))
+    return video
+
+
+def read_packets(container: InputContainer, *streams: Stream) -> Iterator[Packet]:
+    """The packets that hold something, of these streams or of all, from where the container stands."""
+    errors = position = 0
+    while errors < _MOST_ERRORS_IN_A_ROW:
+        try:
+            for packet in container.demux(streams):
+                if packet.size:
+                    errors, position = 0, packet.pos or position
+                    yield packet
+            return
+        except av.FFmpegError as error:
+            errors += 1
+            if isinstance(error, OSError):
+                _raise_if_unreadable(Path(container.name.removeprefix("file:")), position)
+
+
+def _raise_if_unreadable(path: Path, position: int) -> None:
+    """Demuxers report a file that is cut short and a disk that has gone with the same error."""
+    with path.open("rb") as file:
+        file.seek(position)
+        file.read(2**24)
