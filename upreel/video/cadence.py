@@ -44,7 +44,7 @@ _MARKS = {
     "abcd": (0, 0, 0, 1),
     "aaab": (0, 0, 1, 1),
     "abbb": (1, 0, 0, 1),
-    "abbc": (0.7, 0, 0.7, 1),
+    "abbc": (0.6, 0, 0.6, 1),
 }
 _OTHER_ORDER = [0, 3, 2, 1]
 
@@ -58,8 +58,14 @@ _STATE_MARKS = np.vstack([_TOP_FIRST_MARKS, _TOP_FIRST_MARKS[:, _OTHER_ORDER]])
 _JOINS_PREVIOUS = np.array([pattern.pictures[1] == pattern.pictures[2] for pattern in _PATTERNS])
 _JOINS_WITHIN = np.array([pattern.pictures[2] == pattern.pictures[3] for pattern in _PATTERNS])
 
-_NOISE = 6.0
+_NOISE = 4.0
 """Mean square differences of about this size are grain and compression."""
+_FLAGGED_CONTRAST, _UNFLAGGED_CONTRAST = 1.5, 1.9
+"""Combs that are within this factor of each other tell nothing."""
+_CONTRARY_COST = 2.5
+"""Fine detail can look like either field order by turns, which real fields never do."""
+_IRREGULAR_COST = 0.35
+"""Interlaced video may show any pattern for a frame: motion is uneven, and some pulldowns are odd."""
 _CHANGE_COST = 2.5
 _UNFLAGGED_COST = 2.0
 """What the evidence must outweigh for a source to be combed when its flags say that it is not."""
@@ -85,11 +91,11 @@ class Frames:
 
 def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_first: bool) -> Frames:
     count = len(combs)
-    marks, certainty = _marks(combs)
+    marks, certainty = _marks(combs, _FLAGGED_CONTRAST if flagged or mode != "auto" else _UNFLAGGED_CONTRAST)
     states = np.zeros(count, np.int64)
     if mode != "off":
         entry_costs = _entry_costs(mode, flagged, flagged_bottom_first)
-        states = _likeliest_states(marks, certainty, entry_costs)
+        states = _likeliest_states(_misfits(marks, certainty), entry_costs)
     shares = {name: _share(_CADENCES[states] == name, certainty) for name in set(_CADENCES[states].tolist())}
     combed_share = 1 - shares.get("progressive", 0)
     if mode == "off" or (mode == "auto" and combed_share <= (0 if flagged else _LEAST_UNFLAGGED_SHARE)):
@@ -104,12 +110,13 @@ def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_firs
     return _frames(cadence, _first_fields(states, marks, certainty), bottom_first)
 
 
-def _marks(combs: Floats) -> tuple[Floats, Floats]:
+def _marks(combs: Floats, least_contrast: float) -> tuple[Floats, Floats]:
     """Each frame's combs from 0 for the least to 1 for the most, and how far they can be trusted."""
-    levels = np.log(combs + _NOISE)
-    levels -= levels.min(axis=1, keepdims=True)
-    spread = levels.max(axis=1)
-    return levels / np.maximum(spread, 1e-6)[:, None], (spread - 0.15).clip(0, 1)
+    levels = np.sqrt(combs + _NOISE)
+    # Motion shows between frames. What shows only within one is fine detail, such as a striped roof.
+    least, most = levels.min(axis=1, keepdims=True), levels[:, 1::2].max(axis=1, keepdims=True)
+    marks = ((levels - least) / np.maximum(most - least, 1e-6)).clip(max=1)
+    return marks, np.log(np.square(most / least)[:, 0] / least_contrast).clip(0, 1)
 
 
 def _entry_costs(mode: Mode, flagged: bool, flagged_bottom_first: bool) -> NDArray[np.float64]:
@@ -121,10 +128,22 @@ def _entry_costs(mode: Mode, flagged: bool, flagged_bottom_first: bool) -> NDArr
     return costs + np.isin(_CADENCES, ("shifted", "telecined")) * 0.5
 
 
-def _likeliest_states(marks: Floats, certainty: Floats, entry_costs: NDArray[np.float64]) -> Integers:
+def _misfits(marks: Floats, certainty: Floats) -> Floats:
+    """Frames x states."""
+    misfits = np.stack([np.square(marks - mark).sum(axis=1) for mark in _STATE_MARKS], axis=1)
+    looks_bottom_first = marks[:, 1] - marks[:, 3]
+    for bottom_first, contrary in ((False, looks_bottom_first), (True, -looks_bottom_first)):
+        ordered = bottom_first == _BOTTOM_FIRST
+        interlaced = ordered & (_CADENCES == "interlaced")
+        irregular = misfits[:, ordered].min(axis=1, keepdims=True) + _IRREGULAR_COST
+        misfits[:, interlaced] = np.minimum(misfits[:, interlaced], irregular)
+        misfits[:, ordered & (_CADENCES != "progressive")] += _CONTRARY_COST * contrary.clip(0)[:, None] ** 2
+    return misfits * certainty[:, None]
+
+
+def _likeliest_states(misfits: Floats, entry_costs: NDArray[np.float64]) -> Integers:
     """Viterbi's algorithm."""
-    count = len(marks)
-    misfits = np.stack([np.square(marks - mark).sum(axis=1) * certainty for mark in _STATE_MARKS], axis=1)
+    count = len(misfits)
     changed = np.zeros(misfits.shape, bool)
     best_before = np.zeros(count, np.int64)
     change_costs = _CHANGE_COST + entry_costs

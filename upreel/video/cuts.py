@@ -9,7 +9,7 @@ from upreel.video.series import Integers
 
 _NEIGHBOURS = 6
 _LEAST_CHANGE = 7
-_GREAT_CHANGE = 35
+_GREAT_CHANGE = 28
 _STANDS_OUT = 3
 _VISIBLE_MOTION = 1
 
@@ -33,9 +33,10 @@ def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
     around = np.nan_to_num(np.sort(around, axis=1))
     # Drawings may move only every third frame, so the motion is judged near its peak. A great change need
     # only pass the usual motion, which finds the cuts in a run of very short shots.
-    rank = np.where(changes[candidates] > _GREAT_CHANGE, (known - 1) // 2, (known - 1) * 5 // 6)
+    great = changes[candidates] > _GREAT_CHANGE
+    motion = around[np.arange(len(around)), np.where(great, (known - 1) // 2, known * 3 // 4)]
     cuts = np.zeros(len(changes), bool)
-    cuts[candidates] = changes[candidates] > _STANDS_OUT * around[np.arange(len(around)), rank]
+    cuts[candidates] = (changes[candidates] > _STANDS_OUT * motion) & (great | (known > 2))
     return cuts
 
 
@@ -44,9 +45,11 @@ def first_frames(
 ) -> tuple[int, ...]:
     """The frames that begin shots, given the number in time of each frame's first field."""
     in_time = np.where(bottom_first[:, None], cuts[:, ::-1], cuts).ravel()
-    # A cut shows in a top field and in a bottom one. The earlier is the cut.
-    cut_fields = np.flatnonzero(in_time & ~np.r_[False, in_time[:-1]])
-    frames = np.searchsorted(fields[:-1], cut_fields[cut_fields < fields[-1]], side="right") - 1
+    cut_fields: list[int] = []
+    for field in np.flatnonzero(in_time).tolist():
+        if cut_fields[-1:] != [field - 1]:  # Each cut shows again in the next field.
+            cut_fields.append(field)
+    frames = np.searchsorted(fields, cut_fields, side="right") - 1
     return tuple(np.unique(frames[frames > 0]).tolist())
 
 

@@ -16,7 +16,8 @@ _THUMBNAIL = (18, 20)
 _BATCH_FRAMES = 24
 _PAST_FRAMES = 2
 _FEWEST_ROWS = 8
-_ALL_NEW = 255.0
+_WHOLLY_DIFFERENT = 48.0
+"""No place counts for more, so that a bright caption coming on is not taken for a new picture."""
 
 
 class Measures(NamedTuple):
@@ -52,7 +53,7 @@ class Meter:
             self._chromas.append(colors)
         else:
             self._measure_batch()
-            self._rows.extend([0.0] * 4 + [_ALL_NEW if self._shape else 0.0] * 4)
+            self._rows.extend([0.0] * 4 + [_WHOLLY_DIFFERENT if self._shape else 0.0] * 4)
             self._shape, self._lumas, self._chromas = shape, [columns] * _PAST_FRAMES, [colors] * _PAST_FRAMES
         if len(self._lumas) >= _BATCH_FRAMES:
             self._measure_batch()
@@ -99,15 +100,23 @@ def _pool(pictures: NDArray[Any], axis: int, most: int) -> Floats:
 
 
 def _distance(pictures: Floats, gap: int) -> Floats:
-    distance: Floats = abs(pictures[_PAST_FRAMES:] - pictures[_PAST_FRAMES - gap : -gap]).mean((2, 3))
+    differences = abs(pictures[_PAST_FRAMES:] - pictures[_PAST_FRAMES - gap : -gap])
+    distance: Floats = differences.clip(max=_WHOLLY_DIFFERENT).mean((2, 3))
     return distance
 
 
 def _combs(fields: Floats) -> Floats:
-    motion = np.square(fields[1:] - fields[:-1]).sum(1)
+    motion = np.square(fields[1:, :, 1:] - fields[:-1, :, 1:]).max(1)
     top, bottom = fields[:, 0], fields[:, 1]
-    within = np.square(top - bottom)
-    pairs = (within[:-1], np.square(top[1:] - bottom[:-1]), within[1:], np.square(top[:-1] - bottom[1:]))
+    within = _comb(top, bottom)
+    pairs = (within[:-1], _comb(top[1:], bottom[:-1]), within[1:], _comb(top[:-1], bottom[1:]))
     totals = np.stack([np.einsum("fyx,fyx->f", pair, motion) for pair in pairs], 1)
     combs: Floats = totals / (motion.sum((1, 2))[:, None] + 1)
     return combs
+
+
+def _comb(top: Floats, bottom: Floats) -> Floats:
+    """A sharp level edge parts the fields too, but only in one row."""
+    squares = np.square(top - bottom)
+    comb: Floats = np.minimum(squares[:, 1:], squares[:, :-1])
+    return comb
