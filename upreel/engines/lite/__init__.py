@@ -1,0 +1,1 @@
+"""The built-in model: small, causal, and shipped with its weights."""

@@ -1,0 +1,105 @@
+"""The engine of the built-in model, and of checkpoints trained in its shape."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from upreel.engines.lite.evidence import Past
+from upreel.engines.lite.motion import ALIGNMENT
+from upreel.engines.lite.network import LiteNetwork, Shape
+from upreel.engines.protocol import CLIP_FRAMES, Engine, Memory, Placement, Stream, Traits
+from upreel.errors import ModelError
+from upreel.frames import Size
+
+_FLOAT_BYTES = 4
+
+
+def recognises(tensors: Mapping[str, Tensor]) -> bool:
+    return any(name.startswith("projector.judge.") for name in tensors)
+
+
+class LiteEngine(Engine):
+    """Takes one checkpoint for each scale."""
+
+    def __init__(self, *checkpoints: Mapping[str, Tensor]) -> None:
+        networks = sorted(map(load_network, checkpoints), key=lambda network: network.shape.scale)
+        self._networks = {network.shape.scale: network for network in networks}
+        if not networks or len(self._networks) < len(networks):
+            raise ModelError("lite needs exactly one checkpoint for each of its scales")
+        self.traits = Traits(
+            name="lite",
+            scales=tuple(self._networks),
+            reach=max(network.reach for network in networks),
+            lead_in=max(network.shape.depth for network in networks),
+            tile_alignment=ALIGNMENT,
+            multiply_adds=max(network.multiply_adds for network in networks),
+        )
+
+    def networks(self) -> Mapping[str, nn.Module]:
+        return {f"x{scale}": network for scale, network in self._networks.items()}
+
+    def place(self, device: torch.device) -> None:
+        super().place(device)
+        precision = torch.float32 if device.type == "cpu" else torch.float16
+        for network in self._networks.values():
+            network.to(device, precision, memory_format=torch.channels_last)
+
+    def memory(self, tile: Size, scale: int) -> Memory:
+        shape = self._networks[scale].shape
+        pixel_bytes = _padded(tile).pixels * _FLOAT_BYTES
+        # The past is a view of its frames and the newest: a plane of luma each, and half as much of flow.
+        state = (shape.depth + 1) * 3 * pixel_bytes // 2
+        evidence = 8 * shape.depth + 16
+        layers = 4 * max(shape.fine_width, shape.coarse_width // 4)
+        results = (2 * CLIP_FRAMES + 1) * 3 * scale**2
+        return Memory(state, (evidence + layers + results) * pixel_bytes)
+
+    def open(self, placement: Placement) -> Stream:
+        return _LiteStream(self._networks[placement.scale], placement.tile.size, self.device)
+
+
+def load_network(tensors: Mapping[str, Tensor]) -> LiteNetwork:
+    """Every size is read from the tensors, and every tensor must be used."""
+    advice = "train it again with this version of upreel"
+    try:
+        shape = Shape.of(tensors)
+        if min(shape.scale, shape.depth, shape.coarse_layers) < 1 or shape.coarse_layers % 2:
+            raise ValueError(shape)
+        with torch.device("meta"):  # a misfit is found before anything is allocated for it
+            network = LiteNetwork(shape)
+        network.load_state_dict({name: tensor.float() for name, tensor in tensors.items()}, assign=True)
+    except (KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise ModelError(f"the checkpoint's layers do not make a lite network; {advice}") from error
+    if not all(parameter.isfinite().all() for parameter in network.parameters()):
+        raise ModelError(f"the lite checkpoint holds weights that are not numbers; {advice}")
+    return network.requires_grad_(False)
+
+
+def _padded(size: Size) -> Size:
+    return Size(*(length + -length % ALIGNMENT for length in size))
+
+
+class _LiteStream:
+    def __init__(self, network: LiteNetwork, size: Size, device: torch.device) -> None:
+        self._network, self._device = network, device
+        padded = _padded(size)
+        self._padding = 0, padded.width - size.width, 0, padded.height - size.height
+        self._result = size.times(network.shape.scale)
+        self._past: Past | None = None
+
+    def push(self, clip: Tensor) -> Tensor:
+        clip = functional.pad(clip, self._padding, "replicate")
+        results = self._frames(len(clip))
+        # One frame at a time needs a quarter of the memory, and on a CPU it is faster too.
+        for frame, result in zip(clip.split(1), results, strict=True):
+            enlarged, self._past = self._network(frame, self._past)
+            result.copy_(enlarged[0, :, : self._result.height, : self._result.width])
+        return results
+
+    def flush(self) -> Tensor:
+        return self._frames(0)
+
+    def _frames(self, count: int) -> Tensor:
+        return torch.empty(count, 3, self._result.height, self._result.width, device=self._device)
