@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +11,10 @@ from typing import Any
 from upreel.added import added_entries
 from upreel.errors import ModelError, OptionError
 from upreel.options import Lora, Options
-from upreel.published import BASELINES, ENTRIES, FLASHVSR_DECODERS, GENERAL, LITE, Download, Entry
+from upreel.published import BASELINES, ENTRIES, FLASHVSR_DECODERS, GENERAL, Download, Entry
 from upreel.settings import home
 from upreel.weights import (
+    PEFT_CONFIG,
     SUFFIXES,
     check_checkpoint,
     checkpoint_files,
@@ -20,11 +22,22 @@ from upreel.weights import (
     file_sha256,
     is_lora,
     joint_sha256,
+    lora_files,
     read_header,
 )
 
 PRECISIONS = ("auto", "float32", "float16", "bfloat16")
 NOT_DOWNLOADED = "not downloaded"
+
+# Other ways that people write the values of model options.
+_SPELLINGS = {
+    **dict.fromkeys(("1", "1.0", "v1.0"), "v1"),
+    "1.1": "v1.1",
+    "full": "vae",
+    "fp32": "float32",
+    "fp16": "float16",
+    "bf16": "bfloat16",
+}
 
 
 def entries() -> list[Entry]:
@@ -41,7 +54,7 @@ def find(model: str) -> Entry | Path:
     if entry := named(model):
         return entry if entry in ENTRIES else _existing(str(entry.files[0]))
     typed = Path(model)
-    if typed.name != model or typed.suffix.lower() in SUFFIXES or typed.exists():
+    if typed.name != model or typed.suffix.lower() in SUFFIXES or os.path.lexists(typed):
         return _existing(model)
     close = difflib.get_close_matches(model.lower(), [entry.name for entry in entries()])
     hint = f"did you mean {' or '.join(close)}?" if close else "`upreel models list` shows the names"
@@ -113,8 +126,8 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
 
 def choice(model_options: Mapping[str, str], key: str, values: tuple[str, ...]) -> str:
     """The value of a model option that takes one of `values`; the first is its default."""
-    value = model_options.get(key, values[0]).lower()
-    if value not in values:
+    typed = model_options.get(key, values[0]).lower()
+    if (value := _SPELLINGS.get(typed, typed)) not in values:
         raise OptionError(f"model-option {key}={model_options[key]}: choose from {', '.join(values)}")
     return value
 
@@ -141,17 +154,23 @@ def check_model(model: str, model_options: Mapping[str, str]) -> Entry | Path:
     if isinstance(found, Path):
         for file in _files_in_use(found, model_options):
             check_checkpoint(file)
-        if found.is_dir():  # only its tensors tell which options it takes
-            return found
-    if found == LITE or found in BASELINES:
-        allow_options(model, model_options, ())
-    elif isinstance(found, Entry) and found.choices:
+        if found.is_file():  # a folder may be FlashVSR, which has options of its own
+            _check_community_options(model, model_options)
+    elif found.choices:
         Wanted.of(found, model_options)
-    else:
-        allow_options(model, model_options, ("denoise", "precision") if found == GENERAL else ("precision",))
-        choice(model_options, "precision", PRECISIONS)
+    elif found.name == GENERAL.name:
+        _check_community_options(model, model_options, "denoise")
         denoise_share(model_options)
+    elif found.downloads:
+        _check_community_options(model, model_options)
+    else:
+        allow_options(model, model_options, ())
     return found
+
+
+def _check_community_options(model: str, model_options: Mapping[str, str], *others: str) -> None:
+    allow_options(model, model_options, (*others, "precision"))
+    choice(model_options, "precision", PRECISIONS)
 
 
 def _files_in_use(path: Path, model_options: Mapping[str, str]) -> list[Path]:
@@ -162,7 +181,9 @@ def _files_in_use(path: Path, model_options: Mapping[str, str]) -> list[Path]:
 
 
 def check_lora(lora: Lora) -> Lora:
-    path = _existing(lora.file)
+    path, typed = _existing(lora.file), Path(lora.file).expanduser()
+    if typed.stem == "adapter_model" and typed.with_name(PEFT_CONFIG).is_file():
+        path = typed.parent.resolve()  # its settings must travel with it
     for file in checkpoint_files(path):
         if checkpoint_format(file) == "safetensors" and not is_lora(read_header(file)):
             raise ModelError(f"{file}: is not a LoRA in the kohya or PEFT naming; give a model to --model")
@@ -193,7 +214,7 @@ def weights_identity(options: Options) -> str:
     models = [_hashes(name, {}) for name in options.pre_model] + [
         _hashes(options.model, options.model_option)
     ]
-    loras = [[file_sha256(file) for file in checkpoint_files(_existing(lora.file))] for lora in options.lora]
+    loras = [[file_sha256(file) for file in lora_files(_existing(lora.file))] for lora in options.lora]
     return joint_sha256(["weights", json.dumps([models, loras])])
 
 

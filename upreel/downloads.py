@@ -19,6 +19,7 @@ from upreel.weights import check_checkpoint, file_sha256
 log = logging.getLogger(__name__)
 
 _SILENCE_SECONDS = 30
+_REPORT_SECONDS = 3
 
 
 def fetch(download: Download, target: Path, *, remedy: str | None = None) -> Path:
@@ -119,7 +120,7 @@ class _Progress(tqdm):  # type: ignore[misc]
 
     def __init__(self, **settings: Any) -> None:
         line = "{desc}: {n_fmt}B of {total_fmt}B, {remaining} left"
-        pace = {"mininterval": 3, "delay": 3, "leave": False}
+        pace = {"mininterval": _REPORT_SECONDS, "miniters": 1, "leave": False}
         super().__init__(**settings | pace | {"bar_format": line, "file": io.StringIO()})
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:

@@ -57,7 +57,7 @@ def _flashvsr(hub: HubRevision, version: str, hashes: Mapping[str, str]) -> list
     return [_on_hub(hub, name, hashes.get(name), version=version, **when) for name, when in needs.items()]
 
 
-FLASHVSR_DECODERS = {"tiny": "TCDecoder.ckpt", "full": "Wan2.1_VAE.pth"}
+FLASHVSR_DECODERS = {"tiny": "TCDecoder.ckpt", "vae": "Wan2.1_VAE.pth"}
 _FLASHVSR_V1_1_HASHES = {
     "diffusion_pytorch_model_streaming_dmd.safetensors": (
         "bd28180edcf3446c028e32fc6b731a80bf7e4da2ab4caac3186b9499964d37be"

@@ -15,6 +15,7 @@ Format = Literal["safetensors", "zip", "pickle"]
 """The last two are PyTorch's archives: the present one, and the one from before version 1.6."""
 
 SUFFIXES = (".safetensors", ".sft", ".pth", ".pt", ".ckpt", ".bin")
+PEFT_CONFIG = "adapter_config.json"
 
 _AGAIN = "download or copy it again"
 _USE_WEIGHTS = "give a .safetensors or .pth checkpoint"
@@ -34,6 +35,8 @@ _TEXT_TO_IMAGE_LAYERS = re.compile(
     r"^(cond_stage_model|conditioner\.embedders|text_model)\.|(^|\.)(input_blocks|double_blocks|joint_blocks)\."
     r"|(^|\.)down_blocks\.\d+\.attentions\.|^single_transformer_blocks\."
 )
+# What trainers, and copying from a Mac, leave beside the weights.
+_COMPANIONS = re.compile(r"\.|(training_args|optimizer|scheduler|scaler|rng_state)[._]")
 _LORA_FACTOR = re.compile(r"[._]lora[._](down|A)\b")
 
 
@@ -75,12 +78,18 @@ def checkpoint_files(path: Path) -> list[Path]:
         files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
     except OSError as error:
         raise unreadable(path, error) from None
-    # Copying from a Mac leaves a hidden companion beside each file.
-    files = [file for file in files if not file.name.startswith(".")]
+    files = [file for file in files if not _COMPANIONS.match(file.name)]
+    if any(file.suffix == ".safetensors" for file in files):
+        files = [file for file in files if file.suffix != ".bin"]  # hubs publish the same weights in both
     if not files:
         raise ModelError(f"{path}: holds no weights ({', '.join(SUFFIXES)}); give a checkpoint or its folder")
     _require_every_shard(files)
     return files
+
+
+def lora_files(path: Path) -> list[Path]:
+    """All that decides what a LoRA does: its weights, and in a PEFT folder its settings."""
+    return checkpoint_files(path) + [config for config in [path / PEFT_CONFIG] if config.is_file()]
 
 
 def _require_every_shard(files: list[Path]) -> None:

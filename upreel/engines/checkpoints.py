@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -72,9 +71,12 @@ def _read(file: Path) -> object:
                 return torch.load(opened, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         code = re.search(r"GLOBAL (\S+)", str(error))
-        cause = f"loading it would run code ({code[1]})" if code else "it cannot be read as plain tensors"
-        raise ModelError(f"{file}: refused, because {cause}; use a safetensors copy of the weights") from None
-    except (SafetensorError, RuntimeError, EOFError, ValueError, LookupError, OSError, AssertionError):
+        named = f" ({code[1]})" if code else ""
+        raise ModelError(
+            f"{file}: refused, as it is damaged or loading it would run code{named}; "
+            "use a safetensors copy of the weights"
+        ) from None
+    except Exception:  # what a parser raises depends on which byte is wrong
         raise ModelError(f"{file}: is cut short or damaged; download or copy it again") from None
 
 

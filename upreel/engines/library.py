@@ -12,13 +12,14 @@ from upreel import catalog
 from upreel.engines.baselines import ResizeEngine
 from upreel.engines.checkpoints import read_tensors
 from upreel.engines.flashvsr import loading as flashvsr
+from upreel.engines.flashvsr.options import parse_options as parse_flashvsr_options
 from upreel.engines.lite import engine as lite
 from upreel.engines.lora import merge_lora
 from upreel.engines.protocol import Engine
 from upreel.engines.resample import Filter
 from upreel.options import Lora
 from upreel.published import BASELINES, FLASHVSR, GENERAL, LITE, Entry
-from upreel.weights import checkpoint_files, file_sha256, joint_sha256, refuse_other_kinds
+from upreel.weights import checkpoint_files, file_sha256, joint_sha256, lora_files, refuse_other_kinds
 
 
 @dataclass(frozen=True)
@@ -44,19 +45,18 @@ def load_engine(model: str, model_options: Mapping[str, str] = {}, loras: Sequen
     hashes = [loaded.sha256]
     for lora in map(catalog.check_lora, loras):
         merge_lora(loaded.engine.networks(), Path(lora.file), lora.strength)
-        hashes += [*map(file_sha256, checkpoint_files(Path(lora.file))), f"strength={lora.strength}"]
+        hashes += [*map(file_sha256, lora_files(Path(lora.file))), f"strength={lora.strength}"]
     return replace(loaded, sha256=joint_sha256(hashes))
 
 
 def _from_entry(entry: Entry, model_options: Mapping[str, str]) -> Loaded:
+    if entry.name == FLASHVSR.name:
+        return _published_flashvsr(entry, model_options)
     files = catalog.pull(entry, model_options)
     if entry in BASELINES:
         return Loaded.of(ResizeEngine(cast(Filter, entry.name)), files, "resize", entry.name)
     if entry.name == LITE.name:
         return Loaded.of(lite.LiteEngine(*map(read_tensors, files)), files)
-    if entry.name == FLASHVSR.name:
-        wanted = catalog.Wanted.of(entry, model_options)
-        return _flashvsr(wanted.folder, {**model_options, **wanted.chosen})
     if entry.name == GENERAL.name:
         return _blend(files, model_options)
     return Loaded.of(_community(read_tensors(files[0]), files[0], model_options), files)
@@ -72,6 +72,13 @@ def _from_path(path: Path, model_options: Mapping[str, str]) -> Loaded:
         return Loaded.of(lite.LiteEngine(tensors), files)
     catalog.allow_options(str(path), model_options, ("precision",))
     return Loaded.of(_community(tensors, path, model_options), files)
+
+
+def _published_flashvsr(entry: Entry, model_options: Mapping[str, str]) -> Loaded:
+    parse_flashvsr_options(model_options)  # a slip should not cost a download of gigabytes
+    catalog.pull(entry, model_options)
+    wanted = catalog.Wanted.of(entry, model_options)
+    return _flashvsr(wanted.folder, {**model_options, **wanted.chosen})
 
 
 def _flashvsr(folder: Path, model_options: Mapping[str, str]) -> Loaded:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from upreel.engines.checkpoints import read_tensors
 from upreel.errors import ModelError
-from upreel.weights import is_lora
+from upreel.weights import PEFT_CONFIG, is_lora
 
 Layer = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.ConvTranspose2d
 
@@ -53,14 +53,15 @@ class _PeftScale:
     rank_stabilised: bool = False
 
     @classmethod
-    def beside(cls, path: Path) -> "_PeftScale":
-        config = path / "adapter_config.json" if path.is_dir() else path.with_name("adapter_config.json")
-        if not config.is_file() or not (path.is_dir() or path.stem == "adapter_model"):
+    def of(cls, lora: Path) -> "_PeftScale":
+        if not (config := lora / PEFT_CONFIG).is_file():
             return cls()
         try:
             settings = json.loads(config.read_bytes())
+            if settings.get("alpha_pattern"):
+                raise ModelError(f"{config}: gives layers their own alpha; convert the LoRA to kohya's form")
             return cls(float(settings["lora_alpha"]), bool(settings.get("use_rslora")))
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise ModelError(f"{config}: gives no lora_alpha; copy it again from the LoRA's maker") from None
 
     def at(self, rank: int) -> float:
@@ -69,7 +70,7 @@ class _PeftScale:
 
 def merge_lora(networks: Mapping[str, nn.Module], path: Path, strength: float) -> None:
     """Add the LoRA at `path` to the layers that it names. Every one of its keys must be used."""
-    changes, layers, scale = _read_changes(path), _layers_by_name(networks), _PeftScale.beside(path)
+    changes, layers, scale = _read_changes(path), _layers_by_name(networks), _PeftScale.of(path)
     targets = {name: _find(name, layers) for name in changes}
     if strays := [name for name, layer in targets.items() if layer is None]:
         raise ModelError(
@@ -82,6 +83,8 @@ def merge_lora(networks: Mapping[str, nn.Module], path: Path, strength: float) -
         if delta is None:
             shape = "x".join(map(str, weight.shape))
             raise ModelError(f"{path}: {name} does not fit its {shape} layer; use the model it was made for")
+        if not delta.isfinite().all():
+            raise ModelError(f"{path}: {name} holds numbers that are not finite; use an earlier save of it")
         # A new tensor, since the old may be mapped from a file or shared with another layer.
         layer.weight = nn.Parameter((weight.float() + strength * delta).to(weight.dtype), requires_grad=False)
 

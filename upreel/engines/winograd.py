@@ -43,7 +43,7 @@ def is_stack(layers: Sequence[nn.Module]) -> bool:
         len(convolutions) == len(between) + 1 >= _FEWEST_LAYERS
         and all(map(_is_plain_convolution, convolutions))
         and all(type(layer) in (nn.PReLU, nn.LeakyReLU, nn.ReLU) for layer in between)
-        and convolutions[0].out_channels >= _FEWEST_CHANNELS  # type: ignore[operator]
+        and cast(nn.Conv2d, convolutions[0]).out_channels >= _FEWEST_CHANNELS
     )
 
 
@@ -112,7 +112,7 @@ class Stack(nn.Module):
 
 def _by_column(picture: Tensor) -> Tensor:
     """A view of C x H x W as column within a block x row x channel x block."""
-    return picture.unflatten(2, (-1, _BLOCK)).permute(3, 1, 0, 2)
+    return torch.unflatten(picture, 2, (-1, _BLOCK)).permute(3, 1, 0, 2)
 
 
 class _Bench:
