@@ -1,8 +1,8 @@
 """Named sets of options: the built-in ones, and the user's own in `presets.toml` in the home."""
 
+import re
 import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from upreel.errors import OptionError
@@ -22,25 +22,32 @@ BUILT_IN: dict[str, dict[str, Any]] = {
         "strip_metadata": True,
         "phone": True,
     },
-    "lossless": {"codec": "ffv1", "container": "mkv"},
+    "lossless": {"codec": "ffv1"},
 }
 
 _SIZES = {"scale", "height", "fit"}
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def parse_toml(content: bytes) -> dict[str, Any]:
     """A file of options as editors save it, with or without a byte-order mark."""
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise OptionError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+        raise OptionError("this is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise OptionError(f'{path}: {error}; write each line as key = "value"') from None
+        line = re.search(r"at line (\d+)", str(error))
+        typed = content.decode("utf-8-sig").split("\n")[int(line[1]) - 1 if line else -1].strip()
+        raise OptionError(
+            f'{error} in `{typed[:60]}`; write each key once, as key = 2 or key = "word" with straight quotes'
+        ) from None
 
 
 def presets() -> dict[str, dict[str, Any]]:
     file = home() / "presets.toml"
-    own = read_toml(file) if file.exists() else {}
+    try:
+        own = parse_toml(file.read_bytes()) if file.exists() else {}
+    except OptionError as error:
+        raise OptionError(f"{file}: {error}") from None
     for name, options in own.items():
         if not isinstance(options, dict):
             raise OptionError(
@@ -53,7 +60,7 @@ def resolve_options(*layers: Mapping[str, Any]) -> Options:
     """Options from layers, of which later ones win. In each, its `preset` lies under the rest."""
     merged: dict[str, Any] = {}
     for layer in layers:
-        given = _named_as_fields(layer)
+        given = named_as_fields(layer)
         if (name := given.pop("preset", None)) is not None:
             merged = _over(merged, _preset(str(name)))
         merged = _over(merged, given)
@@ -66,10 +73,10 @@ def _preset(name: str) -> dict[str, Any]:
         raise OptionError(
             f"preset {name!r}: choose from {', '.join(known)}, or add it to {home() / 'presets.toml'}"
         )
-    return _named_as_fields(known[name.lower()])
+    return named_as_fields(known[name.lower()])
 
 
-def _named_as_fields(options: Mapping[str, Any]) -> dict[str, Any]:
+def named_as_fields(options: Mapping[str, Any]) -> dict[str, Any]:
     return {key.strip("-").lower().replace("-", "_"): value for key, value in options.items()}
 
 

@@ -2,7 +2,8 @@
 
 import json
 import logging
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,11 +23,18 @@ def plain(text: object) -> str:
 def complain(error: object) -> None:
     if isinstance(error, OSError) and error.strerror:
         error = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    click.echo(f"error: {plain(error)}", err=True)
+    click.echo(f"error: {plain(error)}", file=sys.stderr)
 
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2, default=str))
+
+
+def columns(rows: Sequence[Sequence[object]]) -> str:
+    """Cells lined up as plain text, never wrapped or cut, so that a row can be searched for and copied."""
+    cells = [["" if cell is None else plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def duration(seconds: float) -> str:
@@ -39,13 +47,16 @@ def duration(seconds: float) -> str:
 
 class _WarningLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(f"{record.levelname.lower()}: {plain(record.getMessage())}", err=True)
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        # Not err=True: a progress bar replaces sys.stderr, to keep lines above itself.
+        click.echo(level + plain(record.getMessage()), file=sys.stderr)
 
 
 @contextmanager
 def show_warnings() -> Iterator[None]:
-    """Put the library's warnings on stderr."""
-    logger, handler = logging.getLogger("upreel"), _WarningLines(logging.WARNING)
+    """Put the library's warnings, and the progress of downloads, on stderr."""
+    logger, handler = logging.getLogger("upreel"), _WarningLines()
+    logging.getLogger("upreel.downloads").setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield

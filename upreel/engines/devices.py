@@ -1,5 +1,6 @@
 """Choosing a device, measuring its memory, and moving frames to and from it."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from upreel.errors import OptionError
+
+_ALL_THREADS = torch.get_num_threads()
 
 
 def list_devices() -> list[str]:
@@ -28,6 +31,11 @@ def choose_device(name: str) -> torch.device:
         choices = ", ".join(dict.fromkeys([*present, "cpu"]))
         raise OptionError(f"device {name!r} is not on this machine; choose from {choices}")
     return torch.device(chosen)
+
+
+def share_cores(processes: int) -> None:
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, _ALL_THREADS // processes))
 
 
 def spare_bytes(device: torch.device, limit_bytes: int | None, weights_bytes: int) -> int:

@@ -51,7 +51,7 @@ class Traits:
     scales: tuple[int, ...]
     """What its streams can enlarge by, ascending. Empty if `prepare` reaches any size and streams keep it."""
     reach: int | None = None
-    """How far away a pixel can affect the output; None if unbounded or unknown, and then tiles are feathered."""
+    """How far away a pixel can affect the output; None if unbounded or unknown: tiles are feathered."""
     lead_in: int = 0
     """Earlier frames to feed before the first that counts. 0 declares that the engine has no memory."""
     exact_lead_in: bool = True

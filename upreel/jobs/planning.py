@@ -38,6 +38,6 @@ def _misfits(chain: Chain, video: VideoPlan) -> Iterator[str]:
     depth = min(video.input_format.bit_depth, video.picture_format.bit_depth)
     for traits in chain.traits:
         if traits.bit_depth < depth:
-            yield f"{traits.name} works in {traits.bit_depth} bits, so the source's {depth}-bit levels are rounded"
+            yield f"{traits.name} works in {traits.bit_depth} bits, so {depth}-bit levels are rounded"
         if video.hdr and not traits.hdr:
             yield f"{traits.name} was not made for HDR; check the result, or tone-map first with --sdr"

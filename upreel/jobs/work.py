@@ -43,6 +43,16 @@ class Workbench:
 
         return Rig(self._device, self._gpu_memory_gb)
 
+    @property
+    def device(self) -> str:
+        return str(self.rig.device)
+
+    def share_cores(self, workers: int) -> None:
+        """Use only this process's part of the cores, given how many are computing on them."""
+        from upreel.engines.devices import share_cores
+
+        share_cores(workers)
+
     def self_test(self) -> None:
         """Raise if this process cannot restore a picture correctly."""
         from upreel.engines.self_test import check_device

@@ -1,0 +1,81 @@
+"""Progress on stderr: a bar on a terminal, and elsewhere a plain line now and then."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from upreel.cli.printing import duration, plain
+
+Show = Callable[[str, int, int | None], None]
+"""Takes the stage, the frames done, and their total if it is known."""
+
+_STAGES = {"plan": "reading", "segment": "restoring", "assemble": "joining and checking"}
+_LINE_SECONDS = 30
+_NAME_LENGTH = 32
+
+
+class _Pace:
+    """Words for how a stage is going. Frames done by an earlier run do not count in its rate."""
+
+    def __init__(self) -> None:
+        self._start = ("", 0, 0.0)
+
+    def describe(self, stage: str, done: int, total: int | None) -> str:
+        if stage != self._start[0] or done < self._start[1]:
+            self._start = stage, done, time.monotonic()
+        _, first, since = self._start
+        words = f"{_STAGES.get(stage, stage)} {done:,}{f'/{total:,}' if total else ''} frames"
+        if done > first and (seconds := time.monotonic() - since) > 1:
+            rate = (done - first) / seconds
+            words += f", {rate:.1f}/s" + (f", {duration((total - done) / rate)} left" if total else "")
+        return words
+
+
+@contextmanager
+def progress(name: str, *, lines: bool = True) -> Iterator[Show]:
+    """Without `lines`, nothing is written unless stderr is a terminal."""
+    pace, name = _Pace(), plain(name)
+    if sys.stderr.isatty():
+        with _bar(name[:_NAME_LENGTH], pace) as show:
+            yield show
+        return
+    due = time.monotonic() + _LINE_SECONDS
+
+    def line(stage: str, done: int, total: int | None) -> None:
+        nonlocal due
+        words = pace.describe(stage, done, total)
+        if lines and time.monotonic() > due:
+            due = time.monotonic() + _LINE_SECONDS
+            click.echo(f"{name}: {words}", err=True)
+
+    yield line
+
+
+@contextmanager
+def _bar(name: str, pace: _Pace) -> Iterator[Show]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    name_column, words_column = (
+        TextColumn(f"{{task.fields[{field}]}}", markup=False) for field in ("name", "words")
+    )
+    with Progress(
+        name_column,
+        BarColumn(20),
+        words_column,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task("", total=None, name=name, words="starting")
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            bar.update(
+                task, completed=done if total else 0, total=total, words=pace.describe(stage, done, total)
+            )
+
+        yield show

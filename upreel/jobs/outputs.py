@@ -1,0 +1,99 @@
+"""Where a source's output goes, and whether it can go there."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from upreel.errors import OptionError, OutputError
+from upreel.jobs.sources import VIDEO_SUFFIXES, Source
+from upreel.options import Container, Options
+from upreel.storage import places
+
+_CONTAINERS: dict[str, Container] = {
+    ".mkv": "mkv",
+    ".mp4": "mp4",
+    ".m4v": "mp4",
+    ".mov": "mov",
+    ".webm": "webm",
+}
+_LONGEST_NAME_BYTES = 255
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What `-o` said: a file, a folder, or with neither, beside each source."""
+
+    file: str | None = None
+    folder: str | None = None
+
+    @classmethod
+    def parse(cls, typed: str | None) -> "Destination":
+        if not typed:
+            return cls()
+        place, suffix = places.absolute(typed), PurePosixPath(typed).suffix.lower()
+        if typed.endswith("/") or suffix not in VIDEO_SUFFIXES:
+            return cls(folder=place)
+        if suffix not in _CONTAINERS:
+            raise OptionError(
+                f"{places.redact(typed)}: {suffix} is not written; use .mkv, .mp4, .mov or .webm"
+            )
+        return cls(file=place)
+
+    def container(self, source: Source, options: Options) -> Container:
+        if self.file:
+            named = _CONTAINERS[PurePosixPath(self.file).suffix.lower()]
+            if options.container not in (None, named):
+                raise OptionError(
+                    f"{places.redact(self.file)}: this name does not suit the container {options.container}; "
+                    "change one of them, or give -o a folder"
+                )
+            return named
+        if options.container:
+            return options.container
+        codec = options.codec or ""
+        if codec.startswith("prores"):
+            return "mov"
+        from_phone = not source.is_folder and source.relative.suffix.lower() in (".mp4", ".m4v", ".mov")
+        return "mp4" if from_phone and codec != "ffv1" else "mkv"
+
+    def names(self, source: Source, container: Container) -> tuple[str, str]:
+        """The output's usual place, and the one that keeps the source's extension, for when that is taken."""
+        if self.file:
+            return self.file, self.file
+        folder = "/".join([self.folder, *source.relative.parent.parts]) if self.folder else source.beside
+        ending = ("" if self.folder else ".upreel") + ("" if container == "png" else f".{container}")
+        return f"{folder}/{source.stem}{ending}", f"{folder}/{source.relative.name}{ending}"
+
+
+def check_output(output: str, source: Source, container: Container | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would cost the user a file."""
+    shown = places.redact(output)
+    path, remote = Path(output), places.is_url(output)
+    if not remote and len(os.fsencode(path.name)) > _LONGEST_NAME_BYTES:
+        raise OutputError(f"{shown}: this name is too long for a file; choose one with -o")
+    if output == source.place or (not remote and _overlaps(path, source)):
+        raise OutputError(f"{shown}: the output would replace or change the source; choose another with -o")
+    if remote:
+        return
+    if path.is_dir() and (container != "png" or any(each.suffix != ".png" for each in path.iterdir())):
+        raise OutputError(f"{shown}: a folder of that name is in the way; choose another output with -o")
+    if cause := _why_unwritable(next(folder for folder in path.parents if os.path.lexists(folder))):
+        raise OutputError(f"{shown}: cannot be written ({cause}); choose another folder with -o")
+
+
+def _overlaps(output: Path, source: Source) -> bool:
+    if places.is_url(source.place):
+        return False
+    if source.is_folder and output.parent.resolve() == Path(source.place).resolve():
+        return True
+    return output.exists() and any(map(output.samefile, (source.place, Path(source.place).parent)))
+
+
+def _why_unwritable(folder: Path) -> str | None:
+    """Only trying tells: permissions say nothing of read-only mounts, nor to root."""
+    try:
+        with tempfile.TemporaryFile(dir=folder, prefix=".upreel-"):
+            return None
+    except OSError as error:
+        return f"{folder}: {str(error.strerror).lower()}"

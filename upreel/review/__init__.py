@@ -1,0 +1,1 @@
+"""Looking before and after the work: estimates, previews, comparisons and the doctor. Internal."""

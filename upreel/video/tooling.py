@@ -1,0 +1,31 @@
+"""Whether the encoders and the FFmpeg program work on this machine."""
+
+import imageio_ffmpeg
+
+from upreel.errors import OptionError, OutputError
+from upreel.frames import FrameFormat, Size
+from upreel.options import Options
+from upreel.video.color import SDR
+from upreel.video.encode import check_encoder
+from upreel.video.encoders import choose_encoder, plan_encoding
+
+_SIZE = Size(320, 240)
+
+
+def try_encoder(codec: str) -> bool:
+    options = Options(codec=codec)
+    try:
+        choice = choose_encoder(options, "mkv", FrameFormat(_SIZE), hdr=False)
+        check_encoder(plan_encoding(choice, options, SDR, _SIZE), choice.format_at(_SIZE, _SIZE), SDR)
+    except OptionError:
+        return False
+    return True
+
+
+def check_muxer() -> str:
+    try:
+        return f"FFmpeg {imageio_ffmpeg.get_ffmpeg_version()}"
+    except (OSError, RuntimeError) as error:
+        raise OutputError(
+            f"FFmpeg does not run ({error}); pip install --force-reinstall imageio-ffmpeg"
+        ) from None
