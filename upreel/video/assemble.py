@@ -56,7 +56,7 @@ def _numbered_packets(
     for place, segment in enumerate(segments, 1):
         with _open_segment(segment, place) as container:
             stream, start = container.streams.video[0], count
-            frame_time = 1 / nut.nominal_rate(plan.rate)
+            frame_time = 1 / nut.nominal_rate(plan.timing.rate)
             new_headers, headers = _changed_headers(plan, headers, stream), stream.codec_context.extradata
             numbers = set()
             for packet in read_packets(container, stream):
@@ -90,7 +90,9 @@ def _misplaced(place: int, start: int, number: int) -> VerificationError:
 def _changed_headers(plan: VideoPlan, before: bytes | None, stream: av.VideoStream) -> bytes:
     """Another machine's encoder may write other headers, which H.264 and HEVC can take in mid-stream."""
     headers = stream.codec_context.extradata or b""
-    return headers if before not in (None, headers) and plan.encoding.codec in ("h264", "hevc") else b""
+    return (
+        headers if before not in (None, headers) and plan.pictures.encoding.codec in ("h264", "hevc") else b""
+    )
 
 
 def _with_headers(packet: Packet, headers: bytes) -> Packet:
@@ -115,9 +117,9 @@ def _write_video(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, pipe: I
         for number, packet in packets:
             if not writer.count:
                 stream = container.add_stream_from_template(packet.stream, opaque=True)
-                stream.time_base, stream.codec_context.framerate = _TICK, plan.rate
+                stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
             packet.time_base = _TICK
-            writer.write(packet, plan.ticks[number])
+            writer.write(packet, plan.timing.ticks[number])
 
 
 def _extras(
@@ -140,7 +142,7 @@ def _extras(
         if timecode := next(filter(None, timecodes), None):
             extras.video_tags.pop("timecode", None)
             extras.tags["timecode"] = later_timecode(
-                timecode, plan.skipped_seconds, plan.source_rate, plan.rate
+                timecode, plan.timing.skipped_seconds, plan.timing.source_rate, plan.timing.rate
             )
         if plan.container == "mkv":
             extras.covers = _covers(container, plan, stack)
@@ -153,7 +155,7 @@ def _kept(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
 
 def _removals(stream: Stream, plan: VideoPlan, encoder: str | None) -> dict[str, str]:
     """A track that is copied whole keeps even its statistics."""
-    if encoder or plan.excerpt:
+    if encoder or plan.timing.excerpt:
         return dict.fromkeys(stream.metadata.keys() - _kept(stream.metadata, plan).keys(), "")
     return {key: "" for key in stream.metadata if plan.strip_metadata and is_private(key)}
 

@@ -86,7 +86,6 @@ class Frames:
     recipes: Integers
     bottom_first: Booleans
     """For each source frame."""
-    field_rate: bool = False
 
 
 def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_first: bool) -> Frames:
@@ -102,8 +101,7 @@ def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_firs
         return _frames("progressive", np.arange(0, 2 * count + 1, 2), np.zeros(count, bool))
 
     bottom_first = _field_orders(states)
-    field_rate = shares.get("interlaced", 0) >= _FIELD_RATE_SHARE
-    if field_rate:
+    if shares.get("interlaced", 0) >= _FIELD_RATE_SHARE:
         mixed = shares["interlaced"] < 1 - _MIXED_SHARE
         return _frames("mixed" if mixed else "interlaced", np.arange(2 * count + 1), bottom_first)
     cadence = next(iter(shares)) if len(shares) == 1 else "mixed"
@@ -199,4 +197,4 @@ def _frames(cadence: Cadence, fields: Integers, bottom_first: Booleans) -> Frame
         ],
         Recipe.WHOLE,
     )
-    return Frames(cadence, fields, source_frames, recipes, bottom_first, field_rate=bool(lengths.max() == 1))
+    return Frames(cadence, fields, source_frames, recipes, bottom_first)

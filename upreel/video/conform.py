@@ -76,7 +76,7 @@ class Finisher:
         if self._chain:
             self._filters = self._filters or Filters(frame, self._chain)
             frame = self._filters.apply(frame)
-        format, crop = self._plan.input_format, self._plan.geometry.crop
+        format, crop = self._plan.input_format, self._plan.pictures.geometry.crop
         layouts = [((1, 1), format.size), *[(format.chroma_step, format.chroma_size)] * 2]
         return tuple(
             plane[crop.top // down :, crop.left // across :][: size.height, : size.width]
@@ -85,8 +85,10 @@ class Finisher:
 
     @staticmethod
     def _filters_for(plan: VideoPlan) -> list[str]:
-        stored, wanted, light = plan.stored_format, plan.input_format, plan.source_light
-        turns = [*turn_filters(plan.geometry.turn), "copy"] if any(plan.geometry.turn) else []
+        stored, wanted, light = plan.pictures.stored_format, plan.input_format, plan.pictures.source_light
+        turns = (
+            [*turn_filters(plan.pictures.geometry.turn), "copy"] if any(plan.pictures.geometry.turn) else []
+        )
         if light.hdr and not plan.hdr:
             mapping = (
                 f"intent=perceptual:in_primaries={light.primaries}:in_transfer={light.transfer}"

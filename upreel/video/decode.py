@@ -27,15 +27,15 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
     """Frames in the plan's `input_format`, from `start_frame` up to but without `end_frame`."""
     if start_frame >= end_frame:
         return
-    needs_neighbours = bool(plan.recipes.values[start_frame:end_frame].any())
-    first = max(0, plan.source_frames[start_frame] - needs_neighbours)
-    planar = Planar(plan.reading.codec, plan.stored_format, plan.geometry.placements)
+    needs_neighbours = bool(plan.timing.recipes.values[start_frame:end_frame].any())
+    first = max(0, plan.timing.source_frames[start_frame] - needs_neighbours)
+    planar = Planar(plan.reading.codec, plan.pictures.stored_format, plan.pictures.geometry.placements)
     finisher = Finisher(plan)
     with closing(frames_from(source, plan.reading, first)) as decoded:
         window = _Window(map(planar.convert, decoded), first)
         deinterlacer = _Deinterlacer(window)
         for frame in range(start_frame, end_frame):
-            number, recipe = plan.source_frames[frame], Recipe(plan.recipes[frame])
+            number, recipe = plan.timing.source_frames[frame], Recipe(plan.timing.recipes[frame])
             picture = window.get(number)
             if picture is None:
                 raise SourceError(
@@ -44,7 +44,9 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
             if recipe in _FIELDS:
                 picture = deinterlacer.field(number, *_FIELDS[recipe])
             elif recipe != Recipe.WHOLE:
-                picture = _weave(picture, window.get(number - 1) or picture, recipe, plan.stored_format)
+                picture = _weave(
+                    picture, window.get(number - 1) or picture, recipe, plan.pictures.stored_format
+                )
             yield finisher.finish(picture)
 
 

@@ -15,7 +15,7 @@ from upreel.errors import OptionError
 from upreel.frames import Frame, FrameFormat, Size
 from upreel.video import nut
 from upreel.video.pixels import MATRIX_CODES, black, blank_frame, planes_of, range_code
-from upreel.video.plan import Encoding, Light, VideoPlan
+from upreel.video.plan import Encoding, Pictures, VideoPlan
 from upreel.video.source import url
 
 # SVT-AV1 writes to stderr by itself, and takes no option to stop.
@@ -24,46 +24,45 @@ os.environ.setdefault("SVT_LOG", "0")
 
 def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames: Iterable[Frame]) -> None:
     """Encode frames in the plan's `picture_format`, adding any bars."""
-    output_format = replace(plan.picture_format, size=plan.output_size)
+    format = replace(plan.picture_format, size=plan.output_size)
     with av.open(url(destination), "w", nut.FORMAT) as container:
-        stream = _add_stream(container, plan.encoding, output_format, plan.light, plan.rate)
+        stream = _add_stream(container, plan.pictures, nut.nominal_rate(plan.timing.rate))
         writer = nut.Writer(container)
-        pictures = (_framed(planes, output_format, number) for number, planes in enumerate(frames))
+        pictures = (_framed(planes, format, number) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):
             for packet in stream.encode(picture):
                 writer.write(packet, start_frame + (packet.pts or 0))
 
 
-def check_encoder(encoding: Encoding, format: FrameFormat, light: Light) -> None:
+def check_encoder(pictures: Pictures) -> None:
     """Refuse now what the encoder would refuse once a model has run."""
     with av.open(io.BytesIO(), "w", nut.FORMAT) as container:
         try:
-            _add_stream(container, encoding, format, light, Fraction(25)).codec_context.open()
+            _add_stream(container, pictures, Fraction(25)).codec_context.open()
         except (av.FFmpegError, ValueError):
-            raise OptionError(f"codec {encoding.encoder}: {_why_not(encoding, format.size)}") from None
+            raise OptionError(_refusal(pictures.encoding, pictures.geometry.output)) from None
 
 
-def _why_not(encoding: Encoding, size: Size) -> str:
+def _refusal(encoding: Encoding, size: Size) -> str:
     if encoding.encoder.endswith("_nvenc"):
-        return f"it needs an NVIDIA GPU and driver that can encode {size}, and found none; try --codec {encoding.codec}"
-    settings = ", ".join(
-        f"{name} {value}" for name, value in encoding.options.items() if "params" not in name
-    )
+        return (
+            f"codec {encoding.encoder}: it needs an NVIDIA GPU and driver that can encode {size}, "
+            f"and found none; try --codec {encoding.codec}"
+        )
+    settings = ", ".join(f"{key} {value}" for key, value in encoding.options.items() if "params" not in key)
     return (
-        f"it will not encode {size} {encoding.pixel_format} here with {settings}; "
+        f"codec {encoding.encoder}: it will not encode {size} {encoding.pixel_format} here with {settings}; "
         "try another --codec, --encoder-preset or size"
     )
 
 
-def _add_stream(
-    container: OutputContainer, encoding: Encoding, format: FrameFormat, light: Light, rate: Fraction
-) -> av.VideoStream:
-    rate = nut.nominal_rate(rate)
+def _add_stream(container: OutputContainer, pictures: Pictures, rate: Fraction) -> av.VideoStream:
+    encoding, format, light = pictures.encoding, pictures.format, pictures.light
     settings = encoding.options | {"chroma_sample_location": format.siting}
     stream = container.add_stream(encoding.encoder, rate, settings, time_base=1 / rate)
     assert isinstance(stream, av.VideoStream)
     codec = stream.codec_context
-    codec.width, codec.height = format.size
+    codec.width, codec.height = pictures.geometry.output
     codec.pix_fmt, codec.sample_aspect_ratio = encoding.pixel_format, Fraction(1)
     codec.colorspace, codec.color_range = MATRIX_CODES[format.matrix], range_code(format)
     codec.color_primaries, codec.color_trc = light.primaries, light.transfer

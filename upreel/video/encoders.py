@@ -11,7 +11,7 @@ from upreel.frames import FrameFormat, Size
 from upreel.options import Container, Options
 from upreel.video.color import is_high_definition, mastering_text
 from upreel.video.pixels import pixel_format
-from upreel.video.plan import Encoding, Light
+from upreel.video.plan import Encoding, Geometry, Light
 
 
 class _Habits(NamedTuple):
@@ -75,24 +75,22 @@ class Choice:
     def size_multiple(self) -> int:
         return 1 if self.codec == "ffv1" else max(self.format.chroma_step)
 
-    @property
-    def bits_per_pixel(self) -> float:
-        return _HABITS.get(self.encoder, _UNKNOWN).bits_per_pixel
-
-    def format_at(self, picture: Size, output: Size) -> FrameFormat:
-        format = replace(self.format, size=picture)
+    def format_at(self, geometry: Geometry) -> FrameFormat:
+        format = replace(self.format, size=geometry.picture)
         # Many players ignore the tag and take any large picture to be BT.709.
         if (
             format.matrix == "bt601"
             and self.codec not in (*_LOSSLESS, "mjpeg")
-            and is_high_definition(output)
+            and is_high_definition(geometry.output)
         ):
             return replace(format, matrix="bt709")
         return format
 
 
-def choose_encoder(options: Options, container: Container, source: FrameFormat, *, hdr: bool) -> Choice:
+def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Choice:
     """`source` is the format of the frames as they go to the model."""
+    container = options.container
+    assert container is not None
     deep = (options.bit_depth or source.bit_depth) > 8
     default = {"png": "png", "webm": "av1"}.get(container, "hevc" if deep or hdr else "h264")
     codec = _find_encoder(options.codec or default)
@@ -186,6 +184,11 @@ def plan_encoding(choice: Choice, options: Options, light: Light, output: Size) 
     return Encoding(
         encoder=choice.encoder, codec=choice.codec, pixel_format=choice.pixel_format, options=settings
     )
+
+
+def bits_per_pixel(encoding: Encoding) -> float:
+    """Roughly, at the default quality."""
+    return _HABITS.get(encoding.encoder, _UNKNOWN).bits_per_pixel
 
 
 def _x265_hdr_settings(light: Light) -> str:

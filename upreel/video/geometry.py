@@ -58,24 +58,12 @@ def place_sizes(stored: Size, pixel_aspects: Mapping[Size, Fraction]) -> tuple[t
     return tuple(placements)
 
 
-def plan_geometry(
-    source: Path,
-    options: Options,
-    *,
-    stored: Size,
-    pixel_aspect: Fraction,
-    turn: Turn,
-    crop: Edges,
-    default_scale: int,
-    multiple: int,
-) -> Geometry:
+def resized(source: Path, found: Geometry, options: Options, default_scale: int, multiple: int) -> Geometry:
     """The output has square pixels, and sides that are a `multiple` of what its encoder needs."""
-    found = Geometry(stored=stored, turn=turn, crop=crop, picture=stored, output=stored)
     if min(found.cropped) < 1:
         raise OptionError(f"{source}: that crop leaves nothing of its {found.upright} picture; crop less")
-    if turn.transpose:
-        pixel_aspect = 1 / pixel_aspect
-    shape = found.cropped.width * pixel_aspect / found.cropped.height
+    pixel_aspect = 1 / found.pixel_aspect if found.turn.transpose else found.pixel_aspect
+    shape, crop = Fraction(*found.cropped) * pixel_aspect, found.crop
 
     if options.fit:
         box = Size(*(side - side % multiple for side in (options.fit.width, options.fit.height)))
@@ -84,7 +72,7 @@ def plan_geometry(
         if options.fit.mode == "crop":
             crop = _crop_to_shape(crop, found.cropped, Fraction(*box) / pixel_aspect)
     else:
-        scale = options.scale or (1 if stored.pixels > _MOST_PIXELS_TO_ENLARGE else default_scale)
+        scale = options.scale or (1 if found.stored.pixels > _MOST_PIXELS_TO_ENLARGE else default_scale)
         height = options.height or found.cropped.height * Fraction(scale)
         picture = output = Size(_nearest(height * shape, multiple), _nearest(height, multiple))
     if options.phone:

@@ -1,4 +1,4 @@
-"""All that can be learnt of a source before its frames are decoded, bar the first."""
+"""What a source's header and first frame show: enough to refuse most of what will be refused."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 import av
-from av.container import InputContainer
 
 from upreel.errors import SourceError
 from upreel.frames import FrameFormat
@@ -16,7 +15,6 @@ from upreel.video.decoder import Decoder
 from upreel.video.geometry import turn_of
 from upreel.video.pixels import side_data
 from upreel.video.plan import Light, Reading, Turn
-from upreel.video.tracks import codec_of
 
 # FFmpeg's field orders "bb" and "bt". Its Matroska and MOV muxers write "bt" for a bottom field shown first.
 _BOTTOM_FIRST_ORDERS = (3, 5)
@@ -32,8 +30,6 @@ _DROPPED_SIDE_DATA = {
 
 @dataclass(frozen=True)
 class Glance:
-    """What the header and the first frame show."""
-
     reading: Reading
     format: FrameFormat
     pixel_aspect: Fraction
@@ -44,12 +40,8 @@ class Glance:
     warnings: list[str]
 
 
-def glance_at(source: Path, container: InputContainer | None, video: av.VideoStream | None) -> Glance:
-    """A folder of stills has neither container nor stream."""
-    if container and video:
-        reading = Reading(demuxer=container.format.name, stream=video.index, codec=codec_of(video))
-    else:
-        reading = Reading(demuxer=None, codec="stills")
+def glance_at(source: Path, reading: Reading, video: av.VideoStream | None) -> Glance:
+    """A folder of stills has no stream."""
     decoder = Decoder(source, reading.model_copy(update={"damaged": True}))
     with closing(decoder.frames(reading.start)) as frames:
         frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)
@@ -57,19 +49,25 @@ def glance_at(source: Path, container: InputContainer | None, video: av.VideoStr
         raise SourceError(
             f"{source}: no picture in it can be decoded; it may be cut short, damaged or encrypted"
         )
+    format, light = format_of(frame, reading.codec), light_of(frame)
+    if "DOVI_RPU_BUFFER" in side_data(frame) and format.full_range and not light.hdr:
+        raise SourceError(
+            f"{source}: this Dolby Vision (profile 5) has no ordinary picture under it, and would come out "
+            "green and purple; convert it to HDR10 first"
+        )
     warnings = [_DROPPED_SIDE_DATA[kind] for kind in side_data(frame) if kind in _DROPPED_SIDE_DATA]
     if _is_transparent(frame) or (video and "alpha_mode" in map(str.lower, video.metadata)):
         warnings.append("transparency will be dropped")
     pixel_aspect = (video.sample_aspect_ratio if video else None) or decoder.pixel_aspect
+    field_order = video.codec_context.field_order if video else None
     return Glance(
         reading=reading,
-        format=format_of(frame, reading.codec),
+        format=format,
         pixel_aspect=pixel_aspect,
         container_overrides_aspect=pixel_aspect != decoder.pixel_aspect,
         turn=turn_of(frame),
-        light=light_of(frame),
-        flagged_bottom_first=bool(video)
-        and (reading.codec == "dvvideo" or video.codec_context.field_order in _BOTTOM_FIRST_ORDERS),
+        light=light,
+        flagged_bottom_first=reading.codec == "dvvideo" or field_order in _BOTTOM_FIRST_ORDERS,
         warnings=warnings,
     )
 

@@ -9,7 +9,6 @@ from upreel.video.color import mastering_text
 from upreel.video.pixels import MATRIX_CODES, range_code
 from upreel.video.plan import TICKS_PER_SECOND, Track, VideoPlan
 from upreel.video.source import OPEN_OPTIONS, url
-from upreel.video.tracks import BITMAP_SUBTITLES
 
 _MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}
@@ -61,8 +60,8 @@ def mux_arguments(source: Path, plan: VideoPlan, extras: Extras, destination: Pa
     for index, cover in enumerate(extras.covers, 1 + len(tracks)):
         arguments += ["-attach", url(cover.file)]
         arguments += _tags(f"s:{index}", {"filename": cover.name, "mimetype": cover.mime_type})
-    if plan.excerpt:
-        arguments += ["-t", _seconds(plan.ticks[-1])]
+    if plan.timing.excerpt:
+        arguments += ["-t", _seconds(plan.timing.ticks[-1])]
     return [*arguments, *_container_output(plan), url(destination)]
 
 
@@ -76,23 +75,28 @@ def _tags(target: str, tags: Mapping[str, str]) -> Iterator[str]:
 
 
 def _video_input(plan: VideoPlan) -> Iterator[str]:
-    if plan.light.mastering_display:
-        yield from ("-mastering_display", mastering_text(plan.light.mastering_display))
-    if plan.light.content_light:
-        yield from ("-content_light", "{},{}".format(*plan.light.content_light))
+    if plan.pictures.light.mastering_display:
+        yield from ("-mastering_display", mastering_text(plan.pictures.light.mastering_display))
+    if plan.pictures.light.content_light:
+        yield from ("-content_light", "{},{}".format(*plan.pictures.light.content_light))
     yield from ("-itsoffset", _seconds(-nut.LEAD), "-f", nut.FORMAT, "-i", "pipe:0")
 
 
 def _video_output(plan: VideoPlan) -> Iterator[str]:
-    format, last, end = plan.picture_format, plan.ticks[-2], plan.ticks[-1]
+    format, last, end = plan.picture_format, plan.timing.ticks[-2], plan.timing.ticks[-1]
     yield from ("-map", f"{_VIDEO_INPUT}:0", "-c:0", "copy", "-disposition:0", "default")
     # The pipe carries neither durations nor colour tags.
     duration = f"if(gte(PTS,{last}),{end - last},min(DURATION,{end}-PTS))"
     yield from ("-bsf:0", _bitstream_filter("setts", pts="PTS", dts="DTS", duration=duration))
     yield from ("-colorspace:0", str(MATRIX_CODES[format.matrix]), "-color_range:0", str(range_code(format)))
-    yield from ("-color_primaries:0", str(plan.light.primaries), "-color_trc:0", str(plan.light.transfer))
+    yield from (
+        "-color_primaries:0",
+        str(plan.pictures.light.primaries),
+        "-color_trc:0",
+        str(plan.pictures.light.transfer),
+    )
     yield from ("-chroma_sample_location:0", format.siting, "-field_order:0", "progressive")
-    if plan.encoding.codec == "hevc" and plan.container in ("mp4", "mov"):
+    if plan.pictures.encoding.codec == "hevc" and plan.container in ("mp4", "mov"):
         yield from ("-tag:0", "hvc1")  # Apple's players refuse FFmpeg's default.
 
 
@@ -100,11 +104,11 @@ def _source_input(source: Path, plan: VideoPlan, kind: str) -> Iterator[str]:
     for track in plan.tracks:
         if track.kind == kind:
             yield from (f"-bsf:{track.stream}", ",".join(_timing_filters(plan, track)))
-            if track.encoder and track.codec in BITMAP_SUBTITLES:
-                yield from (f"-canvas_size:{track.stream}", str(plan.geometry.stored))
+            if track.encoder and track.is_bitmap:
+                yield from (f"-canvas_size:{track.stream}", str(plan.pictures.geometry.stored))
     for name, value in OPEN_OPTIONS.items():
         yield from (f"-{name}", value)
-    yield from ("-itsoffset", _seconds(-plan.origin_ticks), "-i", url(source))
+    yield from ("-itsoffset", _seconds(-plan.timing.origin_ticks), "-i", url(source))
 
 
 def _timing_filters(plan: VideoPlan, track: Track) -> Iterator[str]:
@@ -112,13 +116,17 @@ def _timing_filters(plan: VideoPlan, track: Track) -> Iterator[str]:
     if track.splices:
         yield _bitstream_filter("setts", ts=f"TS+{_shift_at_packet([(0, 0), *track.splices])}/TB")
     if track.kind == "audio":
-        too_early = f"lt(pts*tb,{-0.001 if plan.excerpt else -_WARM_UP_SECONDS})"
+        too_early = f"lt(pts*tb,{-0.001 if plan.timing.excerpt else -_WARM_UP_SECONDS})"
     else:
         too_early = "lt(pts,0)*lte(pts+d,0)"
-    too_late = f"+gte(pts*tb,{_seconds(plan.ticks[-1])})" if plan.excerpt and track.kind == "subtitle" else ""
+    too_late = (
+        f"+gte(pts*tb,{_seconds(plan.timing.ticks[-1])})"
+        if plan.timing.excerpt and track.kind == "subtitle"
+        else ""
+    )
     yield _bitstream_filter("noise", amount="0", drop=f"not(eq(pts,nopts))*({too_early}{too_late})")
-    if track.kind == "subtitle" and plan.excerpt:
-        end = f"{_seconds(plan.ticks[-1])}/TB"
+    if track.kind == "subtitle" and plan.timing.excerpt:
+        end = f"{_seconds(plan.timing.ticks[-1])}/TB"
         yield _bitstream_filter("setts", ts="max(PTS,0)", duration=f"min(PTS+DURATION,{end})-max(PTS,0)")
 
 

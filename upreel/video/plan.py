@@ -4,6 +4,7 @@ A *source frame* is one that the decoder gives. A plain *frame* is one of the ou
 may have made from half a source frame or from two.
 """
 
+import math
 from enum import IntEnum
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -16,6 +17,7 @@ TICKS_PER_SECOND = 120_000
 """Every common frame and field rate, and the millisecond, is a whole number of these ticks."""
 
 PQ, HLG = 16, 18
+BITMAP_SUBTITLES = ("dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "xsub")
 
 Cadence = Literal["progressive", "interlaced", "telecined", "shifted", "mixed"]
 
@@ -86,6 +88,8 @@ class Geometry(Value):
     """From the stored picture to the output's."""
 
     stored: Size
+    pixel_aspect: Fraction
+    """The width of a stored pixel, if its height is 1."""
     placements: tuple[tuple[Size, Size], ...] = ()
     """Each other size that the source has, and the size it is given within `stored`."""
     turn: Turn = Turn()
@@ -135,6 +139,7 @@ class Track(Value):
     codec: str
     encoder: str | None = None
     """None copies it."""
+    language: str | None = None
     channels: int = 0
     dispositions: tuple[str, ...] = ()
     splices: tuple[tuple[int, int], ...] = ()
@@ -142,11 +147,22 @@ class Track(Value):
     end_ticks: int | None = None
     """When its last packet ends in the output; None if the output holds none of it."""
 
+    @property
+    def is_bitmap(self) -> bool:
+        return self.codec in BITMAP_SUBTITLES
 
-class VideoPlan(Value):
-    reading: Reading
+
+class Span(NamedTuple):
+    """A part of the source's time. It may run on for ever."""
+
+    start_ticks: int
+    end_ticks: float
+
+
+class Timing(Value):
+    """Which frames there are, what each is made from, and when it is shown."""
+
     source_frames: Series
-    """For each frame, the source frame that it is made from."""
     recipes: Series
     ticks: Series
     """When each frame starts in the output, and then when the last one ends."""
@@ -160,42 +176,67 @@ class VideoPlan(Value):
     source_rate: Fraction
     cadence: Cadence
     cuts: tuple[int, ...]
-    """The frames that begin a new shot, but for the first."""
-    repeated_share: float
-    """How many of the frames in moving passages repeat the one before, as in drawn animation."""
+
+    @property
+    def span(self) -> Span:
+        """The part of the source that the output covers."""
+        return Span(self.origin_ticks, self.origin_ticks + self.ticks[-1] if self.excerpt else math.inf)
+
+
+class Pictures(Value):
+    """What becomes of each picture on its way from the decoder to the encoder."""
 
     geometry: Geometry
     stored_format: FrameFormat
     """What source frames are brought to before deinterlacing."""
     input_format: FrameFormat
-    """What `read_frames` yields: upright, cropped, deinterlaced and tone-mapped. Pixels may not be square."""
-    picture_format: FrameFormat
-    """What `encode_segment` takes."""
+    format: FrameFormat
     source_light: Light
     light: Light
-
-    container: Container
     encoding: Encoding
+
+
+class VideoPlan(Value):
+    reading: Reading
+    timing: Timing
+    pictures: Pictures
+    container: Container
     tracks: tuple[Track, ...]
     chapter_count: int
     strip_metadata: bool
+    repeated_share: float
+    """How many of the frames in moving passages repeat the one before, as in drawn animation."""
     estimated_bytes: int
-
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     summary: tuple[tuple[str, str], ...] = ()
 
     @property
     def frame_count(self) -> int:
-        return len(self.source_frames)
+        return len(self.timing.source_frames)
+
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        """The frames that begin a new shot, but for the first."""
+        return self.timing.cuts
+
+    @property
+    def input_format(self) -> FrameFormat:
+        """What `read_frames` yields: upright, cropped, deinterlaced, tone-mapped. Pixels may not be square."""
+        return self.pictures.input_format
+
+    @property
+    def picture_format(self) -> FrameFormat:
+        """What `encode_segment` takes."""
+        return self.pictures.format
 
     @property
     def output_size(self) -> Size:
-        return self.geometry.output
+        return self.pictures.geometry.output
 
     @property
     def hdr(self) -> bool:
         """Whether the frames are PQ or HLG."""
-        return self.light.hdr
+        return self.pictures.light.hdr
 
     @property
     def segment_suffix(self) -> str:
@@ -203,7 +244,7 @@ class VideoPlan(Value):
 
     def time_seconds(self, frame: int) -> float:
         """When a frame starts in the output. `frame_count` gives the end."""
-        return self.ticks[frame] / TICKS_PER_SECOND
+        return self.timing.ticks[frame] / TICKS_PER_SECOND
 
     def describe(self) -> list[tuple[str, str]]:
         """What was found and what will be done, as labels and plain words."""

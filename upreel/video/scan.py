@@ -10,13 +10,14 @@ from pathlib import Path
 import av
 import numpy as np
 
+from upreel.errors import SourceError
 from upreel.frames import FrameFormat, OnFrames, Size
 from upreel.video import limits
 from upreel.video.bars import BarFinder
 from upreel.video.conform import Planar
 from upreel.video.decoder import Decoder, checksum
 from upreel.video.measures import Measures, Meter
-from upreel.video.plan import TICKS_PER_SECOND, Edges, Entries, Reading
+from upreel.video.plan import TICKS_PER_SECOND, Edges, Entries, Reading, Span
 from upreel.video.series import Integers, Series
 from upreel.video.survey import Survey
 
@@ -47,23 +48,28 @@ class _Damaged(Exception):
     """Damage was met while decoding on several threads."""
 
 
-def packets_to_scan(survey: Survey, start_ticks: float, end_ticks: float) -> range:
+def scan_source(
+    source: Path, reading: Reading, survey: Survey, span: Span, find_bars: bool, on_frames: OnFrames
+) -> Scan:
+    packets = _packets_around(span, survey)
+    reading = reading.model_copy(update={"start": survey.landmark(packets.start), "damaged": survey.damaged})
+    try:
+        scan = _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
+    except _Damaged:
+        reading = reading.model_copy(update={"damaged": True})
+        scan = _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
+    if not len(scan.packets):
+        raise SourceError(f"{source}: no picture in that part of it can be decoded; try another --start")
+    return scan
+
+
+def _packets_around(span: Span, survey: Survey) -> range:
     """From a key frame well before the start to well after the end."""
     ticks = np.maximum.accumulate(survey.decoding_ticks)
-    early_keys = survey.keys[np.fmax(survey.ticks, ticks)[survey.keys] < start_ticks - _MARGIN_TICKS]
-    placed_keys = early_keys[survey.places[early_keys, 0] >= 0]
-    stop = int(np.searchsorted(ticks, end_ticks + _MARGIN_TICKS)) + _MARGIN_PACKETS
-    return range(int(placed_keys[-2]) if len(placed_keys) > 1 else 0, min(stop, len(ticks)))
-
-
-def scan_source(
-    source: Path, reading: Reading, survey: Survey, packets: range, *, find_bars: bool, on_frames: OnFrames
-) -> Scan:
-    try:
-        return _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
-    except _Damaged:
-        careful = reading.model_copy(update={"damaged": True})
-        return _Scanner(source, careful, survey, packets, find_bars).run(on_frames)
+    early_keys = survey.keys[np.fmax(survey.ticks, ticks)[survey.keys] < span.start_ticks - _MARGIN_TICKS]
+    stop = int(np.searchsorted(ticks, span.end_ticks + _MARGIN_TICKS)) + _MARGIN_PACKETS
+    # Two key frames back, since some codecs build up a whole picture only gradually after one.
+    return range(int(early_keys[-2]) if len(early_keys) > 1 else 0, min(stop, len(ticks)))
 
 
 class _Scanner:

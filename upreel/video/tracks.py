@@ -7,7 +7,7 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from upreel.options import Container, Options
-from upreel.video.plan import TICKS_PER_SECOND, Track
+from upreel.video.plan import BITMAP_SUBTITLES, TICKS_PER_SECOND, Span, Track
 from upreel.video.source import is_cover
 from upreel.video.survey import Activity
 
@@ -24,7 +24,6 @@ _AUDIO_COPIED: dict[Container, set[str]] = {
 _AUDIO_ENCODERS: dict[Container, str] = {"mkv": "flac", "mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
 _MOST_CHANNELS_ENCODED = 8
 
-BITMAP_SUBTITLES = {"dvd_subtitle", "dvb_subtitle", "hdmv_pgs_subtitle", "xsub"}
 _TEXT_SUBTITLES = {"ass", "microdvd", "mov_text", "ssa", "subrip", "text", "webvtt"}
 _SUBTITLES_COPIED: dict[Container, set[str]] = {
     "mkv": {"ass", "dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "subrip", "webvtt"},
@@ -37,21 +36,16 @@ _TEXT_ENCODERS: dict[Container, str] = {"mkv": "srt", "mp4": "mov_text", "mov": 
 COVER_TYPES = {"mjpeg": "jpeg", "png": "png", "bmp": "bmp", "gif": "gif", "tiff": "tiff", "webp": "webp"}
 _COVERS_HELD: dict[Container, set[str]] = {"mkv": set(COVER_TYPES), "mp4": {"mjpeg", "png", "bmp"}}
 
+_ONLY_PICTURES = "a folder of stills holds only pictures"
 _LEAST_OVERLAP_TICKS = TICKS_PER_SECOND // 10
-
-
-@dataclass(frozen=True)
-class Span:
-    """The part of the source's time that goes into the output."""
-
-    origin_ticks: int
-    end_ticks: float
 
 
 @dataclass
 class Tracks:
     kept: list[Track] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    chapter_count: int = 0
+    size_bytes: int = 0
 
 
 class _CannotKeep(Exception):
@@ -65,25 +59,44 @@ def codec_of(stream: Stream) -> str:
 def plan_tracks(
     container: InputContainer, video: int, activities: dict[int, Activity], span: Span, options: Options
 ) -> Tracks:
-    tracks = Tracks()
+    kept: list[Track] = []
     lost: dict[str, list[str]] = {}
     for stream in container.streams:
         if stream.index == video or _is_bookkeeping(stream):
             continue
         try:
             if track := _plan_track(stream, activities.get(stream.index), span, options):
-                tracks.kept.append(track)
+                kept.append(track)
         except _CannotKeep as reason:
             lost.setdefault(str(reason), []).append(_name(stream))
-    tracks.warnings += [f"{_list(names)} will be left out: {reason}" for reason, names in lost.items()]
-    if any(track.codec == "ass" and track.encoder for track in tracks.kept):
-        tracks.warnings.append("styled subtitles will keep their words but lose their layout; MKV keeps both")
+    chapter_count = _count_chapters(container, span)
+    if chapter_count and options.container == "png":
+        lost.setdefault(_ONLY_PICTURES, []).append("the chapters")
+        chapter_count = 0
     # Streams that FFmpeg met only as it read on show in its own account of the file, and nowhere else.
-    if (late := container.dumps_format().count("\n  Stream #") - len(container.streams)) > 0:
-        tracks.warnings.append(
-            f"{late} stream(s) that begin far into the file will be left out; remux it to MKV first to keep them"
-        )
-    return tracks
+    if container.dumps_format().count("\n  Stream #") > len(container.streams):
+        lost["remux the file to MKV first to keep them"] = ["streams that begin only far into the file"]
+
+    warnings = [f"{_list(names)} will be left out: {reason}" for reason, names in lost.items()]
+    if any(track.codec == "ass" and track.encoder for track in kept):
+        warnings.append("styled subtitles will keep their words but lose their layout; MKV keeps both")
+    size_bytes = sum(_bytes_within(activities[t.stream], span) for t in kept if t.kind == "audio")
+    return Tracks(kept, warnings, chapter_count, size_bytes)
+
+
+def _count_chapters(container: InputContainer, span: Span) -> int:
+    """Those that are sure to be in the output."""
+    count = 0
+    for chapter in container.chapters():
+        ticks_per_unit = (chapter["time_base"] or 0) * TICKS_PER_SECOND
+        start, end = chapter["start"] * ticks_per_unit, chapter["end"] * ticks_per_unit
+        count += min(end, span.end_ticks) - max(start, span.start_ticks) > _LEAST_OVERLAP_TICKS
+    return count
+
+
+def _bytes_within(activity: Activity, span: Span) -> int:
+    whole_ticks = sum(end - start for start, end in activity.spans)
+    return round(activity.size_bytes * min(1, (span.end_ticks - span.start_ticks) / max(1, whole_ticks)))
 
 
 def _is_bookkeeping(stream: Stream) -> bool:
@@ -99,26 +112,26 @@ def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: 
     container = options.container
     assert container is not None
     if container == "png":
-        raise _CannotKeep("a folder of stills holds only pictures")
+        raise _CannotKeep(_ONLY_PICTURES)
     if activity is None:
         return _plan_attached_file(stream, container)
     end_ticks = _end_within(activity, span)
     # Only Matroska can hold an empty track, and sound that never came has no format to copy.
     if end_ticks is None and (container in ("mp4", "mov") or not activity.spans):
         return None
-    is_audio = isinstance(stream, av.AudioStream)
-    return Track(
+    track = Track(
         stream=stream.index,
-        kind="audio" if is_audio else "subtitle",
+        kind="subtitle",
         codec=codec_of(stream),
-        encoder=_audio_encoder(stream, container, options.phone)
-        if isinstance(stream, av.AudioStream)
-        else _subtitle_encoder(stream, container),
-        channels=stream.codec_context.channels if isinstance(stream, av.AudioStream) else 0,
+        language=_language(stream),
         dispositions=tuple(role.name or "" for role in stream.disposition),
         splices=activity.splices,
         end_ticks=end_ticks,
     )
+    if isinstance(stream, av.AudioStream):
+        encoder = _audio_encoder(stream, container, options.phone)
+        return track.model_copy(update={"kind": "audio", "encoder": encoder, "channels": stream.channels})
+    return track.model_copy(update={"encoder": _subtitle_encoder(stream, container)})
 
 
 def _end_within(activity: Activity, span: Span) -> int | None:
@@ -126,9 +139,9 @@ def _end_within(activity: Activity, span: Span) -> int | None:
         min(end, span.end_ticks)
         for start, end in activity.spans
         if start < span.end_ticks
-        and (start >= span.origin_ticks or end > span.origin_ticks + _LEAST_OVERLAP_TICKS)
+        and (start >= span.start_ticks or end > span.start_ticks + _LEAST_OVERLAP_TICKS)
     ]
-    return round(max(ends)) - span.origin_ticks if ends else None
+    return round(max(ends)) - span.start_ticks if ends else None
 
 
 def _audio_encoder(stream: av.AudioStream, container: Container, for_phones: bool) -> str | None:
@@ -177,8 +190,12 @@ def _name(stream: Stream) -> str:
         return f"attachment {stream.metadata.get('filename', stream.index)}"
     if is_cover(stream):
         return "the cover art"
-    language = f" ({stream.language})" if stream.language not in (None, "und") else ""
-    return f"{stream.type} stream {stream.index}{language}"
+    language = _language(stream)
+    return f"{stream.type} stream {stream.index}" + (f" ({language})" if language else "")
+
+
+def _language(stream: Stream) -> str | None:
+    return None if stream.language == "und" else stream.language
 
 
 def _list(names: list[str]) -> str:

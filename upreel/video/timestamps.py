@@ -10,7 +10,6 @@ from upreel.video.survey import Survey
 
 _MILLISECOND_TICKS = TICKS_PER_SECOND // 1000
 _NTSC_FIELD_TICKS = 2002
-_LONGEST_HOLD_TICKS = TICKS_PER_SECOND // 4
 
 
 def source_ticks(survey: Survey, packets: Integers) -> Integers:
@@ -64,20 +63,12 @@ def usual_rate(ticks: Integers) -> Fraction:
     return nearest if abs(nearest / rate - 1) <= doubt else rate.limit_denominator(1001) or rate
 
 
-def steadied(ticks: Integers, rate: Fraction, precision_ticks: float) -> Integers:
+def steadied(ticks: Integers, precision_ticks: float) -> Integers:
     """Undo the rounding of a container that counts in milliseconds, if a steady rate explains every time."""
-    steady = np.rint(np.arange(len(ticks)) * float(TICKS_PER_SECOND / rate)).astype(np.int64) + ticks[0]
+    steady = (
+        np.rint(np.arange(len(ticks)) * float(TICKS_PER_SECOND / usual_rate(ticks))).astype(np.int64)
+        + ticks[0]
+    )
     errors = abs(steady - ticks)
     allowed = min(precision_ticks, _MILLISECOND_TICKS) + 1
     return steady if errors[:-1].max() <= allowed and errors[-1] <= 2 * allowed else ticks
-
-
-def is_steady(ticks: Integers) -> bool:
-    return bool(np.ptp(np.diff(ticks)[:-1] if len(ticks) > 2 else [0]) <= _MILLISECOND_TICKS)
-
-
-def frames_between(ticks: Integers, start_ticks: float, end_ticks: float) -> range:
-    """The frames that start in this time, and one that is held on screen well into it."""
-    first, stop = np.searchsorted(ticks[:-1], np.array([start_ticks, end_ticks]) - _MILLISECOND_TICKS / 2)
-    held = first > 0 and ticks[first] - start_ticks > (_LONGEST_HOLD_TICKS if stop > first else 0)
-    return range(first - held, stop)
