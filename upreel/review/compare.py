@@ -79,7 +79,7 @@ def compare_videos(
             on_frames(len(errors))
             yield pair
 
-    likeness = measure_likeness(pairs(), format, second.plan.rate, side_by_side)
+    likeness = measure_likeness(pairs(), format, second.plan.timing.rate, side_by_side)
     return [
         Scores(times[number], psnr, ssim, vmaf, flicker)
         for number, ((psnr, flicker), (ssim, vmaf)) in enumerate(zip(errors, likeness, strict=True))

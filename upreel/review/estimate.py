@@ -55,14 +55,14 @@ class Estimator:
         excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
         sample = self._workbench.plan(source, excerpt, _ignore)
         video = sample.video
-        frames = max(1, round(length * video.rate))
+        frames = max(1, round(length * video.timing.rate))
         output_bytes = video.estimated_bytes * frames // video.frame_count
         if pixels_per_second:
             rate, basis = pixels_per_second / video.output_size.pixels, "recorded"
         else:
-            kind = (options.model_dump_json(), video.input_format, video.picture_format, video.cadence)
+            kind = (options.model_dump_json(), video.input_format, video.picture_format, video.timing.cadence)
             if kind not in self._rates:
-                self._rates[kind] = self._try_out(source, excerpt, length, float(video.rate))
+                self._rates[kind] = self._try_out(source, excerpt, length, float(video.timing.rate))
             rate, basis = self._rates[kind], "trial"
         return Estimate(video.output_size, frames, output_bytes, rate, basis, sample)
 

@@ -13,7 +13,7 @@ def write_page(preview: Preview, path: Path) -> None:
     content = {
         "title": preview.source.name,
         "warnings": preview.warnings,
-        "rate": float(preview.results[0].estimate.sample.video.rate),
+        "rate": float(preview.results[0].estimate.sample.video.timing.rate),
         "size": preview.before[0][0].size,
         "moments": [
             {"seconds": seconds, "focus": moment.focus, "before": _embedded(loop)}

@@ -63,12 +63,12 @@ def make_preview(
         results.append(Result(contender, replace(estimate, frames=plan.video.frame_count), loops))
     largest = max(plans, key=lambda plan: plan.video.output_size.pixels)
     warnings = [warning for result in results for warning in result.estimate.sample.warnings]
-    if plans[0].video.source_light.hdr:
+    if plans[0].video.pictures.source_light.hdr:
         warnings.append("the source is HDR; these pictures are tone-mapped to be shown")
     return Preview(
         source,
         moments,
-        [plans[0].video.skipped_seconds + plans[0].video.time_seconds(each.frames.start) for each in moments],
+        [plans[0].video.timing.skipped_seconds + plans[0].video.time_seconds(each.frames.start) for each in moments],
         [_enlarged(source, largest, moment) for moment in moments],
         results,
         list(dict.fromkeys([*plans[0].warnings, *warnings])),

@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -15,7 +14,7 @@ from upreel.errors import OptionError
 from upreel.frames import Frame, FrameFormat, Size
 from upreel.video import nut
 from upreel.video.pixels import MATRIX_CODES, black, blank_frame, planes_of, range_code
-from upreel.video.plan import Encoding, Pictures, VideoPlan
+from upreel.video.plan import Encoding, Light, VideoPlan
 from upreel.video.source import url
 
 # SVT-AV1 writes to stderr by itself, and takes no option to stop.
@@ -24,9 +23,9 @@ os.environ.setdefault("SVT_LOG", "0")
 
 def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames: Iterable[Frame]) -> None:
     """Encode frames in the plan's `picture_format`, adding any bars."""
-    format = replace(plan.picture_format, size=plan.output_size)
+    format, rate = plan.pictures.output_format, nut.nominal_rate(plan.timing.rate)
     with av.open(url(destination), "w", nut.FORMAT) as container:
-        stream = _add_stream(container, plan.pictures, nut.nominal_rate(plan.timing.rate))
+        stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.light, rate)
         writer = nut.Writer(container)
         pictures = (_framed(planes, format, number) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):
@@ -34,13 +33,13 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
                 writer.write(packet, start_frame + (packet.pts or 0))
 
 
-def check_encoder(pictures: Pictures) -> None:
+def check_encoder(encoding: Encoding, format: FrameFormat, light: Light) -> None:
     """Refuse now what the encoder would refuse once a model has run."""
     with av.open(io.BytesIO(), "w", nut.FORMAT) as container:
         try:
-            _add_stream(container, pictures, Fraction(25)).codec_context.open()
+            _add_stream(container, encoding, format, light, Fraction(25)).codec_context.open()
         except (av.FFmpegError, ValueError):
-            raise OptionError(_refusal(pictures.encoding, pictures.geometry.output)) from None
+            raise OptionError(_refusal(encoding, format.size)) from None
 
 
 def _refusal(encoding: Encoding, size: Size) -> str:
@@ -56,13 +55,14 @@ def _refusal(encoding: Encoding, size: Size) -> str:
     )
 
 
-def _add_stream(container: OutputContainer, pictures: Pictures, rate: Fraction) -> av.VideoStream:
-    encoding, format, light = pictures.encoding, pictures.format, pictures.light
+def _add_stream(
+    container: OutputContainer, encoding: Encoding, format: FrameFormat, light: Light, rate: Fraction
+) -> av.VideoStream:
     settings = encoding.options | {"chroma_sample_location": format.siting}
     stream = container.add_stream(encoding.encoder, rate, settings, time_base=1 / rate)
     assert isinstance(stream, av.VideoStream)
     codec = stream.codec_context
-    codec.width, codec.height = pictures.geometry.output
+    codec.width, codec.height = format.size
     codec.pix_fmt, codec.sample_aspect_ratio = encoding.pixel_format, Fraction(1)
     codec.colorspace, codec.color_range = MATRIX_CODES[format.matrix], range_code(format)
     codec.color_primaries, codec.color_trc = light.primaries, light.transfer

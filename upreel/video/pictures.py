@@ -34,7 +34,7 @@ def plan_pictures(
         light=light,
         encoding=plan_encoding(choice, options, light, geometry.output),
     )
-    check_encoder(pictures)
+    check_encoder(pictures.encoding, pictures.output_format, light)
     return pictures
 
 

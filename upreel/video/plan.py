@@ -5,6 +5,7 @@ may have made from half a source frame or from two.
 """
 
 import math
+from dataclasses import replace
 from enum import IntEnum
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -194,6 +195,10 @@ class Pictures(Value):
     source_light: Light
     light: Light
     encoding: Encoding
+
+    @property
+    def output_format(self) -> FrameFormat:
+        return replace(self.format, size=self.geometry.output)
 
 
 class VideoPlan(Value):

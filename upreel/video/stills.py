@@ -16,7 +16,7 @@ from upreel.video.plan import TICKS_PER_SECOND
 from upreel.video.survey import Survey
 
 STILLS_PER_SECOND = 25
-_SUFFIXES = {".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_SUFFIXES = {".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
 _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
 
 
@@ -69,9 +69,11 @@ def _read_still(still: Path) -> av.VideoFrame:
     # A file object with no name, so that FFmpeg goes by the content and sees no pattern in a "%d".
     with still.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         try:
+            if still.suffix.lower() == ".tga":  # Nothing in one marks it as such.
+                return av.CodecContext.create("targa", "r").decode(av.Packet(file.read()))[0]
             with av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="replace") as picture:
                 video = picture.streams.video[0]
                 limits.check_size(still, Size(video.width, video.height))
                 return next(picture.decode(video))
-        except (av.FFmpegError, StopIteration):
+        except (av.FFmpegError, IndexError, StopIteration):
             raise SourceError(f"{still}: this picture cannot be read; replace it or take it out") from None

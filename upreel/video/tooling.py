@@ -13,10 +13,10 @@ _SIZE = Size(320, 240)
 
 
 def try_encoder(codec: str) -> bool:
-    options = Options(codec=codec)
+    options = Options(codec=codec, container="mkv")
     try:
-        choice = choose_encoder(options, "mkv", FrameFormat(_SIZE), hdr=False)
-        check_encoder(plan_encoding(choice, options, SDR, _SIZE), choice.format_at(_SIZE, _SIZE), SDR)
+        choice = choose_encoder(options, FrameFormat(_SIZE), hdr=False)
+        check_encoder(plan_encoding(choice, options, SDR, _SIZE), choice.format, SDR)
     except OptionError:
         return False
     return True
