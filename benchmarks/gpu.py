@@ -23,14 +23,13 @@ from torch import Tensor
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from upreel.engines.lite.engine import LiteEngine
-
 from tests.flashvsr_vectors import Vector
 from tests.tiny_flashvsr import OFFICIAL, TINY, random_engine
 from upreel.engines.checkpoints import read_tensors
 from upreel.engines.color_fix import fix_colors
 from upreel.engines.flashvsr.compiled import compiled_kernels
 from upreel.engines.flashvsr.dit import Kernels
+from upreel.engines.lite.engine import LiteEngine
 from upreel.engines.noise import seeded_noise
 from upreel.engines.protocol import CLIP_FRAMES, Box, Engine, Placement
 from upreel.frames import Size
@@ -110,17 +109,15 @@ def wait_for(device: torch.device) -> None:
 
 
 def measure(run: Run, frames: int) -> None:
-    traits, device = run.engine.traits, run.engine.device
-    print(f"\n{traits.name}, {run.source} to {run.output}")
+    device = run.engine.device
+    print(f"\n{run.engine.traits.name}, {run.source} to {run.output}")
     print(f"warm-up, with any compilation: {timed(run.clips(WARM_UP_CLIPS), device)[1]:.1f} s")
     if device.type == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
 
     frames, seconds = timed(run.clips(-(-frames // CLIP_FRAMES)), device)
-    picture = run.source if traits.scales else run.output
-    teraflops = 2 * traits.multiply_adds * picture.pixels * frames / seconds / 1e12
-    print(f"rate: {frames / seconds:.1f} frames/s over {frames} frames, or {teraflops:.3g} TFLOP/s")
+    print(f"rate: {frames / seconds:.1f} frames/s over {frames} frames")
     print(f"peak memory: {peak_memory(device)}")
     print(profile(run))
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from tests.tiny_flashvsr import write_tiny_flashvsr
+from tests.tiny_flashvsr import write_tiny_flashvsr, write_tiny_vae
 from upreel.engines.flashvsr import loading
 from upreel.engines.flashvsr.loading import DIT_FILE, PROJECTOR_FILE, PROMPT_FILE, load
 from upreel.engines.flashvsr.options import FlashVsrOptions, parse_options
@@ -128,6 +128,14 @@ def test_a_prompt_that_does_not_fit_is_named(folder, prompt):
     torch.save(prompt, folder / PROMPT_FILE)
     with pytest.raises(ModelError, match=f"{PROMPT_FILE}: not one tensor of 8 columns"):
         load(folder, V1)
+
+
+@pytest.mark.parametrize("name", ["decoder.upsamples.x", "extra"])
+def test_an_extra_tensor_of_the_vae_is_named(folder, name):
+    write_tiny_vae(folder)
+    change_tensor(folder / loading.DECODER_FILES["vae"], name, lambda _: torch.zeros(3))
+    with pytest.raises(ModelError, match=f"VAE.pth: tensor '{name}' is not part of the model"):
+        load(folder, V1 | {"decoder": "vae"})
 
 
 def test_the_vae_without_diffusers_says_what_to_install(folder, monkeypatch):

@@ -21,7 +21,7 @@ class WanDecoder(Decoder):
         self.std = nn.Buffer(torch.tensor(vae.config.latents_std).view(-1, 1, 1), persistent=False)
         # Every layer's width is a multiple of this one. The factors were counted on the official shapes.
         width = vae.config.base_dim
-        self.cost = DecoderCost(24.7 * width + 1, 36 * width, 436 * width**2)
+        self.cost = DecoderCost(24.7 * width + 1, 36 * width, 464 * width**2)
 
     def forward(self, latent: Tensor, clip: Tensor, past: DecoderPast | None) -> tuple[Tensor, DecoderPast]:
         # The VAE's own `decode` forgets its cache at every call, so it cannot stream. Its layers replace the
@@ -33,6 +33,11 @@ class WanDecoder(Decoder):
 
 
 def load_wan_decoder(official: Checkpoint) -> WanDecoder:
-    checkpoint = Checkpoint(official.path, convert_wan_vae_to_diffusers(official.tensors))
+    checkpoint = Checkpoint(official.path, {})
+    for name, tensor in official.tensors.items():
+        try:
+            checkpoint.tensors.update(convert_wan_vae_to_diffusers({name: tensor}))
+        except ValueError:
+            raise official.refusal(f"tensor {name!r} is not part of the model") from None
     width = checkpoint.length("decoder.norm_out.gamma", "encoder.conv_in.bias", "encoder.conv_in.weight")
     return WanDecoder(checkpoint.fill(lambda: AutoencoderKLWan(base_dim=width)))
