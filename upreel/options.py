@@ -5,7 +5,16 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from upreel.errors import OptionError
 
@@ -129,6 +138,14 @@ class Options(Value):
     tile: int | None = Field(None, ge=16)
     segment_seconds: float = Field(20.0, gt=0)
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_for_a_value(cls, value: Any, info: ValidationInfo) -> Any:
+        # pydantic would read `scale = true` as 1.
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("it takes a value, not true or false")
+        return value
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

@@ -48,7 +48,7 @@ class Reports:
         )
         with self._database.reading() as connection:
             states = connection.execute(by_state).all()
-            waiting_steps = dict(connection.execute(waiting).tuples().all())
+            waiting_steps = dict(connection.execute(waiting).all())
             failures = connection.scalar(select(func.sum(steps.c.failures))) or 0
             timed = connection.execute(recent).all()
         live = [row for row in states if row.state in LIVE]

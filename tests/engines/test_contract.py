@@ -1,0 +1,122 @@
+"""What the protocol promises, held against one engine of every family."""
+
+import pytest
+import torch
+from safetensors.torch import save_file
+from spandrel.architectures.Compact import Compact
+
+from tests.tiny_flashvsr import write_tiny_flashvsr
+from tests.toy_engines import footage, run_tiled
+from upreel.engines.chain import Chain
+from upreel.engines.library import load_engine
+from upreel.engines.noise import seeded_noise
+from upreel.engines.protocol import Box, Placement
+from upreel.frames import Size
+
+SIZE = Size(37, 27)
+EXACT = {"atol": 1e-4, "rtol": 0}
+
+
+def compact(folder):
+    torch.manual_seed(0)
+    save_file(Compact(num_feat=8, num_conv=2, upscale=2).state_dict(), folder / "compact.safetensors")
+    return [str(folder / "compact.safetensors")]
+
+
+# A family's case: what to load, given an empty folder, and the scale to run it at.
+CASES = {
+    "lanczos": (lambda folder: ["lanczos"], 2),
+    "bicubic": (lambda folder: ["bicubic"], 3),
+    "nearest": (lambda folder: ["nearest"], 2),
+    "lite x2": (lambda folder: ["lite"], 2),
+    "lite x4": (lambda folder: ["lite"], 4),
+    "community": (compact, 2),
+    "flashvsr": (lambda folder: [str(write_tiny_flashvsr(folder)), {"version": "v1.1"}], 2),
+}
+
+
+class Case:
+    def __init__(self, engine, scale):
+        self.engine, self.traits, self.scale = engine, engine.traits, scale
+
+    def run(self, frames, **how):
+        return run_tiled(self.engine, frames, scale=self.scale, **how)
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, tmp_path_factory):
+    arguments, scale = CASES[request.param]
+    engine = load_engine(*arguments(tmp_path_factory.mktemp("weights"))).engine
+    engine.place(torch.device("cpu"))
+    return Case(engine, scale)
+
+
+@pytest.mark.parametrize("count", range(1, 10))
+def test_a_shot_of_any_length_comes_out_whole(case, count):
+    frames = footage(count, SIZE)
+    untouched = frames.clone()
+    result = case.run(frames)
+    assert (result.shape, result.dtype) == ((count, 3, 27 * case.scale, 37 * case.scale), torch.float32)
+    assert result.isfinite().all()
+    assert torch.equal(frames, untouched)
+
+
+@pytest.mark.parametrize("size", [Size(1, 1), Size(2, 19)])
+def test_it_pads_the_smallest_pictures_for_itself(case, size):
+    assert case.run(footage(2, size)).shape[2:] == size.times(case.scale)[::-1]
+
+
+def test_it_looks_no_further_ahead_than_it_declares(case):
+    frames = footage(case.traits.delay + 10, SIZE)
+    changed = frames.clone()
+    changed[case.traits.delay + 6 :] = 1 - changed[case.traits.delay + 6 :]
+    before, after = case.run(frames), case.run(changed)
+    assert torch.equal(before[:6], after[:6])
+    assert not torch.equal(before[-1], after[-1])
+
+
+def test_it_remembers_exactly_if_it_says_so(case):
+    frames = footage(6, SIZE)
+    changed = torch.cat([frames[:4].flip(0), frames[4:]])
+    assert torch.equal(case.run(frames)[4], case.run(changed)[4]) == (case.traits.lead_in == 0)
+
+
+@torch.inference_mode()
+def test_streams_share_nothing_but_weights(case):
+    (stage,) = Chain([case.engine], [""]).stages(SIZE, SIZE.times(case.scale))
+    placement = Placement(0, Box(0, 0, *stage.picture), stage.picture, stage.scale, seeded_noise(0, "cpu"))
+    frames, one, other = footage(8, SIZE), case.engine.open(placement), case.engine.open(placement)
+    results = []
+    for clip in case.engine.prepare(frames, stage.picture).split(4):
+        results.append(one.push(clip))
+        other.push(1 - clip)
+    torch.testing.assert_close(torch.cat([*results, one.flush()]), case.run(frames), **EXACT)
+
+
+def test_tiles_are_exact_where_the_reach_is_known(case):
+    reach = case.traits.reach
+    frames = footage(7, Size(3 * (reach or 30) + 51, 43))
+    side = max(frames.shape) // 3
+    tiled = case.run(frames, side=side)
+    torch.testing.assert_close(case.run(frames, side=side, in_turn=True), tiled, **EXACT)
+    if reach is not None:
+        torch.testing.assert_close(tiled, case.run(frames), **EXACT)
+
+
+@pytest.mark.parametrize("offset", [1, 2, 4, 7])
+def test_segments_are_exact_after_the_lead_in(case, offset):
+    start = case.traits.lead_in + offset
+    frames, wanted = footage(start + 5, SIZE), range(start, start + 3)
+    fed = Chain([case.engine], [""]).frames_to_feed(wanted, range(len(frames)))
+    segment = case.run(frames[fed.start : fed.stop], first_frame=fed.start)[start - fed.start :][:3]
+    assert len(segment) == 3
+    if case.traits.exact_lead_in:
+        torch.testing.assert_close(segment, case.run(frames)[wanted.start : wanted.stop], **EXACT)
+
+
+def test_a_smaller_tile_never_needs_more_memory(case):
+    scale = case.scale if case.traits.scales else 1
+    small, large = (case.engine.memory(Size(side, side), scale) for side in (128, 1024))
+    assert 0 <= small.state <= large.state
+    assert 0 <= small.working <= large.working
+    assert (large.state > 0) == (case.traits.lead_in > 0)
