@@ -1,25 +1,24 @@
 """Segments into the finished file: joined without re-encoding, each frame stamped from the plan."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import IO
 
 import av
 from av.container import InputContainer
-from av.stream import Stream
 
 from upreel.errors import VerificationError
 from upreel.frames import OnFrames
 from upreel.video import nut
+from upreel.video.extras import gather_extras
 from upreel.video.ffmpeg import run_ffmpeg
-from upreel.video.mux import Cover, Extras, mux_arguments
+from upreel.video.mp4 import FreeformTags, write_languages
+from upreel.video.mux import mux_arguments
 from upreel.video.plan import TICKS_PER_SECOND, VideoPlan
-from upreel.video.source import Packet, open_file, read_packets, url
-from upreel.video.tags import FreeformTags, is_kept, is_private, later_timecode
-from upreel.video.tracks import COVER_TYPES
+from upreel.video.source import Packet, read_packets, url
 
 _TICK = Fraction(1, TICKS_PER_SECOND)
 _FRAMES_PER_REPORT = 32
@@ -34,23 +33,25 @@ def assemble(
     on_frames: OnFrames,
 ) -> None:
     """Write the output, with upreel's own `tags` beside the source's. For stills it is a new folder."""
-    with closing(_numbered_packets(plan, segments, on_frames)) as packets, ExitStack() as stack:
+    with closing(_numbered_packets(plan, segments, on_frames)) as packets:
         if plan.container == "png":
             _write_stills(packets, plan, destination)
             return
-        extras, all_tags = _extras(source, plan, tags, stack)
-        freeform = FreeformTags(all_tags if plan.container == "mp4" else {})
-        if freeform.placeholder:
-            extras.tags[freeform.key] = freeform.placeholder
-        arguments = mux_arguments(source, plan, extras, destination)
-        with run_ffmpeg(arguments, destination, lambda: on_frames(plan.frame_count)) as pipe:
-            _write_video(packets, plan, pipe)
-        freeform.write_into(destination)
+        with tempfile.TemporaryDirectory(prefix="upreel-") as scratch:
+            extras = gather_extras(source, plan, tags, Path(scratch))
+            freeform = FreeformTags(extras.tags if plan.container == "mp4" else {})
+            extras.tags.update(freeform.placeholder)
+            arguments = mux_arguments(source, plan, extras, destination)
+            with run_ffmpeg(arguments, destination, lambda: on_frames(plan.frame_count)) as pipe:
+                _write_video(packets, plan, pipe)
+    freeform.write_into(destination)
+    if plan.container == "mov":
+        write_languages(destination, [extras.video_tags.get("language"), *(t.language for t in plan.tracks)])
 
 
 def _numbered_packets(
     plan: VideoPlan, segments: Sequence[Path], on_frames: OnFrames
-) -> Iterator[tuple[int, Packet]]:
+) -> Generator[tuple[int, Packet]]:
     """Every packet with its frame's number. Each segment must take up just where the last one stopped."""
     count, headers = 0, None
     for place, segment in enumerate(segments, 1):
@@ -120,53 +121,3 @@ def _write_video(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, pipe: I
                 stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
             packet.time_base = _TICK
             writer.write(packet, plan.timing.ticks[number])
-
-
-def _extras(
-    source: Path, plan: VideoPlan, own_tags: Mapping[str, str], stack: ExitStack
-) -> tuple[Extras, dict[str, str]]:
-    """What FFmpeg must be told, and every tag that the output as a whole should have."""
-    if plan.reading.demuxer is None:
-        return Extras(tags=dict(own_tags)), dict(own_tags)
-    with open_file(source) as container:
-        video = container.streams[plan.reading.stream]
-        kept = _kept(container.metadata, plan)
-        extras = Extras(
-            tags=dict.fromkeys(container.metadata.keys() - kept.keys(), "") | dict(own_tags),
-            video_tags=_kept(video.metadata, plan),
-            track_tags={
-                t.stream: _removals(container.streams[t.stream], plan, t.encoder) for t in plan.tracks
-            },
-        )
-        timecodes = (tagged.metadata.get("timecode") for tagged in (container, *container.streams))
-        if timecode := next(filter(None, timecodes), None):
-            extras.video_tags.pop("timecode", None)
-            extras.tags["timecode"] = later_timecode(
-                timecode, plan.timing.skipped_seconds, plan.timing.source_rate, plan.timing.rate
-            )
-        if plan.container == "mkv":
-            extras.covers = _covers(container, plan, stack)
-    return extras, kept | dict(own_tags)
-
-
-def _kept(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
-    return {key: value for key, value in tags.items() if is_kept(key, strip=plan.strip_metadata)}
-
-
-def _removals(stream: Stream, plan: VideoPlan, encoder: str | None) -> dict[str, str]:
-    """A track that is copied whole keeps even its statistics."""
-    if encoder or plan.timing.excerpt:
-        return dict.fromkeys(stream.metadata.keys() - _kept(stream.metadata, plan).keys(), "")
-    return {key: "" for key in stream.metadata if plan.strip_metadata and is_private(key)}
-
-
-def _covers(container: InputContainer, plan: VideoPlan, stack: ExitStack) -> list[Cover]:
-    covers = []
-    for track in (track for track in plan.tracks if track.kind == "cover"):
-        stream, kind = container.streams[track.stream], COVER_TYPES[track.codec]
-        file = stack.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-        file.write(next(read_packets(container, stream)))
-        file.flush()
-        name = stream.metadata.get("filename", f"cover{len(covers) or ''}.{kind.replace('jpeg', 'jpg')}")
-        covers.append(Cover(Path(file.name), name, f"image/{kind}"))
-    return covers

@@ -73,6 +73,8 @@ _LEAST_UNFLAGGED_SHARE = 0.03
 _FIELD_RATE_SHARE = 0.25
 """With this much true interlacing, every field becomes a frame, which keeps the rate steady."""
 _MIXED_SHARE = 0.05
+_PLAINLY_DIFFERENT = 10
+"""Times the usual difference between two fields of one picture."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_firs
         mixed = shares["interlaced"] < 1 - _MIXED_SHARE
         return _frames("mixed" if mixed else "interlaced", np.arange(2 * count + 1), bottom_first)
     cadence = next(iter(shares)) if len(shares) == 1 else "mixed"
-    return _frames(cadence, _first_fields(states, marks, certainty), bottom_first)
+    return _frames(cadence, _first_fields(states, combs, certainty), bottom_first)
 
 
 def _marks(combs: Floats, least_contrast: float) -> tuple[Floats, Floats]:
@@ -144,11 +146,12 @@ def _likeliest_states(misfits: Floats, entry_costs: NDArray[np.float64]) -> Inte
     count = len(misfits)
     changed = np.zeros(misfits.shape, bool)
     best_before = np.zeros(count, np.int64)
-    change_costs = _CHANGE_COST + entry_costs
+    # From one state to another. What it took to believe in combing at all is not paid again.
+    change_costs = _CHANGE_COST + (entry_costs - np.minimum(entry_costs, _UNFLAGGED_COST)[:, None]).clip(0)
     costs = entry_costs.copy()
     for frame in range(1, count):
         best_before[frame] = best = costs.argmin()
-        staying, changing = costs[_FOLLOWS], costs[best] + change_costs
+        staying, changing = costs[_FOLLOWS], costs[best] + change_costs[best]
         np.less(changing, staying, out=changed[frame])
         costs = np.minimum(staying, changing) + misfits[frame]
     states = np.empty(count, np.int64)
@@ -173,14 +176,17 @@ def _field_orders(states: Integers) -> Booleans:
     return orders
 
 
-def _first_fields(states: Integers, marks: Floats, certainty: Floats) -> Integers:
-    """The fields that begin a new picture. Whatever the pattern says, fields that differ are not joined."""
-    differ = (marks > 0.75) & (certainty[:, None] > 0.8)
-    differs_from_previous = np.where(_BOTTOM_FIRST[states], differ[:, 3], differ[:, 1])
+def _first_fields(states: Integers, combs: Floats, certainty: Floats) -> Integers:
+    """The fields that begin a new picture."""
     unbroken = _FOLLOWS[states] == np.r_[-1, states[:-1]]
-    joins_previous = _JOINS_PREVIOUS[states] & unbroken & ~differs_from_previous
-    joins_within = _JOINS_WITHIN[states] & ~differ[:, 2]
-    return np.flatnonzero(~np.r_[np.stack([joins_previous, joins_within], axis=1).ravel(), False])
+    joins = np.stack([_JOINS_PREVIOUS[states] & unbroken, _JOINS_WITHIN[states]], axis=1)
+    # A few frames of video do not pay for a change of pattern, but fields that plainly differ are never joined.
+    differences = np.stack([np.where(_BOTTOM_FIRST[states], combs[:, 3], combs[:, 1]), combs[:, 2]], axis=1)
+    moving = certainty[:, None] > 0.5
+    usual = np.median(differences[joins & moving]) if (joins & moving).any() else 0
+    plain = np.maximum(_PLAINLY_DIFFERENT * (usual + _NOISE), combs.max(axis=1, keepdims=True) / 6)
+    joins &= ~(moving & (differences > plain))
+    return np.flatnonzero(~np.r_[joins.ravel(), False])
 
 
 def _frames(cadence: Cadence, fields: Integers, bottom_first: Booleans) -> Frames:

@@ -10,6 +10,7 @@ from upreel.video.filters import Filters
 from upreel.video.geometry import turn_filters
 from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
 from upreel.video.plan import VideoPlan
+from upreel.video.tone_map import tone_map_filters
 
 _EXACT = "flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
 
@@ -90,11 +91,9 @@ class Finisher:
             [*turn_filters(plan.pictures.geometry.turn), "copy"] if any(plan.pictures.geometry.turn) else []
         )
         if light.hdr and not plan.hdr:
-            mapping = (
-                f"intent=perceptual:in_primaries={light.primaries}:in_transfer={light.transfer}"
-                ":out_primaries=bt709:out_transfer=bt709"
-            )
-            return [*_conversion(stored, wanted, stored.size, mapping), *turns]
+            rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
+            mapping = [*_conversion(stored, rgb, stored.size), *tone_map_filters(light)]
+            return [*mapping, *_conversion(rgb, wanted, stored.size), *turns]
         if wanted.chroma_step != stored.chroma_step:
             return [*_conversion(stored, wanted, stored.size), *turns]
         return turns

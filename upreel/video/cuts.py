@@ -34,7 +34,9 @@ def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
     # Drawings may move only every third frame, so the motion is judged near its peak. A great change need
     # only pass the usual motion, which finds the cuts in a run of very short shots.
     great = changes[candidates] > _GREAT_CHANGE
-    motion = around[np.arange(len(around)), np.where(great, (known - 1) // 2, known * 3 // 4)]
+    motion = around[
+        np.arange(len(around)), np.where(great, (known - 1) // 2, np.minimum(-(-known * 3 // 4), known - 1))
+    ]
     cuts = np.zeros(len(changes), bool)
     cuts[candidates] = (changes[candidates] > _STANDS_OUT * motion) & (great | (known > 2))
     return cuts

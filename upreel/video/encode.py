@@ -26,6 +26,9 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
     format, rate = plan.pictures.output_format, nut.nominal_rate(plan.timing.rate)
     with av.open(url(destination), "w", nut.FORMAT) as container:
         stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.light, rate)
+        if not plan.timing.is_even_at_the_ends:
+            # Reordered frames borrow each other's durations, and a file's length would be that of the wrong ones.
+            stream.codec_context.max_b_frames = 0
         writer = nut.Writer(container)
         pictures = (_framed(planes, format, number) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):

@@ -1,48 +1,16 @@
-"""Which encoder makes the output, in what pixel format and with what settings."""
+"""Which encoder makes the output, and in what pixel format."""
 
 import io
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import av
 
 from upreel.errors import OptionError
-from upreel.frames import FrameFormat, Size
+from upreel.frames import FrameFormat
 from upreel.options import Container, Options
-from upreel.video.color import is_high_definition, mastering_text
+from upreel.video.color import is_high_definition
 from upreel.video.pixels import pixel_format
-from upreel.video.plan import Encoding, Geometry, Light
-
-
-class _Habits(NamedTuple):
-    """What upreel knows of an encoder. The default settings lose nothing that can be seen."""
-
-    settings: dict[str, str]
-    bits_per_pixel: float = 0.12
-    quality_option: str = "crf"
-    speed_option: str = "preset"
-    worst_quality: int = 63
-
-
-_NVENC = _Habits({"preset": "p6", "rc": "vbr", "cq": "19"}, quality_option="cq", worst_quality=51)
-_HABITS = {
-    # Stitchable keeps the headers the same whatever a segment shows.
-    "libx264": _Habits({"crf": "17", "preset": "medium", "x264-params": "stitchable=1"}, worst_quality=51),
-    "libx265": _Habits(
-        {"crf": "18", "preset": "fast", "x265-params": "log-level=none:info=0"}, 0.08, worst_quality=51
-    ),
-    "libsvtav1": _Habits({"crf": "22", "preset": "7"}, 0.06),
-    "libvpx-vp9": _Habits({"crf": "20", "cpu-used": "3", "row-mt": "1"}, 0.08, speed_option="cpu-used"),
-    "libvpx": _Habits({"crf": "8", "b": "100M", "cpu-used": "2"}, 0.2, speed_option="cpu-used"),
-    "prores_ks": _Habits({"profile": "hq", "vendor": "apl0"}, 3.6, speed_option="profile"),
-    "ffv1": _Habits({"level": "3", "g": "1", "slicecrc": "1"}, 5),
-    "png": _Habits({"pred": "paeth", "compression_level": "3"}, 11),
-    "h264_nvenc": _NVENC,
-    "hevc_nvenc": _NVENC,
-    "av1_nvenc": _NVENC,
-}
-# Left alone, FFmpeg's older encoders aim at 200 kb/s.
-_UNKNOWN = _Habits({"qmin": "2", "qmax": "3", "b": "100M"}, 1)
+from upreel.video.plan import Geometry
 
 _ENCODERS = {
     "h264": "libx264",
@@ -58,7 +26,7 @@ _CODECS_HELD: dict[Container, tuple[str, ...]] = {
     "png": ("png",),
 }
 _NOT_IN_MOV = ("av1", "vp9", "vp8")
-_LOSSLESS = ("ffv1", "png", "ffvhuff", "huffyuv", "utvideo", "magicyuv", "qtrle", "rawvideo")
+_LOSSLESS = ("ffv1", "png", "ffvhuff", "huffyuv", "utvideo", "magicyuv", "qtrle")
 _TAG_THEIR_RANGE = ("h264", "hevc", "av1", "vp9", *_LOSSLESS)
 
 
@@ -122,9 +90,9 @@ def _check_container(codec: av.Codec, container: Container) -> None:
     else:
         with av.open(io.BytesIO(), "w", "mov" if container == "mov" else "matroska") as muxer:
             held = codec.name in muxer.supported_codecs and not (container == "mov" and name in _NOT_IN_MOV)
-        held |= name == "ffv1"
+        held |= name == "ffv1" or (container == "mkv" and name in _LOSSLESS)
     if not held:
-        advice = "--container mov" if name == "prores" else "--container mkv"
+        advice = "--container mov" if name == "prores" or container == "mkv" else "--container mkv"
         raise OptionError(f"codec {name}: {container.upper()} cannot hold it; choose another, or {advice}")
 
 
@@ -159,43 +127,3 @@ def _pixel_formats(format: FrameFormat) -> list[str]:
         "yuv420p10le": ["p010le"],
     }
     return [planar, *packed.get(planar, [])]
-
-
-def plan_encoding(choice: Choice, options: Options, light: Light, output: Size) -> Encoding:
-    habits = _HABITS.get(choice.encoder, _UNKNOWN)
-    settings = dict(habits.settings)
-    known = {option.name for option in av.CodecContext.create(choice.encoder, "w").supported_options.private}
-    if habits is _UNKNOWN and "crf" in known:
-        settings = {"crf": "17"}
-    for flag, name, value in (
-        ("crf", habits.quality_option, None if options.crf is None else f"{options.crf:g}"),
-        ("encoder-preset", habits.speed_option, options.encoder_preset),
-    ):
-        if value is not None and name not in known:
-            raise OptionError(f"{flag} {value}: {choice.encoder} has no such setting; leave it out")
-        if value is not None:
-            settings[name] = value
-    if (options.crf or 0) > habits.worst_quality:
-        raise OptionError(f"crf {options.crf:g}: {choice.encoder} takes 0 to {habits.worst_quality}")
-    if choice.encoder == "libx265" and light.hdr:
-        settings["x265-params"] += _x265_hdr_settings(light)
-    if choice.encoder == "ffv1" and min(output) < 16:
-        settings["level"] = "1"  # Level 3 cuts the picture into slices.
-    return Encoding(
-        encoder=choice.encoder, codec=choice.codec, pixel_format=choice.pixel_format, options=settings
-    )
-
-
-def bits_per_pixel(encoding: Encoding) -> float:
-    """Roughly, at the default quality."""
-    return _HABITS.get(encoding.encoder, _UNKNOWN).bits_per_pixel
-
-
-def _x265_hdr_settings(light: Light) -> str:
-    """Televisions look for HDR data in the bitstream, and not in the container."""
-    settings = ""
-    if light.mastering_display:
-        settings += f":master-display={mastering_text(light.mastering_display)}"
-    if light.content_light:
-        settings += ":max-cll={},{}".format(*light.content_light)
-    return settings

@@ -1,11 +1,12 @@
 """The FFmpeg command that puts the restored video, from a pipe, together with the rest of the source."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from upreel.frames import Size
 from upreel.video import nut
 from upreel.video.color import mastering_text
+from upreel.video.extras import Extras
 from upreel.video.pixels import MATRIX_CODES, range_code
 from upreel.video.plan import TICKS_PER_SECOND, Track, VideoPlan
 from upreel.video.source import OPEN_OPTIONS, url
@@ -17,25 +18,6 @@ _OPUS_LAYOUTS = "aformat=channel_layouts=mono|stereo|3.0|quad|5.0|5.1|6.1|7.1"
 _WARM_UP_SECONDS = 0.1
 
 _VIDEO_INPUT, _SOURCE_INPUT, _SUBTITLE_INPUT = range(3)
-
-
-@dataclass(frozen=True)
-class Cover:
-    """Cover art as a file, which is how Matroska takes it."""
-
-    file: Path
-    name: str
-    mime_type: str
-
-
-@dataclass
-class Extras:
-    """What goes into the output besides its tracks. An empty tag removes the source's."""
-
-    tags: dict[str, str] = field(default_factory=dict)
-    video_tags: dict[str, str] = field(default_factory=dict)
-    track_tags: dict[int, dict[str, str]] = field(default_factory=dict)
-    covers: list[Cover] = field(default_factory=list)
 
 
 def mux_arguments(source: Path, plan: VideoPlan, extras: Extras, destination: Path) -> list[str]:
@@ -104,11 +86,16 @@ def _source_input(source: Path, plan: VideoPlan, kind: str) -> Iterator[str]:
     for track in plan.tracks:
         if track.kind == kind:
             yield from (f"-bsf:{track.stream}", ",".join(_timing_filters(plan, track)))
-            if track.encoder and track.is_bitmap:
-                yield from (f"-canvas_size:{track.stream}", str(plan.pictures.geometry.stored))
+            if track.encoder and track.codec in ("dvd_subtitle", "xsub"):
+                yield from (f"-canvas_size:{track.stream}", str(_disc_canvas(plan.pictures.geometry.stored)))
     for name, value in OPEN_OPTIONS.items():
         yield from (f"-{name}", value)
     yield from ("-itsoffset", _seconds(-plan.timing.origin_ticks), "-i", url(source))
+
+
+def _disc_canvas(video: Size) -> Size:
+    """A disc's subtitles are drawn for its full frame, even where the video is smaller."""
+    return Size(max(video.width, 720), max(video.height, 576 if video.height == 288 else 480))
 
 
 def _timing_filters(plan: VideoPlan, track: Track) -> Iterator[str]:

@@ -8,7 +8,8 @@ from upreel.frames import FrameFormat, Size
 from upreel.options import Options
 from upreel.video.color import SDR, input_format_for
 from upreel.video.encode import check_encoder
-from upreel.video.encoders import choose_encoder, plan_encoding
+from upreel.video.encoder_settings import plan_encoding
+from upreel.video.encoders import choose_encoder
 from upreel.video.geometry import place_sizes, resized, turn_edges
 from upreel.video.glance import Glance
 from upreel.video.plan import Edges, Geometry, Pictures

@@ -10,6 +10,8 @@ from enum import IntEnum
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from upreel.frames import FrameFormat, Size
 from upreel.options import Container, Value
 from upreel.video.series import Series
@@ -177,6 +179,12 @@ class Timing(Value):
     source_rate: Fraction
     cadence: Cadence
     cuts: tuple[int, ...]
+
+    @property
+    def is_even_at_the_ends(self) -> bool:
+        durations = np.diff(self.ticks.values)
+        ends = np.r_[durations[:4], durations[-4:]]
+        return bool(abs(ends - float(TICKS_PER_SECOND / self.rate)).max() < TICKS_PER_SECOND / 50)
 
     @property
     def span(self) -> Span:

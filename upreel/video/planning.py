@@ -5,7 +5,7 @@ from pathlib import Path
 from upreel.frames import OnFrames
 from upreel.options import Options
 from upreel.video.cuts import repeated_share
-from upreel.video.encoders import bits_per_pixel
+from upreel.video.encoder_settings import bits_per_pixel
 from upreel.video.inputs import open_input
 from upreel.video.pictures import plan_pictures
 from upreel.video.plan import VideoPlan

@@ -26,6 +26,7 @@ Times = NDArray[np.float64]
 _PAUSE_TICKS = TICKS_PER_SECOND // 2
 # How far apart in time a muxer may put packets that lie side by side.
 _INTERLEAVE_TICKS = 15 * TICKS_PER_SECOND
+_RARE_SHARE = 0.05
 _PACKETS_PER_REPORT = 2000
 
 
@@ -156,6 +157,7 @@ def survey_file(
             if ticks_read > seconds * TICKS_PER_SECOND + _INTERLEAVE_TICKS:
                 promised_seconds = 0
                 break
+    limits.check_length(source, frames=pictures.count)
     if not pictures.count:
         raise SourceError(f"{source}: it ends before its first picture; copy or download it again")
 
@@ -168,6 +170,7 @@ def survey_file(
     spans = [span for log in logs.values() for span in log.spans()] or [(0, 0)]
     missing_ticks = promised_seconds * TICKS_PER_SECOND - max(end for _, end in spans)
     cut_short = promised_seconds > 0 and missing_ticks > TICKS_PER_SECOND / 5 + 2 * np.median(duration_ticks)
+    has_holes = broadcast and not pictures.clock.eras and _has_holes(np.diff(decoding_ticks), duration_ticks)
     return Survey(
         ticks=ticks + shifts,
         decoding_ticks=(decoding_ticks + shifts).astype(np.int64),
@@ -181,7 +184,7 @@ def survey_file(
         precision_ticks=pictures.ticks_per_unit,
         clock_jumps=len(pictures.clock.eras),
         missing_seconds=missing_ticks / TICKS_PER_SECOND if cut_short else 0,
-        damaged=pictures.damaged or bool(cut_short),
+        damaged=pictures.damaged or bool(cut_short) or has_holes,
     )
 
 
@@ -192,6 +195,12 @@ def _promised_seconds(container: InputContainer, video: av.VideoStream) -> float
     if container.format.name == "avi":  # FFmpeg shortens its duration to suit the file's size.
         return float(video.frames * (video.time_base or 0))
     return (container.duration or 0) / av.time_base
+
+
+def _has_holes(steps: Times, duration_ticks: Times) -> bool:
+    """Whether a stretch was lost. Demuxers skip damage in silence, leaving only a gap in a steady rate."""
+    gaps = np.count_nonzero(steps > 1.9 * duration_ticks[:-1])
+    return bool(0 < gaps <= len(steps) * _RARE_SHARE)
 
 
 def _start_ticks(earliest_ticks: int, video_ticks: int) -> int:

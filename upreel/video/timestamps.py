@@ -45,14 +45,14 @@ def without_pulldown(ticks: Integers) -> Integers:
     """Film shown for three fields and two by turns is given two and a half each."""
     fields = np.diff(ticks) / _NTSC_FIELD_TICKS
     two, three = abs(fields - 2) < 0.1, abs(fields - 3) < 0.1
-    late = np.r_[three & np.r_[two[1:2] if len(two) > 1 else False, two[:-1]], False]
+    late = np.r_[three & (np.r_[False, two[:-1]] | np.r_[two[1:], False]), False]
     late[-1] = len(two) > 2 and two[-1] and late[-3]
     return ticks + late * (_NTSC_FIELD_TICKS // 2)
 
 
 def usual_rate(ticks: Integers) -> Fraction:
     """Frames a second, as a whole or an NTSC number if it is near enough to one."""
-    durations = np.diff(ticks)
+    durations = np.diff(ticks[:-1] if len(ticks) > 2 else ticks)  # The last is only the container's word.
     middle = np.sort(durations)[len(durations) // 2]
     usual = durations[abs(durations - middle) <= 1.5 * _MILLISECOND_TICKS]
     rate = Fraction(TICKS_PER_SECOND * len(usual), int(usual.sum()))

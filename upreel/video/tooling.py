@@ -7,7 +7,8 @@ from upreel.frames import FrameFormat, Size
 from upreel.options import Options
 from upreel.video.color import SDR
 from upreel.video.encode import check_encoder
-from upreel.video.encoders import choose_encoder, plan_encoding
+from upreel.video.encoder_settings import plan_encoding
+from upreel.video.encoders import choose_encoder
 
 _SIZE = Size(320, 240)
 
