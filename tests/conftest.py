@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.needs import lacking
 
+pytest_plugins = ["tests.servers"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

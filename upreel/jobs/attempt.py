@@ -25,7 +25,7 @@ from upreel.storage.fleet import Fleet
 from upreel.storage.places import Tick
 from upreel.storage.record import Record
 from upreel.storage.store import job_key, segment_key, thumbnail_key
-from upreel.storage.values import Artifact, Job, Step, Ticket
+from upreel.storage.values import Artifact, Job, Queue, Step, Ticket
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Attempt:
             *space_warnings(self.job, self.fleet.store, plan.video.estimated_bytes),
         ):
             self._warn(warning)
-        queue = "gpu" if plan.needs_gpu else "any"
+        queue: Queue = "gpu" if plan.needs_gpu else "any"
         planned = Planned(json.dumps(plan.model_dump(mode="json")), plan.segments, queue, plan.weights_sha256)
         return patiently(self.fleet.claims.finish_plan, self.step, planned)
 

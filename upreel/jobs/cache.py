@@ -62,7 +62,7 @@ class Cache:
 
     def clean(self) -> None:
         """Remove what no live job needs, and all but the last few sources that no step is reading."""
-        entries = sorted(self._root.glob("*/"), key=lambda entry: entry.stat().st_mtime, reverse=True)
+        entries = sorted(self._root.glob("*/"), key=_last_used, reverse=True)
         if not entries:
             return
         jobs = self._record.get_many(entry.name for entry in entries)
@@ -88,3 +88,10 @@ class Cache:
             yield
         finally:
             lock.release()
+
+
+def _last_used(entry: Path) -> float:
+    try:
+        return entry.stat().st_mtime
+    except FileNotFoundError:  # Its job has just ended.
+        return 0

@@ -55,7 +55,7 @@ def run_local(
             if outcome.result == "crashed":
                 log.debug("%s crashed", claim.step.name, exc_info=outcome.error)
         job = fleet.record.get(job_id)
-        if job.state == "done":
+        if not job.live:
             # Whoever is waiting for the lock will find nothing left to do.
             Path(lock.lock_file).unlink(missing_ok=True)
     return job

@@ -28,7 +28,7 @@ def resend_lost(fleet: Fleet, lanes: Lanes) -> int:
     now = fleet.backlog.now()
     deadline = time.monotonic() + fleet.settings.grace_seconds  # The next pass takes up the rest.
     for lane, oldest in lanes.oldest_stamps().items():
-        before = (oldest or now) - fleet.settings.grace_seconds
+        before = min(oldest or now, now) - fleet.settings.grace_seconds
         while time.monotonic() < deadline and (tickets := fleet.backlog.restamp(lane, before)):
             if not lanes.send(tickets):
                 return resent

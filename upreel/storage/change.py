@@ -4,18 +4,14 @@ Every change locks the job's row first. So of two last segments that commit toge
 assembly, and a cancel comes wholly before or wholly after any commit.
 """
 
-from collections.abc import Callable
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from upreel.storage.database import now
-from upreel.storage.places import is_url
-from upreel.storage.shares import Anchor
 from upreel.storage.tables import jobs, steps
-from upreel.storage.values import Job, JobState, Lane, NewJob, Priority, Step, StepKind, Ticket
+from upreel.storage.values import Job, JobState, Lane, Priority, Step, StepKind, Ticket
 
 JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
 STEP_COLUMNS = [steps.c[field.name] for field in fields(Step)]
@@ -31,17 +27,11 @@ def rank_of(kind: StepKind, priority: Priority) -> int:
     return FIRST_RANK if kind == "assemble" else _SEGMENT_RANKS[priority] + (kind == "plan")
 
 
-def ticket_of(row: Row[Any]) -> Ticket:
+def ticket_of(row: Any) -> Ticket:
     return Ticket(row.id, row.sent_at, Lane(row.queue, row.rank))
 
 
 TICKET_COLUMNS = (steps.c.id, steps.c.sent_at, steps.c.queue, steps.c.rank)
-
-
-def anchors_of(job: NewJob, anchor_at: Callable[[Path], Anchor] = Anchor.at) -> dict[str, Anchor | None]:
-    """The job's anchor columns, from how its folders look now."""
-    places = {"source_anchor": job.source, "output_anchor": job.output}
-    return {name: None if is_url(place) else anchor_at(Path(place).parent) for name, place in places.items()}
 
 
 class Change:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from sqlalchemy import insert, select
 
 from upreel.errors import JobError
-from upreel.storage.change import FIRST_RANK, Change, anchors_of
+from upreel.storage.anchors import Anchors
+from upreel.storage.change import FIRST_RANK, Change
 from upreel.storage.database import Database
 from upreel.storage.places import Facts, redact
 from upreel.storage.tables import fleet, plans, steps
@@ -74,7 +75,8 @@ class Claims:
             change = Change(connection, job_id)
             if change.job.live:
                 change.hold(steps.c.state == "running")
-                change.set_job(state="queued", waiting_for=None, wake_at=None, **anchors_of(change.job))
+                anchors = Anchors(connection).columns_for(change.job)
+                change.set_job(state="queued", waiting_for=None, wake_at=None, **anchors)
                 change.advance()
 
     def renew(self, step: Step, frames_done: int, frames_per_second: float | None) -> None:
@@ -98,7 +100,7 @@ class Claims:
     def settle_tile(self, step: Step, proposed: int, shrink: bool) -> int:
         with self._fenced(step) as change:
             tile = change.job.tile
-            if tile is None or shrink:
+            if tile is None or (shrink and proposed < tile):
                 tile = proposed
                 change.set_job(tile=tile)
             return tile

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,10 @@ Tick = Callable[[], None]
 
 _BLOCK_BYTES = 8 << 20
 _SAMPLE_BYTES = 64 << 10
-_SAMPLES = 8
+_SAMPLES = 16
+_SECRETS = re.compile(
+    r"(?i)^(://[^/:@]*:).*(?=@)|([?&][\w-]*(?:password|secret|token|signature|sig|key)=)[^&]+"
+)
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,7 @@ def absolute(typed: str) -> str:
 
 def redact(words: str) -> str:
     """The same words, without the passwords and signatures of any URL among them."""
-    words = re.sub(r"(://[^/:@\s]*):\S*@", r"\1:***@", words)
-    return re.sub(r"(?i)([?&][\w-]*(?:password|secret|token|signature|sig|key)=)[^&\s]+", r"\1***", words)
+    return re.sub(r"://\S+", lambda url: _SECRETS.sub(r"\1\2***", url[0]), words)
 
 
 @contextmanager
@@ -54,12 +57,13 @@ def reaching(place: str) -> Iterator[tuple[Any, str]]:
         return
     try:
         # Other machines write there too, so a remembered listing would soon be wrong.
-        filesystem, path = fsspec.url_to_fs(place, use_listings_cache=False)
+        # To fsspec, "::" chains two filesystems. Here it is part of a name.
+        filesystem, _ = fsspec.url_to_fs(place.partition("::")[0], use_listings_cache=False)
     except (ImportError, ValueError) as error:
         cause = "pip install 'upreel[s3]'" if place.startswith("s3:") else error
         raise OptionError(redact(f"{place}: this kind of URL cannot be opened; {cause}")) from None
     try:
-        yield filesystem, path
+        yield filesystem, filesystem._strip_protocol(place)
     except (UpreelError, FileNotFoundError):
         raise
     except PermissionError as error:
@@ -81,6 +85,8 @@ def exists(place: str) -> bool:
 def files_below(place: str) -> dict[str, Facts]:
     """Every file at any depth, by its path from the place. A file lists itself as ""."""
     with reaching(place) as (filesystem, path):
+        if filesystem.isfile(path):
+            return {"": _facts_of(filesystem.info(path))}
         found = filesystem.find(path, detail=True)
         return {name[len(path) :].lstrip("/"): _facts_of(found[name]) for name in sorted(found)}
 
@@ -92,20 +98,19 @@ def facts(place: str) -> Facts:
 
 
 def fingerprint(place: str) -> str:
-    """A quick hash of sizes and evenly spread samples, which a moved or renamed source keeps."""
+    """A quick hash that a moved or renamed source keeps: all of a small file, and samples of a large one."""
     digest = hashlib.sha256()
     parts = _parts(place)
+    samples = max(2, _SAMPLES // max(1, len(parts)))
     for name, part in parts.items():
         digest.update(b"%d," % part.size)
-        samples = _SAMPLES if len(parts) == 1 else 1
         with _opened(below(place, name)) as file:
-            for sample in range(1, samples + 1):
-                file.seek(max(0, part.size * sample // samples - _SAMPLE_BYTES))
+            if part.size <= 4 * samples * _SAMPLE_BYTES:
+                digest.update(file.read())
+                continue
+            for sample in range(samples):
+                file.seek((part.size - _SAMPLE_BYTES) * sample // (samples - 1))
                 digest.update(file.read(_SAMPLE_BYTES))
-                if part.size <= _SAMPLE_BYTES:
-                    break
-            file.seek(0)
-            digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()
 
 
@@ -135,8 +140,6 @@ def copy(source: str, destination: str, tick: Tick = lambda: None) -> None:
 
 def remove(place: str) -> None:
     """Remove a file or a folder, if it is there."""
-    import shutil
-
     if is_url(place):
         names = files_below(place)
         with reaching(place) as (filesystem, path):
@@ -151,7 +154,7 @@ def remove(place: str) -> None:
 def flush(path: Path) -> None:
     """Make a local file or folder, and its name, survive a power cut."""
     for each in [*(path.rglob("*") if path.is_dir() else ()), path]:
-        _fsync(each)
+        (flush_names if each.is_dir() else _fsync)(each)
     flush_names(path.parent)
 
 
@@ -159,7 +162,7 @@ def flush_names(folder: Path) -> None:
     try:
         _fsync(folder)
     except OSError as error:
-        # Some shares, and Windows, cannot flush a folder.
+        # Some shares cannot flush a folder.
         if error.errno not in (errno.EINVAL, errno.EACCES, errno.ENOTSUP):
             raise
 
@@ -180,16 +183,18 @@ def _parts(place: str) -> dict[str, Facts]:
     """A file, or the visible files directly in a folder."""
     if not is_url(place):
         path = Path(place)
-        files = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-        return {
-            "" if file == path else file.name: Facts(status.st_size, status.st_mtime_ns // 10**6)
-            for file in files
-            if not file.is_dir() and (status := file.stat())
-        }
+        if not path.is_dir():
+            return {"": _facts_of_local(path)}
+        return {file.name: _facts_of_local(file) for file in sorted(path.glob("[!.]*")) if file.is_file()}
     with reaching(place) as (filesystem, remote):
         if (info := filesystem.info(remote))["type"] == "file":
             return {"": _facts_of(info)}
     return {name: part for name, part in files_below(place).items() if re.fullmatch(r"[^./][^/]*", name)}
+
+
+def _facts_of_local(file: Path) -> Facts:
+    status = file.stat()
+    return Facts(status.st_size, status.st_mtime_ns // 10**6)
 
 
 def _facts_of(info: dict[str, Any]) -> Facts:

@@ -1,19 +1,17 @@
 """The record of jobs, as their owners see it: add, find, cancel and retry."""
 
-import functools
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Insert, exc, insert, select
 
 from upreel.errors import JobError
-from upreel.storage.change import JOB_COLUMNS, STEP_COLUMNS, Change, anchors_of, rank_of
+from upreel.storage.anchors import Anchors
+from upreel.storage.change import JOB_COLUMNS, STEP_COLUMNS, Change, rank_of
 from upreel.storage.database import Database, now
-from upreel.storage.places import Facts, is_url, redact
-from upreel.storage.shares import Anchor
+from upreel.storage.places import Facts, redact
 from upreel.storage.tables import jobs, plans, steps
 from upreel.storage.values import Job, JobState, NewJob, Step, Ticket
 
@@ -26,13 +24,11 @@ class Record:
 
     def add(self, new_jobs: Sequence[NewJob]) -> list[Job | None]:
         """Record each job and queue its plan. None stands for one whose output a live job already has."""
-        anchor_at = functools.cache(Anchor.at)
         added: list[Job | None] = []
         for batch in batches(new_jobs):
-            rows = [
-                vars(new) | {"id": secrets.token_hex(6), "state": "queued"} | anchors_of(new, anchor_at)
-                for new in batch
-            ]
+            with self._database.reading() as connection:
+                anchors = Anchors(connection)
+                rows = [vars(new) | anchors.columns_for(new) | {"id": secrets.token_hex(6)} for new in batch]
             with self._database.writing() as connection:
                 added += _insert(connection, rows)
         return added
@@ -67,8 +63,8 @@ class Record:
 
     def relocate(self, job_id: str, source: str, facts: Facts) -> None:
         """Follow a source that was moved, renamed or touched, and holds what it did."""
-        anchor = None if is_url(source) else Anchor.at(Path(source).parent)
         with self._database.writing() as connection:
+            anchor = Anchors(connection).of(source)
             Change(connection, job_id).set_job(source=source, source_facts=facts, source_anchor=anchor)
 
     def still_failed(self) -> list[Job]:
@@ -92,7 +88,8 @@ class Record:
 
     def plan_json(self, job_id: str) -> str | None:
         with self._database.reading() as connection:
-            return connection.scalar(select(plans.c.json).where(plans.c.job_id == job_id))
+            stored: str | None = connection.scalar(select(plans.c.json).where(plans.c.job_id == job_id))
+        return stored
 
     def cancel(self, job_id: str) -> None:
         with self._database.writing() as connection:
@@ -142,7 +139,7 @@ def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
 
 def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | None]:
     stamp = now(connection)
-    statement = _insert_unless_taken(connection).values(created_at=stamp, queued_at=stamp)
+    statement = _insert_unless_taken(connection).values(state="queued", created_at=stamp, queued_at=stamp)
     made = {
         row.id: Job(**row._mapping) for row in connection.execute(statement.returning(*JOB_COLUMNS), rows)
     }

@@ -47,7 +47,8 @@ class Roster:
 
     def is_draining(self, name: str) -> bool:
         with self._database.reading() as connection:
-            return connection.scalar(select(workers.c.state).where(workers.c.name == name)) == "draining"
+            state: str | None = connection.scalar(select(workers.c.state).where(workers.c.name == name))
+        return state == "draining"
 
     def count_cpu_workers_here(self) -> int:
         here = (
@@ -65,7 +66,7 @@ class Roster:
             time = now(connection)
             seen = {"seen_at": time, "lease_until": time + self._lease_seconds}
             mine = update(workers).where(workers.c.name == name)
-            state = connection.scalar(mine.values(seen).returning(workers.c.state))
+            state: str | None = connection.scalar(mine.values(seen).returning(workers.c.state))
             if state is None:
                 connection.execute(delete(workers).where(workers.c.seen_at < time - _REMEMBERED_SECONDS))
                 who = {"name": name, "host": socket.gethostname(), "pid": os.getpid(), "device": device}

@@ -16,20 +16,30 @@ from upreel.errors import UnreachableError
 class Anchor:
     folder: str
     inode: int
-    mounted: bool
+    mount_point: str
+    """Of the filesystem that the folder is on."""
 
     @classmethod
     def at(cls, folder: Path) -> Self:
         """The folder as it is now, or the nearest one above it that exists."""
         folder = nearest_existing(folder)
-        return cls(str(folder), folder.stat().st_ino, folder.is_mount())
+        mount_point = next(each for each in (folder, *folder.parents) if each.is_mount())
+        return cls(str(folder), folder.stat().st_ino, str(mount_point))
+
+    @classmethod
+    def unmounted(cls, mount_point: str) -> Self:
+        """Out of reach until something is mounted there."""
+        return cls(mount_point, -1, mount_point)
+
+    def could_be_bare(self) -> bool:
+        return self.folder != self.mount_point and next(Path(self.folder).glob("*"), None) is None
 
     def check(self) -> None:
         folder = Path(self.folder)
         try:
             if folder.stat().st_ino == self.inode or folder.is_mount():
                 return
-            if self.mounted:
+            if self.folder == self.mount_point:
                 cause = "it is not mounted"
             elif any(folder.iterdir()):
                 return

@@ -12,8 +12,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, get_args
 
-import kombu
 import redis
+from kombu.connection import Connection
+from kombu.exceptions import OperationalError
+from kombu.messaging import Producer
 
 from upreel.errors import OptionError, UnreachableError
 from upreel.storage.change import RANKS
@@ -56,7 +58,7 @@ class Broker:
             return True
         try:
             with self._channel() as channel:
-                producer = kombu.Producer(channel, serializer="json", auto_declare=False)
+                producer = Producer(channel, serializer="json", auto_declare=False)
                 for ticket in tickets:
                     self._publish(producer, ticket)
         except UnreachableError as error:
@@ -105,7 +107,7 @@ class Broker:
             )
         return not have_workers or any(key.startswith(f"{self._prefix}worker.") for key in ours)
 
-    def _publish(self, producer: kombu.Producer, ticket: Ticket) -> None:
+    def _publish(self, producer: Producer, ticket: Ticket) -> None:
         # Celery's message protocol, version 2. Sending it with kombu alone spares `submit` Celery's import.
         lane = ticket.lane
         producer.publish(
@@ -118,13 +120,13 @@ class Broker:
     @contextmanager
     def _channel(self) -> Iterator[Any]:
         try:
-            connection = kombu.Connection(self.url, transport_options=TRANSPORT_OPTIONS)
+            connection = Connection(self.url, transport_options=TRANSPORT_OPTIONS)
         except ValueError:
             raise OptionError(f"UPREEL_BROKER_URL {self.name}: its host or port cannot be read") from None
         try:
             with connection:
                 yield connection.default_channel
-        except (kombu.exceptions.OperationalError, redis.RedisError, OSError) as error:
+        except (OperationalError, redis.RedisError, OSError) as error:
             cause = redact(str(error)).rstrip(".")
             raise UnreachableError(f"Redis at {self.name} cannot be reached: {cause}") from None
 

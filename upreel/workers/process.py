@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import subprocess
 import time
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
@@ -112,23 +111,10 @@ class StepProcess:
         return True
 
 
-def _take_subprocesses_along() -> None:
-    """However this process ends, end FFmpeg with it.
-
-    A shell waits on a pipe that only this process holds open, and then kills their process group. In a group
-    of its own, a step is also out of reach of the Ctrl-C that asks its worker to drain.
-    """
-    os.setsid()
-    watched, _held_until_exit = os.pipe()
-    subprocess.Popen(["/bin/sh", "-c", "trap '' TERM; read line; kill -s KILL 0"], stdin=watched)
-    os.close(watched)
-
-
 @signals.worker_process_init.connect
 def start_process(**_: Any) -> None:
     post: Post = current_app.conf.upreel_post
     start_logging(post.name)
-    _take_subprocesses_along()
     StepProcess.current = StepProcess(post)
     StepProcess.current.prepare()
 

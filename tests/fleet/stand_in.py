@@ -1,0 +1,197 @@
+"""Work that takes no time and needs no torch, and traps that spring faults at chosen points of a step.
+
+A source is a line of JSON that says how to plan it. A trap is a file, named for its point, that names a
+fault. What happens is written to a journal. Both are shared by every process of a test.
+"""
+
+import errno
+import functools
+import json
+import os
+import resource
+import signal
+import time
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from upreel.errors import ModelError
+from upreel.jobs import attempt, publish, work
+from upreel.jobs.plan import Segment
+from upreel.storage.change import Change
+from upreel.storage.claims import Claims
+from upreel.storage.database import DatabaseDownError
+from upreel.workers.broker import Broker
+
+SEGMENT_FRAMES = 10
+
+
+class Video(BaseModel):
+    segment_suffix: str = ".txt"
+    estimated_bytes: int = 0
+
+
+class Plan(BaseModel):
+    video: Video
+    segments: list[Segment]
+    needs_gpu: bool
+    weights_sha256: str = "0" * 64
+    warnings: list[str] = []
+
+
+class Workbench:
+    def __init__(self, device="cpu", gpu_memory_gb=None):
+        self.device = device
+
+    def share_cores(self, workers):
+        pass
+
+    def self_test(self):
+        reach("self-test")
+
+    def plan(self, source, options, on_frames):
+        reach(f"plan {source.stem}", on_frames)
+        asked = json.loads(source.read_text())
+        return Plan(
+            video=Video(estimated_bytes=asked.get("bytes", 0)),
+            segments=[(n * SEGMENT_FRAMES, (n + 1) * SEGMENT_FRAMES) for n in range(asked["segments"])],
+            needs_gpu=asked.get("gpu", False),
+        )
+
+    def restore(self, source, options, plan, index, destination, watch):
+        destination.write_text("unfinished")
+        watch.on_thumbnail(b"jpeg")
+        note(f"tile {watch.settle_tile(100 + index, False)}")
+        reach(f"segment {source.stem} {index}", watch.on_frames)
+        weights = Path(options.model).read_text() if Path(options.model).is_absolute() else ""
+        destination.write_text(f"{weights}{index}\n")
+        watch.on_frames(SEGMENT_FRAMES)
+
+    def assemble(self, source, options, plan, segments, destination, on_frames):
+        if options.container == "png":
+            destination.mkdir()
+            destination /= "1.png"
+        destination.write_text("unfinished")
+        reach(f"assemble {source.stem}", on_frames)
+        destination.write_text("".join(segment.read_text() for segment in segments))
+
+
+def install(patch=setattr):
+    patch(work, "Workbench", Workbench)
+    patch(attempt, "Plan", Plan)
+    watch_commits(patch)
+
+
+def watch_commits(patch=setattr):
+    for name in ("finish_plan", "finish_segment", "stage", "finish_job"):
+        patch(Claims, name, _watched(getattr(Claims, name), lambda _, step, *rest: step.id))
+    patch(publish, "_rename", _watched(publish._rename, lambda staged, output: output.name))
+    patch(Change, "count_frames", _inside_a_transaction(Change.count_frames))
+
+
+def repeat_messages(copies):
+    send = Broker.send
+
+    def send_copies(broker, tickets):
+        for _ in range(copies - 1):
+            note("sent again")
+            send(broker, tickets)
+        return send(broker, tickets)
+
+    Broker.send = send_copies
+
+
+def _watched(function, subject):
+    @functools.wraps(function)
+    def watched(*arguments):
+        reach(f"before {function.__name__}")
+        result = function(*arguments)
+        note(f"committed {function.__name__} {subject(*arguments)}")
+        reach(f"after {function.__name__}")
+        return result
+
+    return watched
+
+
+def _inside_a_transaction(function):
+    def trapped(change):
+        _spring("inside a transaction", None)
+        function(change)
+
+    return trapped
+
+
+def folder():
+    return Path(os.environ["FLEET_TEST_FOLDER"])
+
+
+def note(event):
+    with (folder() / "journal").open("ab") as journal:
+        journal.write(os.fsencode(f"{event}\n"))
+
+
+def reach(point, on_frames=None):
+    note(point)
+    _spring(point, on_frames)
+
+
+def _spring(point, on_frames):
+    trap = folder() / "traps" / point
+    sprung = trap.with_name(f"{point}.sprung")
+    try:
+        fault, _, always = trap.read_text().partition(" ")
+        if not always:
+            trap.rename(trap.with_name(f"{point}.used"))
+    except FileNotFoundError:
+        return
+    sprung.with_name(f"{point}.{os.getpid()}").write_text(str(os.getppid()))
+    sprung.with_name(f"{point}.{os.getpid()}").rename(sprung)
+    if fault == "gate":
+        _wait_at_gate(sprung, on_frames)
+    else:
+        _FAULTS[fault]()
+
+
+def _wait_at_gate(sprung, on_frames):
+    """Keep working, until the test lifts the gate."""
+    while sprung.exists():
+        if on_frames:
+            on_frames(1)
+        time.sleep(0.05)
+
+
+def _run_ffmpeg_for_ever():
+    from upreel.video.ffmpeg import run_ffmpeg
+
+    endless = ["-re", "-f", "lavfi", "-i", "nullsrc=s=16x16", "-f", "null", "-"]
+    with run_ffmpeg(endless, folder(), lambda: None):
+        note("ffmpeg started")
+
+
+def _signal_the_whole_worker(number):
+    os.kill(os.getppid(), number)
+    os.kill(os.getpid(), number)
+
+
+def _segfault():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def _raise(error):
+    raise error
+
+
+_FAULTS = {
+    "kill": lambda: _signal_the_whole_worker(signal.SIGKILL),
+    "freeze": lambda: _signal_the_whole_worker(signal.SIGSTOP),
+    "out-of-memory": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "segfault": _segfault,
+    "hang": lambda: time.sleep(3600),
+    "ffmpeg": _run_ffmpeg_for_ever,
+    "bug": lambda: _raise(ZeroDivisionError("a bug")),
+    "refusal": lambda: _raise(ModelError("the model refuses")),
+    "disk-full": lambda: _raise(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))),
+    "lost-reply": lambda: _raise(DatabaseDownError("the connection was lost")),
+    "ctrl-c": lambda: _raise(KeyboardInterrupt()),
+}

@@ -1,0 +1,22 @@
+import pytest
+
+from upreel.options import Options
+from upreel.storage.fleet import open_fleet
+from upreel.storage.places import Facts
+from upreel.storage.values import NewJob
+
+
+@pytest.fixture
+def fleet(each_database):
+    fleet = open_fleet()
+    yield fleet
+    fleet.database.close()
+
+
+@pytest.fixture
+def new_job(tmp_path):
+    def make(name="a", **fields):
+        places = {"source": str(tmp_path / f"{name}.avi"), "output": str(tmp_path / f"{name}.mkv")}
+        return NewJob(**{"options": Options(), "source_facts": Facts(1, 2)} | places | fields)
+
+    return make
