@@ -57,10 +57,15 @@ def middle_frame(path: str | Path) -> Image.Image:
 
 def side_by_side(before: Image.Image, after: Image.Image) -> Image.Image:
     picture = Image.new("RGB", (2 * after.width + 8, after.height + 32), "white")
-    panels = {"Before (Lanczos)": before.resize(after.size, Image.Resampling.LANCZOS), "After (upreel)": after}
+    panels = {
+        "Before (Lanczos)": before.resize(after.size, Image.Resampling.LANCZOS),
+        "After (upreel)": after,
+    }
     for index, (label, panel) in enumerate(panels.items()):
         picture.paste(panel, (index * (after.width + 8), 32))
-        ImageDraw.Draw(picture).text((index * (after.width + 8) + 4, 5), label, "black", ImageFont.load_default(18))
+        ImageDraw.Draw(picture).text(
+            (index * (after.width + 8) + 4, 5), label, "black", ImageFont.load_default(18)
+        )
     return picture
 
 
@@ -69,5 +74,7 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     write_sample(folder / "sample.mkv")
     restored = upreel.restore(folder / "sample.mkv", overwrite=True)
-    side_by_side(middle_frame(folder / "sample.mkv"), middle_frame(restored)).save(folder / "before-after.png")
+    side_by_side(middle_frame(folder / "sample.mkv"), middle_frame(restored)).save(
+        folder / "before-after.png"
+    )
     print(f"Restored {folder / 'sample.mkv'} as {restored}\nLook at {folder / 'before-after.png'}")

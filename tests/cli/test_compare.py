@@ -23,7 +23,9 @@ def test_a_video_is_identical_to_itself():
 
 @pytest.mark.parametrize(("offsets", "flicker"), [([4] * 6, 0), ([4, -4] * 3, 8)])
 def test_flicker_tells_an_unsteady_error_from_a_steady_one(offsets, flicker):
-    shifted = [(each.astype(int) + offset).astype(np.uint8) for each, offset in zip(PICTURES, offsets, strict=True)]
+    shifted = [
+        (each.astype(int) + offset).astype(np.uint8) for each, offset in zip(PICTURES, offsets, strict=True)
+    ]
     write_video("b.mkv", shifted, codec="ffv1")
     scores = upreel_json("compare", "a.mkv", "b.mkv")
     assert (scores["psnr"], scores["flicker"]) == pytest.approx((20 * np.log10(255 / 4), flicker))

@@ -23,7 +23,9 @@ def test_every_help_has_an_example(command):
     assert f"upreel {' '.join(command)}" in upreel(*command, "--help").stdout.partition("Example")[2]
 
 
-@pytest.mark.parametrize(("typed", "offered"), [("upreel res", "restore"), ("upreel restore --deinterlace i", "ivtc")])
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("upreel res", "restore"), ("upreel restore --deinterlace i", "ivtc")]
+)
 def test_the_shell_completes_commands_and_values(typed, offered):
     asked = {"_UPREEL_COMPLETE": "bash_complete", "COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
     assert f"plain,{offered}" in CliRunner().invoke(main, env=asked, prog_name="upreel").stdout.splitlines()

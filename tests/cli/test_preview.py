@@ -29,7 +29,9 @@ def page():
 
 def test_the_page_works_by_keyboard_on_a_phones_width(tmp_path, page):
     source = make_video(tmp_path / f"{HOSTILE}.mkv", 24, cuts=[12])
-    made = upreel_json("preview", source, "-o", tmp_path, "--model", "nearest", "--model", "lite", "--scale", "4")
+    made = upreel_json(
+        "preview", source, "-o", tmp_path, "--model", "nearest", "--model", "lite", "--scale", "4"
+    )
     faults = []
     page.on("dialog", faults.append)
     page.on("pageerror", faults.append)

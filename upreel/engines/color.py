@@ -69,13 +69,14 @@ def to_clip(frames: Sequence[Frame], format: FrameFormat, device: torch.device) 
 def to_planes(picture: Tensor, format: FrameFormat) -> list[Tensor]:
     """Round one RGB picture (3 x H x W) to planes. Values outside [0, 1] are kept as far as the codes go."""
     matrix, offset = _coding(format, picture.device, inverse=False)
-    codes = torch.addmm(offset + 0.5, matrix, picture.flatten(1)).view(picture.shape)
+    codes = (matrix @ picture.flatten(1)).view(picture.shape)
     (across, down), (x, y) = format.chroma_step, _first_chroma(format)
     width, height = format.chroma_size
     chroma = resample(codes[1:], Axis(width, x, across), Axis(height, y, down), "bicubic")
     depth = torch.uint8 if format.bit_depth == 8 else torch.uint16
     top = 2**format.bit_depth - 1
-    return [plane.clamp_(0, top).to(depth) for plane in (codes[0], *chroma)]
+    planes = zip((codes[0], *chroma), offset + 0.5, strict=True)
+    return [plane.add_(rounding).clamp_(0, top).to(depth) for plane, rounding in planes]
 
 
 def to_frame(picture: Tensor, format: FrameFormat) -> Frame:

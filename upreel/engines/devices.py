@@ -1,6 +1,8 @@
 """Choosing a device, measuring its memory, and moving frames to and from it."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -13,6 +15,8 @@ from torch import Tensor
 from upreel.errors import OptionError
 
 _ALL_THREADS = torch.get_num_threads()
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def list_devices() -> list[str]:
@@ -60,7 +64,16 @@ def is_out_of_memory(error: BaseException) -> bool:
     return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
+def keep_freed_memory() -> None:
+    """Stop glibc handing each large tensor's pages back, only to fault them in again for the next frame."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_MAX, 0)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
 def release_memory(device: torch.device) -> None:
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
     if device.type != "cpu":
         torch.accelerator.empty_cache()
 

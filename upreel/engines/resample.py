@@ -49,11 +49,11 @@ class _Band(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _bands(length: int, axis: Axis, kind: Filter, device: torch.device) -> list[_Band]:
+def _bands(length: int, axis: Axis, kind: Filter, device: torch.device, cpu_band: int) -> list[_Band]:
     radius, weigh = _FILTERS[kind]
     width = 1.0 if kind == "nearest" else max(1.0, axis.step)  # shrinking widens the filter
     # Narrow bands skip the zeros of the full matrix; a GPU would rather have few launches.
-    band_length = 32 if device.type == "cpu" else 512
+    band_length = cpu_band if device.type == "cpu" else 512
     bands = []
     for start in range(0, axis.length, band_length):
         outputs = slice(start, min(start + band_length, axis.length))
@@ -72,7 +72,7 @@ def _bands(length: int, axis: Axis, kind: Filter, device: torch.device) -> list[
 def _across(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
     rows = planes.reshape(-1, planes.shape[-1])
     result = rows.new_empty(len(rows), axis.length)
-    for band in _bands(rows.shape[1], axis, kind, planes.device):
+    for band in _bands(rows.shape[1], axis, kind, planes.device, cpu_band=32):
         torch.mm(rows[:, band.inputs], band.weights.T, out=result[:, band.outputs])
     return result.view(*planes.shape[:-1], axis.length)
 
@@ -80,7 +80,7 @@ def _across(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
 def _down(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
     stack = planes.reshape(-1, *planes.shape[-2:])
     result = stack.new_empty(len(stack), axis.length, stack.shape[2])
-    bands = _bands(stack.shape[1], axis, kind, planes.device)
+    bands = _bands(stack.shape[1], axis, kind, planes.device, cpu_band=16)
     for plane, into in zip(stack, result, strict=True):
         for band in bands:
             torch.mm(band.weights, plane[band.inputs], out=into[band.outputs])

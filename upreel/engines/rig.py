@@ -4,7 +4,7 @@ import gc
 
 from upreel.catalog import weights_identity
 from upreel.engines.chain import Chain
-from upreel.engines.devices import choose_device, release_memory, spare_bytes
+from upreel.engines.devices import choose_device, keep_freed_memory, release_memory, spare_bytes
 from upreel.engines.library import load_engine
 from upreel.options import Options
 
@@ -15,6 +15,7 @@ class Rig:
         self._limit_bytes = None if gpu_memory_gb is None else int(gpu_memory_gb * 1e9)
         self._loaded: tuple[object, Chain] | None = None
         self._placed = False
+        keep_freed_memory()
 
     def load(self, options: Options) -> Chain:
         """The chain that these options name. Any other is dropped, so no job sees another's LoRA."""

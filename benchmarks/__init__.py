@@ -1,0 +1,1 @@
+"""Speed, measured beside the alternatives. Run `make bench` on an idle machine."""

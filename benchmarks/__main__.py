@@ -1,0 +1,44 @@
+"""python -m benchmarks [NAME...] [--rounds N], with UPREEL_TEST_DATA naming the footage and checkpoints."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks import fleet, models
+from benchmarks.bench import Bench
+from tests.servers import Redis
+
+BENCHMARKS = {
+    each.__name__: each
+    for each in (models.compact, models.lite, models.lanczos, fleet.workers, fleet.commands, fleet.ingest)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is called {', '.join(unknown)}")
+    if not (data := os.environ.get("UPREEL_TEST_DATA")):
+        parser.error("set UPREEL_TEST_DATA")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed upreel is compiled
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(data), Path(scratch), arguments.rounds)
+        for name in arguments.names or BENCHMARKS:
+            print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
+            with Redis(scratch) as redis:
+                home = bench.fresh()
+                os.environ |= {
+                    "UPREEL_HOME": str(home),
+                    "UPREEL_BROKER_URL": redis.url,
+                    "UPREEL_DATABASE_URL": f"sqlite:///{home}/upreel.db",
+                    "UPREEL_STORAGE_URL": str(home / "store"),
+                }
+                BENCHMARKS[name](bench)
+
+
+if __name__ == "__main__":
+    main()

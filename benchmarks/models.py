@@ -1,0 +1,97 @@
+"""Whole `restore` commands beside their baselines, in turn, with the same encoder settings."""
+
+import sys
+import time
+from functools import cache
+from pathlib import Path
+
+from benchmarks.bench import FFMPEG, VERYFAST, Bench, Run, report, timed
+
+PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
+
+
+def compact(bench: Bench) -> None:
+    """realesr-animevideov3 at x4 on 360x240, against the plain loop with the same checkpoint."""
+    checkpoint = bench.data / "models" / "realesr-animevideov3.pth"
+    _against_plain_loop(
+        bench, str(checkpoint), checkpoint, scale=4, size=(360, 240), frames=160, plain_frames=13
+    )
+
+
+def lite(bench: Bench) -> None:
+    """lite at x2 on 720x480, against the plain loop with starsample-v1-x2; and on a tenth of the frames."""
+    checkpoint = bench.data / "models" / "starsample-v1-x2.pth"
+    runs = _against_plain_loop(
+        bench, "lite", checkpoint, scale=2, size=(720, 480), frames=600, plain_frames=5
+    )
+    short = bench.restore(bench.footage(60), *VERYFAST)
+    report("time for ten times the frames", [run.seconds / short.seconds for run in runs], "x")
+    report("memory for ten times the frames", [run.peak_bytes / short.peak_bytes for run in runs], "x")
+    report("peak memory", [run.peak_bytes / 1e9 for run in runs], "GB")
+
+
+def lanczos(bench: Bench) -> None:
+    """--model lanczos at x2 on 720x480, planning and verification included, against one FFmpeg command."""
+    frames = 1500
+    source, ours, theirs = bench.footage(frames), [], []
+    same = ("-vf", "scale=iw*2:ih*2:flags=lanczos", "-c:v", "libx264", "-preset", "veryfast", "-crf", 17)
+    for _ in range(bench.rounds):
+        theirs.append(timed(*FFMPEG, "-i", source, *same, bench.fresh(".mp4")).seconds)
+        ours.append(bench.restore(source, "--model", "lanczos", *VERYFAST).seconds)
+    report("upreel", [frames / seconds for seconds in ours], "frames/s")
+    report("FFmpeg", [frames / seconds for seconds in theirs], "frames/s")
+    report("upreel's time over FFmpeg's", [own / other for own, other in zip(ours, theirs, strict=True)], "x")
+
+
+def _against_plain_loop(
+    bench: Bench,
+    model: str,
+    checkpoint: Path,
+    *,
+    scale: int,
+    size: tuple[int, int],
+    frames: int,
+    plain_frames: int,
+) -> list[Run]:
+    def footage(count: int) -> Path:
+        return bench.footage(count, "{}x{}".format(*size))
+
+    def plain(count: int) -> float:
+        return timed(sys.executable, PLAIN_LOOP, checkpoint, footage(count), bench.fresh(".mp4")).seconds
+
+    options = ("--model", model, "--scale", scale, *VERYFAST)
+    report("start-up: upreel on one frame", [bench.restore(footage(1), *options).seconds], "s")
+    runs, plain_seconds = [], []
+    for _ in range(bench.rounds):
+        # The loop is too slow for the whole clip, so its start-up and its time a frame are measured apart.
+        one, few = plain(1), plain(plain_frames)
+        plain_seconds.append(one + (few - one) / (plain_frames - 1) * (frames - 1))
+        runs.append(bench.restore(footage(frames), *options))
+    report(f"upreel on {frames} frames", [frames / run.seconds for run in runs], "frames/s")
+    report("plain loop", [frames / seconds for seconds in plain_seconds], "frames/s")
+    ratios = [seconds / run.seconds for seconds, run in zip(plain_seconds, runs, strict=True)]
+    report("upreel's speed over the plain loop's", ratios, "x")
+    work = _multiply_adds(model) * size[0] * size[1] * frames
+    shares = [100 * work / run.seconds / _matrix_rate() for run in runs]
+    report(f"share of the {_matrix_rate() / 1e9:.0f} G multiply-adds/s of torch.mm", shares, "%")
+    return runs
+
+
+def _multiply_adds(model: str) -> int:
+    from upreel.engines.library import load_engine
+
+    return load_engine(model).engine.traits.multiply_adds
+
+
+@cache
+def _matrix_rate() -> float:
+    """The machine's limit in float32, as multiply-adds a second."""
+    import torch
+
+    side = 2048
+    matrix, times = torch.rand(side, side), []
+    for _ in range(8):
+        started = time.perf_counter()
+        matrix @ matrix
+        times.append(time.perf_counter() - started)
+    return side**3 / min(times)
