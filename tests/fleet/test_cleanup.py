@@ -1,7 +1,6 @@
 """What the store and the cache keep, and what `gc` takes."""
 
 import json
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,19 +42,15 @@ def test_gc_takes_what_finished_jobs_left_and_a_retry_makes_it_again(yard, run_h
     assert [yard.work_begun.count(f"segment {name} 0") for name in ("failed", "live")] == [2, 1]
 
 
-def test_a_job_uses_its_weights_as_submitted_and_gc_keeps_them_while_it_lives(yard, run_here, home):
+def test_a_job_uses_its_weights_as_submitted_and_gc_keeps_them_while_it_lives(yard, run_here):
     checkpoint = yard.folder / "mine.pth"
     checkpoint.write_text("w")
     options = Options(model=str(checkpoint))
-    job = yard.add("a", local=True, options=options, weights=stage_weights(yard.fleet.store, options))
+    weights = stage_weights(yard.fleet.store, options)
     checkpoint.unlink()
-
-    def collect_later():
-        for file in (home / "store" / "weights").rglob("*"):
-            os.utime(file, (0, 0))
-        return json.loads(yard.run("gc", "--json").stdout)["weights"]
-
-    assert collect_later() == 0
+    assert json.loads(yard.run("gc", "--json").stdout)["weights"] == 0
+    job = yard.add("a", local=True, options=options, weights=weights)
+    assert json.loads(yard.run("gc", "--json").stdout)["weights"] == 0
     run_here(job)
     assert Path(job.output).read_text() == "w0\nw1\n"
     assert json.loads(yard.run("gc", "--json").stdout)["weights"] == 1

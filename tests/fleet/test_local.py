@@ -9,7 +9,8 @@ import pytest
 
 from tests.servers import until
 from upreel.errors import UnreachableError
-from upreel.jobs.local import Progress, is_running
+from upreel.jobs.local import Progress
+from upreel.jobs.local_lock import is_running
 from upreel.options import Options
 from upreel.storage import places
 from upreel.storage.store import thumbnail_key

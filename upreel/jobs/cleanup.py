@@ -11,7 +11,6 @@ from upreel.storage.fleet import Fleet
 from upreel.storage.store import job_key, weights_folder_key, weights_receipt_key
 from upreel.storage.values import LIVE, Job, JobState
 
-# `submit` stores weights before it records the jobs that need them.
 _NEW_WEIGHTS_SECONDS = 3600
 
 
@@ -28,8 +27,10 @@ def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Collected:
     kept: tuple[JobState, ...] = LIVE if failed_too else (*LIVE, "failed")
     stored = fleet.record.get_many(fleet.store.names("jobs")).values()
     job_bytes = [discard(fleet, job) for job in stored if job.state not in kept]
-    unused = set(fleet.store.names("weights")) - fleet.record.weights_of(*kept)
-    weights_bytes = [size for sha256 in unused if (size := _discard_weights(fleet, sha256))]
+    last_used = fleet.record.weights_of("done", "failed", "cancelled")
+    unused = fleet.store.names("weights") - fleet.record.weights_of(*kept).keys()
+    freed = (_discard_weights(fleet, sha256, last_used.get(sha256, 0)) for sha256 in unused)
+    weights_bytes = [size for size in freed if size]
     Cache(fleet).clean()
     failed = 0 if failed_too else sum(job.state == "failed" for job in stored)
     return Collected(len(job_bytes), len(weights_bytes), sum(job_bytes) + sum(weights_bytes), failed)
@@ -51,10 +52,11 @@ def discard(fleet: Fleet, job: Job) -> int:
     return sum(file.size for file in files.values())
 
 
-def _discard_weights(fleet: Fleet, sha256: str) -> int:
+def _discard_weights(fleet: Fleet, sha256: str, last_job_at: float) -> int:
     files = places.files_below(fleet.store.place(weights_folder_key(sha256))).values()
-    if any(file.mtime_ms / 1000 > time.time() - _NEW_WEIGHTS_SECONDS for file in files):
-        return 0
+    stored_at = max((file.mtime_ms / 1000 for file in files), default=0)
+    if stored_at > max(last_job_at, time.time() - _NEW_WEIGHTS_SECONDS):
+        return 0  # `submit` stores weights first, so their job may be about to appear.
     fleet.store.remove(weights_receipt_key(sha256))
     fleet.store.remove(weights_folder_key(sha256))
     return sum(file.size for file in files)

@@ -8,7 +8,7 @@ from typing import Literal
 from upreel.catalog import check_models, weights_identity
 from upreel.errors import JobError, OptionError, OutputError, SourceError, UpreelError
 from upreel.jobs.cleanup import discard
-from upreel.jobs.local import is_running
+from upreel.jobs.local_lock import is_running
 from upreel.jobs.outputs import Destination, check_output
 from upreel.jobs.sources import OnError, Source, check_source, find_sources
 from upreel.jobs.weights import stage_weights

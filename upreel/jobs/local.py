@@ -1,8 +1,4 @@
-"""Running a job in this process, with no Redis: the same steps, one after another.
-
-A file lock stands in for the lease. The system frees it the moment its process dies, so a job that was killed
-is resumed at once.
-"""
+"""Running a job in this process, with no Redis: the same steps, one after another."""
 
 import logging
 import os
@@ -11,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from upreel.errors import UnreachableError
 from upreel.frames import OnFrames
+from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.steps import StepRunner
 from upreel.jobs.work import Workbench
 from upreel.storage.claims import Claim
@@ -44,7 +39,7 @@ def run_local(
         log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
     runner = StepRunner(fleet, workbench)
     name = f"{socket.gethostname()}-local-{os.getpid()}"
-    with _lock(fleet, job_id) as lock:
+    with lock_of(fleet, job_id) as lock:
         fleet.claims.take_over(job_id)
         while claim := fleet.claims.claim_next(job_id, name, workbench.device):
             on_frames = _reporter(claim, on_progress)
@@ -59,19 +54,6 @@ def run_local(
             # Whoever is waiting for the lock will find nothing left to do.
             Path(lock.lock_file).unlink(missing_ok=True)
     return job
-
-
-def is_running(fleet: Fleet, job_id: str) -> bool:
-    """Whether some process is in `run_local` for this job."""
-    try:
-        with _lock(fleet, job_id).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
-
-
-def _lock(fleet: Fleet, job_id: str) -> FileLock:
-    return FileLock(fleet.database.locks / job_id)
 
 
 def _reporter(claim: Claim, on_progress: Callable[[Progress], None]) -> OnFrames:

@@ -131,7 +131,7 @@ class StepRunner:
 
 def _disk_trouble(claim: Claim, error: BaseException | None) -> OutputError | None:
     if isinstance(error, OSError) and error.errno in _ADVICE:
-        where = error.filename or claim.job.output
+        where = str(error.filename or claim.job.output).removeprefix("file:")  # as FFmpeg is told it
         return OutputError(f"{where}: {error.strerror}; {_ADVICE[error.errno]}")
     if error is None or isinstance(error, UpreelError):
         return None

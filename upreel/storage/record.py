@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Insert, exc, insert, select
+from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select
 
 from upreel.errors import JobError
 from upreel.storage.anchors import Anchors
@@ -72,11 +72,13 @@ class Record:
         latest = self.latest_for(job.output for job in self.in_state("failed"))
         return [job for job in latest.values() if job.state == "failed"]
 
-    def weights_of(self, *states: JobState) -> set[str]:
-        """The hashes of the users' own weights that jobs in these states need."""
-        distinct = select(jobs.c.weights).where(jobs.c.state.in_(states)).distinct()
+    def weights_of(self, *states: JobState) -> dict[str, float]:
+        """The hashes of the user's own weights that such jobs name, and when the latest of those was made."""
+        latest = func.max(jobs.c.created_at)
+        named = select(jobs.c.weights, latest).where(jobs.c.state.in_(states)).group_by(jobs.c.weights)
         with self._database.reading() as connection:
-            return {sha256 for weights in connection.scalars(distinct) for sha256 in weights.values()}
+            rows = connection.execute(named.order_by(latest))
+            return {sha256: made_at for weights, made_at in rows for sha256 in weights.values()}
 
     def steps(self, job_id: str) -> list[Step]:
         """In order: the plan, the segments, the assembly."""

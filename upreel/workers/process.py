@@ -23,6 +23,8 @@ from upreel.workers.logs import logging_for, start_logging
 log = logging.getLogger(__name__)
 
 _SELF_TEST_TRIES = 3
+_PINNED_GPU = "cuda:0"
+"""A GPU worker is shown its own card only, so torch calls that the first."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,8 @@ class StepProcess:
         self._fleet = patiently(Fleet, post.settings)
         self._fleet.require_store()
         self._broker = Broker(self._fleet)
-        # A GPU worker has been shown its own card only.
         self._workbench = Workbench(
-            "cuda:0" if post.device.startswith("cuda") else post.device, post.gpu_memory_gb
+            _PINNED_GPU if post.device.startswith("cuda") else post.device, post.gpu_memory_gb
         )
         self._runner = StepRunner(self._fleet, self._workbench, self._broker.send, self._end)
         logging.getLogger("upreel.downloads").addFilter(self._note_download)
@@ -60,7 +61,8 @@ class StepProcess:
         try:
             self._workbench.self_test()
         except Exception as error:
-            patiently(roster.drain, name, f"its self-test failed: {error}")
+            cause = str(error).replace(_PINNED_GPU, self._post.device)
+            patiently(roster.drain, name, f"its self-test failed: {cause}")
             return
         patiently(roster.pass_self_test, name)
         log.info("ready on %s", self._post.device)

@@ -1,0 +1,21 @@
+"""The file lock that stands in for a lease while a local job runs.
+
+The system frees it the moment its process dies, so a job that was killed can be resumed at once.
+"""
+
+from filelock import FileLock, Timeout
+
+from upreel.storage.fleet import Fleet
+
+
+def lock_of(fleet: Fleet, job_id: str) -> FileLock:
+    return FileLock(fleet.database.locks / job_id)
+
+
+def is_running(fleet: Fleet, job_id: str) -> bool:
+    """Whether some process is running this local job."""
+    try:
+        with lock_of(fleet, job_id).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
