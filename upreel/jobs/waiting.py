@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from upreel.errors import JobError
-from upreel.jobs.local import is_running
+from upreel.jobs.local_lock import is_running
 from upreel.storage.database import DatabaseDownError
 from upreel.storage.fleet import Fleet
 from upreel.storage.places import redact
