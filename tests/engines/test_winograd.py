@@ -37,6 +37,14 @@ def test_a_stack_computes_what_its_layers_do(height, width, channels):
         )
 
 
+@pytest.mark.parametrize("width", [20, 241])
+def test_a_stack_with_a_scale_shuffles_channels_into_pixels(width):
+    plain, pictures = layers(3, 4, 18), torch.rand(1, 3, 7, width)
+    with torch.inference_mode():
+        expected = nn.Sequential(*plain, nn.PixelShuffle(3))(pictures)
+        torch.testing.assert_close(Stack(plain, scale=3)(pictures), expected, rtol=0, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "odd_one",
     [

@@ -141,8 +141,7 @@ class CommunityEngine(Engine):
 
 
 def _luma(picture: Tensor) -> Tensor:
-    red, green, blue = picture.split(1, dim=1)
-    return red * _LUMA[0] + green * _LUMA[1] + blue * _LUMA[2]
+    return (picture * picture.new_tensor(_LUMA)[:, None, None]).sum(1, keepdim=True)
 
 
 def _recognise(tensors: dict[str, Tensor], path: Path) -> Network:

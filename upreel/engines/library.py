@@ -1,4 +1,7 @@
-"""From a model's name or path to its engine: the one place that knows the model families."""
+"""From a model's name or path to its engine: the one place that knows the model families.
+
+spandrel and FlashVSR are slow to import, so they are imported only for their own models.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +14,6 @@ from torch import Tensor
 from upreel import catalog
 from upreel.engines.baselines import ResizeEngine
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.flashvsr import loading as flashvsr
 from upreel.engines.flashvsr.options import parse_options as parse_flashvsr_options
 from upreel.engines.lite import engine as lite
 from upreel.engines.lora import merge_lora
@@ -63,7 +65,7 @@ def _from_entry(entry: Entry, model_options: Mapping[str, str]) -> Loaded:
 
 
 def _from_path(path: Path, model_options: Mapping[str, str]) -> Loaded:
-    if path.is_dir() and flashvsr.recognises(path):
+    if path.is_dir() and _is_flashvsr(path):
         return _flashvsr(path, model_options)
     tensors, files = read_tensors(path), checkpoint_files(path)
     refuse_other_kinds(path, tensors)
@@ -81,8 +83,16 @@ def _published_flashvsr(entry: Entry, model_options: Mapping[str, str]) -> Loade
     return _flashvsr(wanted.folder, {**model_options, **wanted.chosen})
 
 
+def _is_flashvsr(folder: Path) -> bool:
+    from upreel.engines.flashvsr.loading import recognises
+
+    return recognises(folder)
+
+
 def _flashvsr(folder: Path, model_options: Mapping[str, str]) -> Loaded:
-    return Loaded.of(flashvsr.load(folder, model_options), flashvsr.weight_files(folder, model_options))
+    from upreel.engines.flashvsr.loading import load, weight_files
+
+    return Loaded.of(load(folder, model_options), weight_files(folder, model_options))
 
 
 def _blend(files: Sequence[Path], model_options: Mapping[str, str]) -> Loaded:
@@ -94,6 +104,6 @@ def _blend(files: Sequence[Path], model_options: Mapping[str, str]) -> Loaded:
 
 
 def _community(tensors: dict[str, Tensor], path: Path, model_options: Mapping[str, str]) -> Engine:
-    from upreel.engines.community import CommunityEngine  # importing spandrel takes seconds
+    from upreel.engines.community import CommunityEngine
 
     return CommunityEngine(tensors, path, catalog.choice(model_options, "precision", catalog.PRECISIONS))

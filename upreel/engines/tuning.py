@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import torch
@@ -77,12 +78,21 @@ class Tuned:
 
 def _install_stacks(model: nn.Module) -> bool:
     """Put a `Stack` in place of each run of plain layers, as in Compact and DnCNN. True if there were any."""
-    runs: list[nn.Sequential | nn.ModuleList] = [run for run in model.modules() if type(run) is nn.Sequential]
-    if isinstance(model, Compact):
-        runs.append(model.body)
-    runs = [run for run in runs if is_stack(list(run))]
+    if isinstance(model, Compact) and is_stack(list(model.body)):
+        model.forward = partial(_run_compact, Stack(list(model.body), model.upscale))  # type: ignore[method-assign]
+        return True
+    runs = [run for run in model.modules() if type(run) is nn.Sequential and is_stack(list(run))]
     for run in runs:
         stack = Stack(list(run))
         del run[:]
         run.append(stack)
     return bool(runs)
+
+
+def _run_compact(stack: Stack, pictures: Tensor) -> Tensor:
+    """Compact adds its input, enlarged by repeating pixels. Only one pass here is at the output's size."""
+    result: Tensor = stack(pictures)
+    height, width = pictures.shape[2:]
+    rows = pictures.repeat_interleave(result.shape[3] // width, dim=3)
+    result.unflatten(2, (height, -1)).add_(rows[:, :, :, None])
+    return result

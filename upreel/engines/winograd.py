@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 import torch
+from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -24,6 +25,7 @@ _POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)
 _BIAS_POINT = _POINTS.index(1)
 # With less work than this, the transforms cost more than they save.
 _FEWEST_LAYERS, _FEWEST_CHANNELS, _FEWEST_COLUMNS = 5, 48, 240
+_SHUFFLED = "c (row y) (block column x) -> column row c y x block"
 
 
 def _powers(count: int) -> Tensor:
@@ -77,22 +79,31 @@ class _Layer(NamedTuple):
 
 
 class Stack(nn.Module):
-    """Plain convolutions with a rectifier between each and the next, for float32 on one CPU thread."""
+    """Plain convolutions with a rectifier between each and the next, for float32 on one CPU thread.
 
-    def __init__(self, layers: Sequence[nn.Module]) -> None:
+    With a `scale`, the last layer's channels are shuffled into the pixels of a picture that much larger.
+    """
+
+    def __init__(self, layers: Sequence[nn.Module], scale: int = 1) -> None:
         super().__init__()
-        self._direct = nn.Sequential(*layers)
+        self._direct = nn.Sequential(*layers, nn.PixelShuffle(scale))
         self._layers = list(map(_Layer.of, [nn.Identity(), *layers[1::2]], layers[::2]))
+        self._scale = scale
 
     def forward(self, pictures: Tensor) -> Tensor:
-        width = pictures.shape[3]
+        scale, width = self._scale, pictures.shape[3]
         if width < _FEWEST_COLUMNS:
             return cast(Tensor, self._direct(pictures.contiguous(memory_format=torch.channels_last)))
         padded = functional.pad(pictures, (0, -width % _BLOCK))
-        result = pictures.new_empty(len(pictures), self._layers[-1].channels[1], *padded.shape[2:])
+        channels = self._layers[-1].channels[1] // scale**2
+        result = pictures.new_empty(len(pictures), channels, padded.shape[2] * scale, padded.shape[3] * scale)
         for picture, into in zip(padded, result, strict=True):
-            self._sweep(_by_column(picture), _by_column(into), width)
-        return result[..., :width]
+            self._sweep(
+                rearrange(picture, "c row (block column) -> column row c block", column=_BLOCK),
+                rearrange(into, _SHUFFLED, column=_BLOCK, y=scale, x=scale),
+                width,
+            )
+        return result[..., : width * scale]
 
     def _sweep(self, source: Tensor, result: Tensor, width: int) -> None:
         _, height, _, blocks = source.shape
@@ -106,13 +117,8 @@ class Stack(nn.Module):
                 inside = range(_BLOCK)[max(0, lag - top) : max(0, height + lag - top)]
                 band = layer.push(band, inside, width % _BLOCK or _BLOCK)
             first = max(0, top - len(passes))
-            for column, into in zip(band, result, strict=True):
-                into[first : first + len(inside)] = column[inside.start : inside.stop]
-
-
-def _by_column(picture: Tensor) -> Tensor:
-    """A view of C x H x W as column within a block x row x channel x block."""
-    return torch.unflatten(picture, 2, (-1, _BLOCK)).permute(3, 1, 0, 2)
+            for column, into in zip(band, result[:, first : first + len(inside)], strict=True):
+                into.copy_(column[inside.start : inside.stop].view(into.shape))
 
 
 class _Bench:
