@@ -87,7 +87,7 @@ def _overlaps(output: Path, source: Source) -> bool:
         return False
     if source.is_folder and output.parent.resolve() == Path(source.place).resolve():
         return True
-    return output.exists() and any(map(output.samefile, (source.place, Path(source.place).parent)))
+    return output.exists() and any(map(output.samefile, (Path(source.place), Path(source.place).parent)))
 
 
 def _why_unwritable(folder: Path) -> str | None:
