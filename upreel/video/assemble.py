@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from upreel.errors import VerificationError
 from upreel.frames import OnFrames
-from upreel.video import nut
+from upreel.video import carrier
 from upreel.video.extras import gather_extras
 from upreel.video.ffmpeg import run_ffmpeg
 from upreel.video.mp4 import FreeformTags, write_languages
@@ -55,13 +55,13 @@ def _numbered_packets(
     """Every packet with its frame's number. Each segment must take up just where the last one stopped."""
     count, headers = 0, None
     for place, segment in enumerate(segments, 1):
-        with _open_segment(segment, place) as container:
+        with _open_segment(segment, place, plan.pictures.encoding.codec) as container:
             stream, start = container.streams.video[0], count
-            frame_time = 1 / nut.nominal_rate(plan.timing.rate)
+            frame_time = 1 / carrier.nominal_rate(plan.timing.rate)
             new_headers, headers = _changed_headers(plan, headers, stream), stream.codec_context.extradata
             numbers = set()
             for packet in read_packets(container, stream):
-                number = round((packet.pts or 0) * packet.time_base / frame_time) - nut.LEAD
+                number = round((packet.pts or 0) * packet.time_base / frame_time) - carrier.LEAD
                 if not start <= number < plan.frame_count or number in numbers:
                     raise _misplaced(place, start, number)
                 numbers.add(number)
@@ -75,9 +75,9 @@ def _numbered_packets(
         raise VerificationError(f"expected {plan.frame_count} frames, but the segments hold {count}")
 
 
-def _open_segment(segment: Path, place: int) -> InputContainer:
+def _open_segment(segment: Path, place: int, codec: str) -> InputContainer:
     try:
-        return av.open(url(segment), "r", nut.FORMAT)
+        return av.open(url(segment), "r", carrier.format_for(codec))
     except (av.InvalidDataError, av.EOFError):
         raise VerificationError(f"expected frames in segment {place}, but it cannot be read") from None
 
@@ -113,11 +113,11 @@ def _write_stills(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, folder
 
 
 def _write_video(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, pipe: IO[bytes]) -> None:
-    with av.open(f"pipe:{pipe.fileno()}", "w", nut.FORMAT) as container:
-        writer = nut.Writer(container)
+    with carrier.open_output(f"pipe:{pipe.fileno()}", plan.pictures.encoding.codec) as container:
+        writer, ticks = carrier.Writer(container), plan.timing.ticks
         for number, packet in packets:
             if not writer.count:
                 stream = container.add_stream_from_template(packet.stream, opaque=True)
                 stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
             packet.time_base = _TICK
-            writer.write(packet, plan.timing.ticks[number])
+            writer.write(packet, ticks[number], ticks[number + 1] - ticks[number])

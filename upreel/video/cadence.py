@@ -116,7 +116,7 @@ def _marks(combs: Floats, least_contrast: float) -> tuple[Floats, Floats]:
     # Motion shows between frames. What shows only within one is fine detail, such as a striped roof.
     least, most = levels.min(axis=1, keepdims=True), levels[:, 1::2].max(axis=1, keepdims=True)
     marks = ((levels - least) / np.maximum(most - least, 1e-6)).clip(max=1)
-    return marks, np.log(np.square(most / least)[:, 0] / least_contrast).clip(0, 1)
+    return marks, (1.5 * np.log(np.square(most / least)[:, 0] / least_contrast)).clip(0, 1)
 
 
 def _entry_costs(mode: Mode, flagged: bool, flagged_bottom_first: bool) -> NDArray[np.float64]:
@@ -185,7 +185,7 @@ def _first_fields(states: Integers, combs: Floats, certainty: Floats) -> Integer
     moving = certainty[:, None] > 0.5
     usual = np.median(differences[joins & moving]) if (joins & moving).any() else 0
     plain = np.maximum(_PLAINLY_DIFFERENT * (usual + _NOISE), combs.max(axis=1, keepdims=True) / 6)
-    joins &= ~(moving & (differences > plain))
+    joins &= differences <= plain
     return np.flatnonzero(~np.r_[joins.ravel(), False])
 
 

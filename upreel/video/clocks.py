@@ -28,6 +28,8 @@ class Clock:
     """Each later era, with the number of the stream's first packet in it."""
     last_ticks: int | None = None
     next_ticks: int = 0
+    gaps: int = 0
+    """How often a packet or more was missing, short of a jump."""
 
     def enter(self, era: Era, packet_number: int) -> None:
         if era is not self.era:
@@ -47,41 +49,58 @@ class Clocks:
     """The clocks of one file. Only in a `broadcast` format may a leap forwards be anything but a pause."""
 
     def __init__(self, *, broadcast: bool) -> None:
-        self._broadcast = broadcast
+        self.broadcast = broadcast
         self._jitter_ticks = TICKS_PER_SECOND // 10 if broadcast else 2 * TICKS_PER_SECOND
-        self._first_era = self._newest_era = Era()
+        self._eras = [Era()]
         self._clocks: list[Clock] = []
 
     def add(self) -> Clock:
-        self._clocks.append(Clock(self._first_era))
+        self._clocks.append(Clock(self._eras[0]))
         return self._clocks[-1]
 
     def advance(self, clock: Clock, packet_number: int, ticks: int, duration_ticks: int) -> None:
         """Note a packet's decoding time, as the source has it."""
         if clock.last_ticks is None:
-            clock.enter(self._newest_era, packet_number)
+            clock.enter(self._first_era_for(ticks), packet_number)
         elif self._has_jumped(clock, ticks, clock.last_ticks):
             clock.enter(self._era_for(clock, ticks), packet_number)
+        elif duration_ticks and ticks - clock.next_ticks > 0.9 * duration_ticks:
+            clock.gaps += 1
         clock.last_ticks, clock.next_ticks = ticks, ticks + duration_ticks
 
+    def _running(self) -> list[Clock]:
+        return [clock for clock in self._clocks if clock.last_ticks is not None]
+
     def _reached_ticks(self) -> int:
-        return max(clock.reached_ticks for clock in self._clocks if clock.last_ticks is not None)
+        return max(clock.reached_ticks for clock in self._running())
 
     def _has_jumped(self, clock: Clock, ticks: int, last_ticks: int) -> bool:
-        if not self._broadcast or ticks < last_ticks + _LONGEST_GAP_TICKS:
+        if not self.broadcast or ticks < last_ticks + _LONGEST_GAP_TICKS:
             return ticks < last_ticks - self._jitter_ticks
         # A stream that only fell silent comes back at the time that the others have reached.
         return ticks + clock.era.shift_ticks > self._reached_ticks() + _LONGEST_GAP_TICKS
 
+    def _eras_that_fit(self, ticks: int) -> list[Era]:
+        """Of those that streams are in, the ones in which this time is about now."""
+        eras, now = (clock.era for clock in self._running()), self._reached_ticks()
+        return [era for era in eras if abs(ticks + era.shift_ticks - now) <= _LONGEST_GAP_TICKS]
+
+    def _first_era_for(self, ticks: int) -> Era:
+        """In a recording of several channels, each has a clock of its own."""
+        if not self.broadcast or not self._running():
+            return self._eras[-1]
+        return next(iter(self._eras_that_fit(ticks)), None) or self._open_era(self._reached_ticks() - ticks)
+
     def _era_for(self, clock: Clock, ticks: int) -> Era:
         seamless_shift = clock.reached_ticks - ticks
-        for era in (other.era for other in self._clocks if other.era is not clock.era):
-            if abs(ticks + era.shift_ticks - self._reached_ticks()) > _LONGEST_GAP_TICKS:
-                continue
+        for era in self._eras_that_fit(ticks):
             if era.number > clock.era.number:
                 era.shift_ticks = max(era.shift_ticks, seamless_shift)  # No stream may overlap itself.
                 return era
-            if era.shift_ticks >= seamless_shift - self._jitter_ticks:  # Back from a stray timestamp.
-                return era
-        self._newest_era = Era(self._newest_era.number + 1, seamless_shift)
-        return self._newest_era
+            if era is not clock.era and era.shift_ticks >= seamless_shift - self._jitter_ticks:
+                return era  # Back from a stray timestamp.
+        return self._open_era(seamless_shift)
+
+    def _open_era(self, shift_ticks: int) -> Era:
+        self._eras.append(Era(len(self._eras), shift_ticks))
+        return self._eras[-1]

@@ -12,9 +12,9 @@ from av.container import OutputContainer
 
 from upreel.errors import OptionError
 from upreel.frames import Frame, FrameFormat, Size
-from upreel.video import nut
+from upreel.video import carrier
 from upreel.video.pixels import MATRIX_CODES, black, blank_frame, planes_of, range_code
-from upreel.video.plan import Encoding, Light, VideoPlan
+from upreel.video.plan import Encoding, Light, Pictures, VideoPlan
 from upreel.video.source import url
 
 # SVT-AV1 writes to stderr by itself, and takes no option to stop.
@@ -23,22 +23,22 @@ os.environ.setdefault("SVT_LOG", "0")
 
 def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames: Iterable[Frame]) -> None:
     """Encode frames in the plan's `picture_format`, adding any bars."""
-    format, rate = plan.pictures.output_format, nut.nominal_rate(plan.timing.rate)
-    with av.open(url(destination), "w", nut.FORMAT) as container:
+    format, rate = plan.pictures.output_format, carrier.nominal_rate(plan.timing.rate)
+    with carrier.open_output(url(destination), plan.pictures.encoding.codec) as container:
         stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.light, rate)
         if not plan.timing.is_even_at_the_ends:
             # Reordered frames borrow each other's durations, and a file's length would be that of the wrong ones.
             stream.codec_context.max_b_frames = 0
-        writer = nut.Writer(container)
-        pictures = (_framed(planes, format, number) for number, planes in enumerate(frames))
+        writer = carrier.Writer(container)
+        pictures = (_framed(planes, number, plan.pictures) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):
             for packet in stream.encode(picture):
-                writer.write(packet, start_frame + (packet.pts or 0))
+                writer.write(packet, start_frame + (packet.pts or 0), duration=1)
 
 
 def check_encoder(encoding: Encoding, format: FrameFormat, light: Light) -> None:
     """Refuse now what the encoder would refuse once a model has run."""
-    with av.open(io.BytesIO(), "w", nut.FORMAT) as container:
+    with carrier.open_output(io.BytesIO(), encoding.codec) as container:
         try:
             _add_stream(container, encoding, format, light, Fraction(25)).codec_context.open()
         except (av.FFmpegError, ValueError):
@@ -73,10 +73,15 @@ def _add_stream(
     return stream
 
 
-def _framed(planes: Frame, format: FrameFormat, number: int) -> av.VideoFrame:
+def _framed(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
     """The picture in the middle of a frame, with black around it if it is smaller."""
+    format = pictures.output_format
     frame = blank_frame(format)
-    frame.pts = number
+    frame.pts, frame.color_primaries, frame.color_trc = (
+        number,
+        pictures.light.primaries,
+        pictures.light.transfer,
+    )
     across, down = format.chroma_step
     rows, columns = planes[0].shape
     left, top = (format.size.width - columns) // (2 * across), (format.size.height - rows) // (2 * down)

@@ -1,6 +1,5 @@
 """Which encoder makes the output, and in what pixel format."""
 
-import io
 from dataclasses import dataclass, replace
 
 import av
@@ -20,13 +19,27 @@ _ENCODERS = {
     "vp9": "libvpx-vp9",
     "prores": "prores_ks",
 }
+_ANYWHERE = ("h264", "hevc", "mjpeg", "mpeg2video", "mpeg4")
 _CODECS_HELD: dict[Container, tuple[str, ...]] = {
-    "mp4": ("h264", "hevc", "av1", "vp9", "mpeg4", "mpeg2video", "mjpeg"),
-    "webm": ("av1", "vp9", "vp8"),
+    "mkv": (*_ANYWHERE, "av1", "ffv1", "jpeg2000", "mpeg1video", "prores", "snow", "vp8", "vp9"),
+    "mov": (
+        *_ANYWHERE,
+        "cfhd",
+        "cinepak",
+        "dpx",
+        "ffv1",
+        "h263",
+        "jpeg2000",
+        "magicyuv",
+        "png",
+        "prores",
+        "qtrle",
+    ),
+    "mp4": (*_ANYWHERE, "av1", "vp9"),
+    "webm": ("av1", "vp8", "vp9"),
     "png": ("png",),
 }
-_NOT_IN_MOV = ("av1", "vp9", "vp8")
-_LOSSLESS = ("ffv1", "png", "ffvhuff", "huffyuv", "utvideo", "magicyuv", "qtrle")
+_LOSSLESS = ("dpx", "ffv1", "magicyuv", "png", "qtrle")
 _TAG_THEIR_RANGE = ("h264", "hevc", "av1", "vp9", *_LOSSLESS)
 
 
@@ -62,11 +75,11 @@ def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Choic
     deep = (options.bit_depth or source.bit_depth) > 8
     default = {"png": "png", "webm": "av1"}.get(container, "hevc" if deep or hdr else "h264")
     codec = _find_encoder(options.codec or default)
-    _check_container(codec, container)
+    _check_container(codec.canonical_name, container)
     taken = [format.name for format in codec.video_formats or ()]
     for format in _formats_by_preference(codec.canonical_name, source, options):
         for name in _pixel_formats(format):
-            if name in taken or not taken:
+            if name in taken:
                 return Choice(codec.name, codec.canonical_name, format, name)
     raise OptionError(f"codec {codec.name}: it takes no pixel format that upreel makes; choose another")
 
@@ -83,17 +96,11 @@ def _find_encoder(name: str) -> av.Codec:
     return codec
 
 
-def _check_container(codec: av.Codec, container: Container) -> None:
-    name = codec.canonical_name
-    if container in _CODECS_HELD:
-        held = name in _CODECS_HELD[container]
-    else:
-        with av.open(io.BytesIO(), "w", "mov" if container == "mov" else "matroska") as muxer:
-            held = codec.name in muxer.supported_codecs and not (container == "mov" and name in _NOT_IN_MOV)
-        held |= name == "ffv1" or (container == "mkv" and name in _LOSSLESS)
-    if not held:
-        advice = "--container mov" if name == "prores" or container == "mkv" else "--container mkv"
-        raise OptionError(f"codec {name}: {container.upper()} cannot hold it; choose another, or {advice}")
+def _check_container(codec: str, container: Container) -> None:
+    holders = [name for name, held in _CODECS_HELD.items() if codec in held]
+    if container not in holders:
+        advice = f", or --container {' or '.join(holders)}" if holders else ""
+        raise OptionError(f"codec {codec}: {container.upper()} cannot hold it; choose another codec{advice}")
 
 
 def _formats_by_preference(codec: str, source: FrameFormat, options: Options) -> list[FrameFormat]:

@@ -11,10 +11,10 @@ from upreel.frames import OnFrames
 from upreel.options import Options
 from upreel.video.glance import Glance, glance_at
 from upreel.video.plan import Reading, Span
-from upreel.video.source import main_video, open_source, refuse_disc
+from upreel.video.source import codec_of, main_video, open_source, refuse_disc
 from upreel.video.stills import survey_stills
 from upreel.video.survey import Survey, survey_file
-from upreel.video.tracks import Tracks, codec_of, plan_tracks
+from upreel.video.tracks import Tracks, plan_tracks
 
 
 class VideoFile:

@@ -147,6 +147,7 @@ class Track(Value):
     dispositions: tuple[str, ...] = ()
     splices: tuple[tuple[int, int], ...] = ()
     """Where its clock jumps: from this packet on, add this many ticks."""
+    broken_packets: tuple[int, ...] = ()
     end_ticks: int | None = None
     """When its last packet ends in the output; None if the output holds none of it."""
 
@@ -253,7 +254,7 @@ class VideoPlan(Value):
 
     @property
     def segment_suffix(self) -> str:
-        return ".nut"
+        return ".segment"
 
     def time_seconds(self, frame: int) -> float:
         """When a frame starts in the output. `frame_count` gives the end."""

@@ -82,6 +82,7 @@ class _Scanner:
         self._keys[survey.keys] = survey.places[survey.keys, 0] >= 0
         self._entry_spacing = len(packets) // _MOST_ENTRIES + 1
         self._entries: list[tuple[int, ...]] = []
+        self._entry_withdrawn = False
         self._numbers = array("q")
         self._meter, self._planar = Meter(), Planar(reading.codec)
         self._formats: Counter[FrameFormat] = Counter()
@@ -118,11 +119,16 @@ class _Scanner:
         if not self._reading.damaged:
             raise _Damaged
         self._faults += bool(self._numbers)
+        # Damage is patched up from what came before, even from before the last key frame.
+        if self._entries and not self._entry_withdrawn:
+            self._entries.pop()
+            self._entry_withdrawn = True
 
     def _add(self, frame: av.VideoFrame) -> None:
         number = -1 if frame.pts is None else frame.pts
         if number > self._reading.start.number and self._is_entry(number, frame):
             self._entries.append((len(self._numbers), checksum(frame), *self._survey.landmark(number)))
+            self._entry_withdrawn = False
         self._numbers.append(number)
         self._flagged += frame.interlaced_frame
         format, planes = self._planar.read(frame)

@@ -7,9 +7,9 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from upreel.options import Container, Options
+from upreel.video.packet_logs import Activity
 from upreel.video.plan import BITMAP_SUBTITLES, TICKS_PER_SECOND, Span, Track
-from upreel.video.source import is_cover
-from upreel.video.survey import Activity
+from upreel.video.source import codec_of, is_cover
 
 _PCM = {
     f"pcm_{kind}" for kind in ("u8", "s16le", "s16be", "s24le", "s24be", "s32le", "s32be", "f32le", "f64le")
@@ -23,6 +23,7 @@ _AUDIO_COPIED: dict[Container, set[str]] = {
 }
 _AUDIO_ENCODERS: dict[Container, str] = {"mkv": "flac", "mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
 _MOST_CHANNELS_ENCODED = 8
+_MOST_PACKETS_TO_DROP = 1000
 
 _TEXT_SUBTITLES = {"ass", "microdvd", "mov_text", "ssa", "subrip", "text", "webvtt"}
 _SUBTITLES_COPIED: dict[Container, set[str]] = {
@@ -52,10 +53,6 @@ class _CannotKeep(Exception):
     """Its message says why, and what would keep the stream."""
 
 
-def codec_of(stream: Stream) -> str:
-    return stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
-
-
 def plan_tracks(
     container: InputContainer, video: int, activities: dict[int, Activity], span: Span, options: Options
 ) -> Tracks:
@@ -69,6 +66,7 @@ def plan_tracks(
                 kept.append(track)
         except _CannotKeep as reason:
             lost.setdefault(str(reason), []).append(_name(stream))
+    kept.sort(key=lambda track: track.kind in ("cover", "attachment"))
     chapter_count = _count_chapters(container, span)
     if chapter_count and options.container == "png":
         lost.setdefault(_ONLY_PICTURES, []).append("the chapters")
@@ -80,6 +78,8 @@ def plan_tracks(
     warnings = [f"{_list(names)} will be left out: {reason}" for reason, names in lost.items()]
     if any(track.codec == "ass" and track.encoder for track in kept):
         warnings.append("styled subtitles will keep their words but lose their layout; MKV keeps both")
+    if options.container == "mp4" and any(track.is_bitmap for track in kept):
+        warnings.append("few players show subtitles that are pictures in an MP4; MKV is safer")
     size_bytes = sum(_bytes_within(activities[t.stream], span) for t in kept if t.kind == "audio")
     return Tracks(kept, warnings, chapter_count, size_bytes)
 
@@ -119,6 +119,7 @@ def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: 
     # Only Matroska can hold an empty track, and sound that never came has no format to copy.
     if end_ticks is None and (container in ("mp4", "mov") or not activity.spans):
         return None
+    is_riddled = len(activity.broken_packets) > _MOST_PACKETS_TO_DROP
     track = Track(
         stream=stream.index,
         kind="subtitle",
@@ -126,10 +127,11 @@ def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: 
         language=_language(stream),
         dispositions=tuple(role.name or "" for role in stream.disposition),
         splices=activity.splices,
+        broken_packets=() if is_riddled else activity.broken_packets,
         end_ticks=end_ticks,
     )
     if isinstance(stream, av.AudioStream):
-        encoder = _audio_encoder(stream, container, options.phone)
+        encoder = _audio_encoder(stream, container, options.phone, must_convert=is_riddled)
         return track.model_copy(update={"kind": "audio", "encoder": encoder, "channels": stream.channels})
     return track.model_copy(update={"encoder": _subtitle_encoder(stream, container)})
 
@@ -144,10 +146,12 @@ def _end_within(activity: Activity, span: Span) -> int | None:
     return round(max(ends)) - span.start_ticks if ends else None
 
 
-def _audio_encoder(stream: av.AudioStream, container: Container, for_phones: bool) -> str | None:
+def _audio_encoder(
+    stream: av.AudioStream, container: Container, for_phones: bool, *, must_convert: bool
+) -> str | None:
     if not stream.codec_context or not stream.codec_context.sample_rate or not stream.codec_context.channels:
         raise _CannotKeep("FFmpeg cannot read this kind of sound")
-    if codec_of(stream) in ({"aac"} if for_phones else _AUDIO_COPIED[container]):
+    if not must_convert and codec_of(stream) in ({"aac"} if for_phones else _AUDIO_COPIED[container]):
         return None
     if stream.codec_context.channels <= _MOST_CHANNELS_ENCODED:
         return "aac" if for_phones else _AUDIO_ENCODERS[container]
@@ -179,7 +183,9 @@ def _plan_attached_file(stream: Stream, container: Container) -> Track:
     if is_cover(stream):
         if codec_of(stream) not in _COVERS_HELD.get(container, ()):
             raise _CannotKeep(f"{container.upper()} cannot hold it; MKV can")
-        return Track(stream=stream.index, kind="cover", codec=codec_of(stream))
+        return Track(
+            stream=stream.index, kind="cover", codec=codec_of(stream), dispositions=("attached_pic",)
+        )
     if stream.type == "video":
         raise _CannotKeep("only the main video is restored")
     raise _CannotKeep("data tracks, such as a camera's sensor readings, are not carried over")

@@ -1,0 +1,49 @@
+"""Files as people bring them, through the real command, judged by a checker that shares no code with it."""
+
+import importlib.util
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.commands import refusal, upreel
+
+CASES_FILE = Path(os.environ.get("UPREEL_TEST_DATA", ""), "media/cases.json")
+CASES = json.loads(CASES_FILE.read_text("utf-8")) if CASES_FILE.exists() else {"missing": {}}
+CHECKS = {"scale": 2, "tolerance": 1, "no_deinterlace": False}
+
+
+@pytest.fixture(scope="module")
+def checker(shared):
+    spec = importlib.util.spec_from_file_location("check_media", shared / "media/check_media.py")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_real_file_comes_out_whole_or_is_refused(shared, checker, tmp_path, name):
+    case, source = CASES[name], shared / "media" / name
+    output = tmp_path / f"out{case['output']}"
+    # The default speed of encoding would take most of the suite's time and show nothing more.
+    command = (
+        "restore",
+        source,
+        "-o",
+        output,
+        "--model",
+        "lanczos",
+        "--scale",
+        2,
+        "--encoder-preset",
+        "superfast",
+    )
+    if case["expect"] == "refuse":
+        assert source.name in refusal(*command)
+        assert not list(tmp_path.iterdir())
+    else:
+        said = upreel(*command).stderr
+        assert checker.compare(source, output, case | CHECKS) == []
+        assert "warning" in said or not case.get("warn")
