@@ -1,27 +1,15 @@
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from click.testing import CliRunner
 
+from tests.commands import refusal, upreel, upreel_json
 from tests.networks import random_weights, save
 from tests.videos import make_video, read_planes
 from tests.web import serving
 from upreel import catalog
-from upreel.cli import main
 from upreel.weights import file_sha256
-
-
-def upreel(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def reported(*arguments):
-    return json.loads(upreel("models", *arguments, "--json").stdout)
 
 
 def restore(source, output, *options, status=0):
@@ -45,11 +33,11 @@ def video(tmp_path):
 def test_the_list_gives_purpose_licence_and_state():
     row = next(line for line in upreel("models", "list").stdout.splitlines() if line.startswith("vhs "))
     assert " ".join(row.split()) == "vhs not downloaded Tape captures, 2x CC-BY-SA-4.0"
-    assert {entry["name"]: entry["state"] for entry in reported("list")}["lite"] == "built in"
+    assert {entry["name"]: entry["state"] for entry in upreel_json("models", "list")}["lite"] == "built in"
 
 
 def test_info_on_a_name_gives_address_and_hash_without_downloading(home):
-    [file] = reported("info", "anime")["files"]
+    [file] = upreel_json("models", "info", "anime")["files"]
     assert file["path"] == str(home / "models" / "anime" / "realesr-animevideov3.pth")
     assert file["url"] in (text := upreel("models", "info", "anime").stdout) and file["sha256"] in text
     assert not any(home.iterdir())
@@ -58,7 +46,7 @@ def test_info_on_a_name_gives_address_and_hash_without_downloading(home):
 def test_info_on_a_file_tells_what_it_is(tmp_path):
     weights = {name: weight.half() for name, weight in random_weights().items()}
     path = save(weights, tmp_path / "mystery.sft")
-    assert reported("info", path) == {
+    assert upreel_json("models", "info", path) == {
         "path": str(path),
         "architecture": "RealESRGAN Compact",
         "scales": [2],
@@ -74,7 +62,7 @@ def test_info_on_a_file_tells_what_it_is(tmp_path):
 def test_info_lists_the_header_of_an_unknown_file_as_text(tmp_path):
     path = save({"odd\x1b[2J.weight": torch.ones(2, 3)}, tmp_path / "unknown.safetensors")
     assert upreel("models", "info", path).stdout.splitlines()[-1] == r"odd\x1b[2J.weight  F32  [2, 3]"
-    assert reported("info", path)["architecture"] is None
+    assert upreel_json("models", "info", path)["architecture"] is None
 
 
 def test_pull_downloads_a_model_and_prints_where_it_is(model, home, monkeypatch):
@@ -82,14 +70,16 @@ def test_pull_downloads_a_model_and_prints_where_it_is(model, home, monkeypatch)
         entry = replace(catalog.named("anime"), downloads=(site.publish("/a.pth", model.read_bytes()),))
         monkeypatch.setattr(catalog, "ENTRIES", (entry,))
         assert upreel("models", "pull", "anime").stdout == f"{home / 'models' / 'anime' / 'a.pth'}\n"
-    facts = reported("info", "anime")
+    facts = upreel_json("models", "info", "anime")
     assert (facts["state"], facts["sha256"]) == ("downloaded", file_sha256(model))
 
 
 def test_an_added_model_is_listed_and_restores_after_its_file_is_gone(model, video, tmp_path):
     upreel("models", "add", "cartoon", model, "--license", "CC0-1.0")
     model.unlink()
-    assert [entry["licence"] for entry in reported("list") if entry["name"] == "cartoon"] == ["CC0-1.0"]
+    assert [entry["licence"] for entry in upreel_json("models", "list") if entry["name"] == "cartoon"] == [
+        "CC0-1.0"
+    ]
     restore(video, tmp_path / "out.mkv", "--model", "cartoon")
     assert lumas(tmp_path / "out.mkv").shape == (2, 48, 64)
 
@@ -100,14 +90,14 @@ def test_a_model_is_added_from_an_address_only_if_its_hash_is_right(model, home)
         upreel("models", "add", "cartoon", download.url, "--sha256", "0" * 64, status=1)
         assert [path for path in home.rglob("*") if path.is_file() and path.suffix != ".lock"] == []
         upreel("models", "add", "cartoon", download.url, "--sha256", download.sha256.upper())
-    assert reported("info", "cartoon")["sha256"] == download.sha256
+    assert upreel_json("models", "info", "cartoon")["sha256"] == download.sha256
 
 
 @pytest.mark.parametrize(
     ("name", "said"), [("../up", "a model's name is"), ("Anime", "in the catalogue already")]
 )
 def test_a_name_that_would_mislead_is_refused(model, name, said):
-    assert said in upreel("models", "add", name, model, status=1).stderr
+    assert said in refusal("models", "add", name, model)
 
 
 def test_a_lora_changes_one_job_and_not_the_next(model, video, tmp_path):

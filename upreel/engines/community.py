@@ -151,7 +151,7 @@ def _recognise(tensors: dict[str, Tensor], path: Path) -> Network:
     except spandrel.UnsupportedModelError:
         raise ModelError(
             f"{path}: holds a network of an unknown architecture, with tensors such as {min(tensors)!r}; "
-            "try one that spandrel supports, or a name from `upreel models list`"
+            "try a name from `upreel models list`, or if it is a part of FlashVSR, give its folder"
         ) from None
     except Exception as error:  # a loader that guesses sizes from the wrong tensors can fail in any way
         cause = " ".join(str(error).split())[:200]
