@@ -1,7 +1,11 @@
 """Shape, colour and the choice of encoder."""
 
+import os
+import sys
+
 import av
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -9,6 +13,7 @@ from tests.video.pipeline import assert_any_range_reads_alike, frames_of, lumas_
 from tests.videos import ffmpeg, make_video, picture, read_numbers, read_planes, read_times, write_video
 from upreel.errors import OptionError, SourceError
 from upreel.video.color import light_of
+from upreel.video.encode import encode_segment
 
 MASTERING = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
 FAST = dict.fromkeys(["hevc", "av1", "vp9"], "ultrafast")
@@ -169,6 +174,20 @@ def test_segments_of_every_codec_join(tmp_path, codec, container):
     assert read_numbers(output) == list(range(21))
     assert read_times(output) == pytest.approx(np.arange(21) / 25)
     assert first_frame(output).colorspace in ((0,) if plan.picture_format.matrix == "rgb" else (5, 6))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's scheduling policies")
+def test_av1_leaves_no_thread_with_real_time_priority(tmp_path):
+    source = make_video(tmp_path / "a.mkv", 2)
+    plan, policies = plan_for(source, codec="av1"), set()
+
+    def frames():
+        for planes in frames_of(source, plan):
+            yield planes
+            policies.update(os.sched_getscheduler(thread.id) for thread in psutil.Process().threads())
+
+    encode_segment(tmp_path / "segment", plan, 0, frames())
+    assert policies == {os.SCHED_OTHER}
 
 
 def test_hundreds_of_segments_join(tmp_path):

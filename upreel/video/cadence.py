@@ -97,7 +97,9 @@ def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_firs
     if mode != "off":
         entry_costs = _entry_costs(mode, flagged, flagged_bottom_first)
         states = _likeliest_states(_misfits(marks, certainty), entry_costs)
-    shares = {name: _share(_CADENCES[states] == name, certainty) for name in set(_CADENCES[states].tolist())}
+    shares: dict[Cadence, float] = {
+        name: _share(_CADENCES[states] == name, certainty) for name in set(_CADENCES[states].tolist())
+    }
     combed_share = 1 - shares.get("progressive", 0)
     if mode == "off" or (mode == "auto" and combed_share <= (0 if flagged else _LEAST_UNFLAGGED_SHARE)):
         return _frames("progressive", np.arange(0, 2 * count + 1, 2), np.zeros(count, bool))
@@ -106,7 +108,7 @@ def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_firs
     if shares.get("interlaced", 0) >= _FIELD_RATE_SHARE:
         mixed = shares["interlaced"] < 1 - _MIXED_SHARE
         return _frames("mixed" if mixed else "interlaced", np.arange(2 * count + 1), bottom_first)
-    cadence = next(iter(shares)) if len(shares) == 1 else "mixed"
+    cadence: Cadence = next(iter(shares)) if len(shares) == 1 else "mixed"
     return _frames(cadence, _first_fields(states, combs, certainty), bottom_first)
 
 
@@ -121,16 +123,17 @@ def _marks(combs: Floats, least_contrast: float) -> tuple[Floats, Floats]:
 
 def _entry_costs(mode: Mode, flagged: bool, flagged_bottom_first: bool) -> NDArray[np.float64]:
     """What it takes to believe each state at all. Where nothing moves, only this decides."""
-    costs = np.where(flagged_bottom_first == _BOTTOM_FIRST, 0.0, 0.1)
+    costs: NDArray[np.float64] = np.where(flagged_bottom_first == _BOTTOM_FIRST, 0.0, 0.1)
     if mode != "auto":
         return np.where(("interlaced" if mode == "field" else "telecined") == _CADENCES, costs, np.inf)
     costs += np.where(_CADENCES == "progressive", 0, 0.3 if flagged else _UNFLAGGED_COST)
-    return costs + np.isin(_CADENCES, ("shifted", "telecined")) * 0.5
+    costs[np.isin(_CADENCES, ("shifted", "telecined"))] += 0.5
+    return costs
 
 
 def _misfits(marks: Floats, certainty: Floats) -> Floats:
     """Frames x states."""
-    misfits = np.stack([np.square(marks - mark).sum(axis=1) for mark in _STATE_MARKS], axis=1)
+    misfits: Floats = np.stack([np.square(marks - mark).sum(axis=1) for mark in _STATE_MARKS], axis=1)
     looks_bottom_first = marks[:, 1] - marks[:, 3]
     for bottom_first, contrary in ((False, looks_bottom_first), (True, -looks_bottom_first)):
         ordered = bottom_first == _BOTTOM_FIRST
@@ -138,7 +141,8 @@ def _misfits(marks: Floats, certainty: Floats) -> Floats:
         irregular = misfits[:, ordered].min(axis=1, keepdims=True) + _IRREGULAR_COST
         misfits[:, interlaced] = np.minimum(misfits[:, interlaced], irregular)
         misfits[:, ordered & (_CADENCES != "progressive")] += _CONTRARY_COST * contrary.clip(0)[:, None] ** 2
-    return misfits * certainty[:, None]
+    misfits *= certainty[:, None]
+    return misfits
 
 
 def _likeliest_states(misfits: Floats, entry_costs: NDArray[np.float64]) -> Integers:
@@ -180,7 +184,7 @@ def _first_fields(states: Integers, combs: Floats, certainty: Floats) -> Integer
     """The fields that begin a new picture."""
     unbroken = _FOLLOWS[states] == np.r_[-1, states[:-1]]
     joins = np.stack([_JOINS_PREVIOUS[states] & unbroken, _JOINS_WITHIN[states]], axis=1)
-    # A few frames of video do not pay for a change of pattern, but fields that plainly differ are never joined.
+    # A moment of video does not pay for a change of pattern, but fields that plainly differ are not joined.
     differences = np.stack([np.where(_BOTTOM_FIRST[states], combs[:, 3], combs[:, 1]), combs[:, 2]], axis=1)
     moving = certainty[:, None] > 0.5
     usual = np.median(differences[joins & moving]) if (joins & moving).any() else 0

@@ -60,4 +60,5 @@ def repeated_share(measures: Measures) -> float:
     changes = np.pad(measures.changes.max(axis=1)[1:], 1)
     beside = np.maximum(changes[:-2], changes[2:])
     active = np.maximum(beside, changes[1:-1]) > _VISIBLE_MOTION
-    return float(np.count_nonzero(active & (changes[1:-1] < beside / 5)) / max(1, np.count_nonzero(active)))
+    still = changes[1:-1] < beside / 5
+    return float(still[active].mean()) if active.any() else 0.0

@@ -14,11 +14,11 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.format import Flags
 from av.stream import Discard
 
+from upreel.video.pixels import rows_of
 from upreel.video.plan import Landmark, Reading
-from upreel.video.source import Packet, open_file, read_packets
+from upreel.video.source import Packet, is_bare_stream, open_file, read_packets
 from upreel.video.stills import read_stills
 
 _SEEK_MARGIN_BYTES = 2**18
@@ -27,12 +27,12 @@ _ENTRIES_TO_TRY = 3
 
 
 def checksum(frame: av.VideoFrame) -> int:
+    """Of a few rows of the first plane."""
     plane = frame.planes[0]
-    row_bytes = abs(plane.line_size)
-    if plane.line_size < 0:
+    if plane.line_size < 0:  # Stored bottom up, which only codecs without prediction do.
         return 0
-    rows = np.frombuffer(plane, np.uint8).reshape(-1, row_bytes)
-    return zlib.crc32(rows[:: max(1, len(rows) // 32), : min(plane.width, row_bytes - 1)].tobytes()) & 0xFFFF
+    row_bytes = plane.width // 8 if frame.format.is_bit_stream else plane.width
+    return zlib.crc32(rows_of(plane)[:: max(1, plane.height // 32), :row_bytes].tobytes()) & 0xFFFF
 
 
 class Decoder:
@@ -88,7 +88,7 @@ class Decoder:
 def _seek(container: InputContainer, stream: av.VideoStream, start: Landmark) -> Iterator[Packet]:
     """The packets from `start` on, or none if seeking does not lead to it."""
     with suppress(av.FFmpegError):
-        if container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value):
+        if is_bare_stream(container):
             container.seek(max(0, start.position - _SEEK_MARGIN_BYTES), unsupported_byte_offset=True)
         else:
             container.seek(start.stamp - 1, stream=stream)

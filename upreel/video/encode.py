@@ -2,7 +2,9 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -27,8 +29,9 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
     with carrier.open_output(url(destination), plan.pictures.encoding.codec) as container:
         stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.light, rate)
         if not plan.timing.is_even_at_the_ends:
-            # Reordered frames borrow each other's durations, and a file's length would be that of the wrong ones.
+            # Reordered frames take on each other's durations, which would make the file's length wrong.
             stream.codec_context.max_b_frames = 0
+        _open(stream)
         writer = carrier.Writer(container)
         pictures = (_framed(planes, number, plan.pictures) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):
@@ -40,7 +43,7 @@ def check_encoder(encoding: Encoding, format: FrameFormat, light: Light) -> None
     """Refuse now what the encoder would refuse once a model has run."""
     with carrier.open_output(io.BytesIO(), encoding.codec) as container:
         try:
-            _add_stream(container, encoding, format, light, Fraction(25)).codec_context.open()
+            _open(_add_stream(container, encoding, format, light, Fraction(25)))
         except (av.FFmpegError, ValueError):
             raise OptionError(_refusal(encoding, format.size)) from None
 
@@ -71,6 +74,20 @@ def _add_stream(
     codec.color_primaries, codec.color_trc = light.primaries, light.transfer
     codec.thread_type = "AUTO"
     return stream
+
+
+def _open(stream: av.VideoStream) -> None:
+    """Run by root, SVT-AV1 makes its threads and its caller real-time, which starves the whole machine."""
+    if sys.platform != "linux":
+        return stream.codec_context.open()
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        return stream.codec_context.open()
+    finally:
+        for thread in (int(task.name) for task in Path("/proc/self/task").iterdir()):
+            with suppress(OSError):  # It may have ended.
+                if os.sched_getscheduler(thread) == os.SCHED_FIFO:
+                    os.sched_setscheduler(thread, policy, priority)
 
 
 def _framed(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:

@@ -85,7 +85,7 @@ def _fields(lumas: NDArray[np.int16]) -> Floats:
     fields = np.stack(
         [top[:, :-2] + 6 * top[:, 1:-1] + top[:, 2:], 4 * (bottom[:, :-2] + bottom[:, 1:-1])], 1
     )
-    return _pool(fields, 2, _FIELD_ROWS) / 8
+    return _pool(fields, 2, _FIELD_ROWS) / np.float32(8)
 
 
 def _pool(pictures: NDArray[Any], axis: int, most: int) -> Floats:

@@ -42,7 +42,7 @@ class FreeformTags:
 
 
 def write_languages(mov: Path, languages: Sequence[str | None]) -> None:
-    """Give the first tracks their ISO 639 codes. For MOV, FFmpeg knows only some, and drops Swedish or "deu"."""
+    """Give the first tracks their ISO 639 codes. In MOV, FFmpeg drops some, such as Swedish."""
     with _mapped(mov) as content:
         headers = list(_find(content, [b"moov", b"trak", b"mdia", b"mdhd"], 0, len(content)))
         for start, language in zip(headers, languages, strict=False):

@@ -3,6 +3,8 @@
 import numpy as np
 from av import VideoFrame
 from av.sidedata.sidedata import SideDataContainer
+from av.video.plane import VideoPlane
+from numpy.typing import NDArray
 
 from upreel.frames import Frame, FrameFormat, Matrix
 
@@ -20,16 +22,22 @@ def range_code(format: FrameFormat) -> int:
     return FULL_RANGE if format.full_range else LIMITED_RANGE
 
 
+def rows_of(plane: VideoPlane) -> NDArray[np.uint8]:
+    """A view of its bytes, with the padding at the end of each row."""
+    return np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
+
+
 def planes_of(frame: VideoFrame) -> Frame:
     """Views of a planar frame's own memory."""
     dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
-    planes = [np.frombuffer(p, dtype).reshape(p.height, -1)[:, : p.width] for p in frame.planes[:3]]
+    planes = [rows_of(p).view(dtype)[:, : p.width] for p in frame.planes[:3]]
     return (planes[2], planes[0], planes[1]) if frame.format.is_rgb else tuple(planes)
 
 
 def side_data(frame: VideoFrame) -> dict[str, bytes]:
     """Not by `frame.side_data`, whose reference cycle keeps the picture in memory."""
-    return {kind.name: bytes(data) for kind, data in SideDataContainer(frame).items()}
+    found = SideDataContainer(frame)  # type: ignore[call-arg]
+    return {kind.name: bytes(data) for kind, data in found.items()}
 
 
 def blank_frame(format: FrameFormat) -> VideoFrame:

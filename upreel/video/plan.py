@@ -235,7 +235,7 @@ class VideoPlan(Value):
 
     @property
     def input_format(self) -> FrameFormat:
-        """What `read_frames` yields: upright, cropped, deinterlaced, tone-mapped. Pixels may not be square."""
+        """What `read_frames` yields: upright, cropped, deinterlaced, tone-mapped; maybe anamorphic."""
         return self.pictures.input_format
 
     @property

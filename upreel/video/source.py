@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition, Stream
 
 from upreel.errors import SourceError
@@ -66,6 +67,20 @@ def refuse_disc(source: Path) -> None:
             f"{source}: this is a disc with menus and titles, not one video; "
             "remux its titles to MKV (with MakeMKV, for one) and restore those"
         )
+
+
+def is_broadcast(container: InputContainer) -> bool:
+    """Whether it is in a format made to be joined anywhere, such as TS and VOB, whose clock may jump."""
+    return _has_flag(container, Flags.ts_discont)
+
+
+def is_bare_stream(container: InputContainer) -> bool:
+    """Whether it has no index and no true length, so that only a byte's position can be relied on."""
+    return is_broadcast(container) or _has_flag(container, Flags.no_timestamps)
+
+
+def _has_flag(container: InputContainer, flag: Flags) -> bool:
+    return bool(container.format.flags & cast(int, flag.value))
 
 
 def codec_of(stream: Stream) -> str:

@@ -37,7 +37,7 @@ def survey_stills(folder: Path) -> Survey:
     limits.check_length(folder, frames=count)
     numbers, duration_ticks = np.arange(count), TICKS_PER_SECOND // STILLS_PER_SECOND
     return Survey(
-        ticks=numbers * float(duration_ticks),
+        ticks=(numbers * duration_ticks).astype(np.float64),
         decoding_ticks=numbers * duration_ticks,
         duration_ticks=np.full(count, duration_ticks),
         keys=numbers,

@@ -63,32 +63,41 @@ def summarize(plan: VideoPlan, options: Options, scan: Scan) -> Iterator[tuple[s
     yield "Output", f"{output}, {_color(pictures.format, pictures.light)}{tone_mapped}"
 
 
-def warnings_about(plan: VideoPlan, options: Options, survey: Survey, scan: Scan) -> Iterator[str]:
-    pictures = plan.pictures
+def warnings_about(plan: VideoPlan, options: Options, survey: Survey, scan: Scan) -> list[str]:
+    return [*_flaws(survey, scan), *_irregularities(plan, scan), *_compromises(plan, options)]
+
+
+def _flaws(survey: Survey, scan: Scan) -> Iterator[str]:
     if survey.missing_seconds:
-        yield (
-            f"the file is cut short: about {survey.missing_seconds:.1f} s that its header promises is missing; "
-            "the rest will be restored"
-        )
+        yield f"the file is cut short by about {survey.missing_seconds:.1f} s; what is there will be restored"
     elif survey.damaged or scan.faults:
-        yield "the file is damaged or incomplete; every frame that decodes will be restored, but some may be marred"
+        yield "the file is damaged or incomplete; the frames that decode will be restored, flaws and all"
     if survey.clock_jumps:
         yield f"its clock jumps {_count(survey.clock_jumps, 'time')}; the parts will be joined end to end"
+
+
+def _irregularities(plan: VideoPlan, scan: Scan) -> Iterator[str]:
+    geometry = plan.pictures.geometry
     if plan.timing.cadence == "mixed":
         rate = "" if _is_steady(plan.timing) else ", so the frame rate will vary"
         yield f"its cadence is mixed; every distinct picture will be kept{rate}"
-    if pictures.geometry.placements:
-        yield f"its pictures change size; all will be brought to the usual {pictures.geometry.stored}"
-    if len({aspect for size, aspect in scan.shapes if size == pictures.geometry.stored}) > 1:
-        yield "its aspect ratio changes; all of it will get the usual one, so restore other parts with --start"
-    kept_depth = min(pictures.stored_format.bit_depth, 10)
-    if pictures.format.bit_depth < (options.bit_depth or kept_depth) and (plan.hdr or not options.sdr):
-        yield f"{pictures.encoding.encoder} cannot carry 10 bits, so the output will have {pictures.format.bit_depth}"
+    if geometry.placements:
+        yield f"its pictures change size; all will be brought to the usual {geometry.stored}"
+    if len({aspect for size, aspect in scan.shapes if size == geometry.stored}) > 1:
+        yield "its aspect ratio changes; all will get the usual one, so restore other parts with --start"
+
+
+def _compromises(plan: VideoPlan, options: Options) -> Iterator[str]:
+    pictures, geometry = plan.pictures, plan.pictures.geometry
+    tone_mapped = pictures.source_light.hdr and not plan.hdr
+    wanted_depth = options.bit_depth or (8 if tone_mapped else pictures.stored_format.bit_depth)
+    if pictures.format.bit_depth < min(wanted_depth, 10):
+        yield f"{pictures.encoding.encoder} cannot carry 10 bits, so the output will have 8"
     if plan.hdr and pictures.format.bit_depth < 10:
         yield "HDR in 8 bits shows bands; use 10 bits, or tone-map with --sdr"
-    reframed = any(pictures.geometry.crop) or pictures.geometry.picture != plan.output_size
+    reframed = any(geometry.crop) or geometry.picture != geometry.output
     if reframed and any(track.is_bitmap for track in plan.tracks):
-        yield "picture subtitles keep their own frame, so with a crop or bars some players will stretch them"
+        yield "picture subtitles keep their own frame, so after a crop or bars some players will stretch them"
     if plan.container == "png" and not _is_steady(plan.timing):
         yield "its frame rate varies, and a folder of stills keeps no times"
 
@@ -122,7 +131,7 @@ def _fields(timing: Timing, options: Options, scan: Scan) -> str:
         top_first = timing.recipes[0] in (Recipe.TOP_FIELD_FIRST, Recipe.BOTTOM_FIELD_SECOND)
         text += f", {'top' if top_first else 'bottom'} first"
     if options.deinterlace == "auto" and scan.flagged_interlaced == (timing.cadence == "progressive"):
-        text += f" (it is flagged {'interlaced' if scan.flagged_interlaced else 'progressive'}, but does not look it)"
+        text += f" (though flagged {'interlaced' if scan.flagged_interlaced else 'progressive'})"
     return text
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.format import Flags
 from numpy.typing import NDArray
 
 from upreel.errors import SourceError
@@ -18,7 +17,7 @@ from upreel.video.clocks import Clocks
 from upreel.video.packet_logs import Activity, AudioLog, PacketLog, SubtitleLog, VideoLog
 from upreel.video.plan import TICKS_PER_SECOND, Landmark
 from upreel.video.series import Integers
-from upreel.video.source import read_packets
+from upreel.video.source import is_bare_stream, is_broadcast, read_packets
 
 Times = NDArray[np.float64]
 """Ticks, with NaN for a time that the source does not give."""
@@ -59,7 +58,7 @@ def survey_file(
     """Go through at least the first `seconds` of the file."""
     promised_seconds = _promised_seconds(container, video)
     limits.check_length(source, seconds=promised_seconds)
-    clocks = Clocks(broadcast=bool(container.format.flags & Flags.ts_discont.value))
+    clocks = Clocks(broadcast=is_broadcast(container))
     pictures = VideoLog(video, clocks)
     others: dict[int, PacketLog] = {
         stream.index: AudioLog(stream, clocks) for stream in container.streams.audio
@@ -83,7 +82,7 @@ def survey_file(
 
 def _promised_seconds(container: InputContainer, video: av.VideoStream) -> float:
     """When the header says that the file ends, or 0 in formats where FFmpeg can only guess."""
-    if container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value):
+    if is_bare_stream(container):
         return 0
     if container.format.name == "avi":  # FFmpeg shortens its duration to suit the file's size.
         return float(video.frames * (video.time_base or 0))

@@ -33,4 +33,5 @@ def _text(frame: int, rate: Fraction, drop_frame: bool) -> str:
     tens_of_minutes, rest = divmod(frame, 600 * base - 9 * skipped)
     frame += skipped * (9 * tens_of_minutes + max(0, rest - skipped) // (60 * base - skipped))
     seconds, frames = divmod(frame, base)
-    return f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{';' if skipped else ':'}{frames:02}"
+    clock = f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{clock}{';' if skipped else ':'}{frames:02}"

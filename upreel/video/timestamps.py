@@ -47,7 +47,7 @@ def without_pulldown(ticks: Integers) -> Integers:
     two, three = abs(fields - 2) < 0.1, abs(fields - 3) < 0.1
     late = np.r_[three & (np.r_[False, two[:-1]] | np.r_[two[1:], False]), False]
     late[-1] = len(two) > 2 and two[-1] and late[-3]
-    return ticks + late * (_NTSC_FIELD_TICKS // 2)
+    return np.where(late, ticks + _NTSC_FIELD_TICKS // 2, ticks)
 
 
 def usual_rate(ticks: Integers) -> Fraction:

@@ -72,7 +72,8 @@ def plan_tracks(
         lost.setdefault(_ONLY_PICTURES, []).append("the chapters")
         chapter_count = 0
     # Streams that FFmpeg met only as it read on show in its own account of the file, and nowhere else.
-    if container.dumps_format().count("\n  Stream #") > len(container.streams):
+    account: str = container.dumps_format()  # type: ignore[attr-defined]
+    if account.count("\n  Stream #") > len(container.streams):
         lost["remux the file to MKV first to keep them"] = ["streams that begin only far into the file"]
 
     warnings = [f"{_list(names)} will be left out: {reason}" for reason, names in lost.items()]
@@ -162,7 +163,7 @@ def _audio_encoder(
 
 def _subtitle_encoder(stream: Stream, container: Container) -> str | None:
     codec = codec_of(stream)
-    # Straight from a disc, they do not say what size of picture they are for, and would stay small in a corner.
+    # Straight from a disc they do not say what size of picture they are for, and would sit in a corner.
     unplaced = codec == "dvd_subtitle" and b"size:" not in (stream.codec_context.extradata or b"")
     if codec in _SUBTITLES_COPIED[container] and not unplaced:
         return None

@@ -25,7 +25,7 @@ _FRAMES_PER_REPORT = 8
 def verify(output: Path, plan: VideoPlan, on_frames: OnFrames) -> None:
     count = 0
     try:
-        frames = read_stills(output, 0) if plan.container == "png" else _timed_frames(output, plan)
+        frames = read_stills(output, 0) if plan.container == "png" else _checked_video(output, plan)
         for count, frame in enumerate(frames, 1):
             _expect(f"frame {count - 1}'s size", plan.output_size, Size(frame.width, frame.height))
             if frame.is_corrupt:
@@ -47,37 +47,42 @@ def _expect(what: str, expected: object, actual: object) -> None:
         raise VerificationError(f"expected {what} to be {expected}, but it is {actual}")
 
 
-def _timed_frames(output: Path, plan: VideoPlan) -> Iterator[av.VideoFrame]:
-    delay_seconds = 0.0
-    for number, frame in enumerate(_frames_and_streams(output, plan)):
-        if number < plan.frame_count:
-            expected = plan.time_seconds(number)
-            if number == 0 and 0 < frame.time - expected < _MOST_DELAY_SECONDS:
-                delay_seconds = frame.time - expected
-            if abs(frame.time - delay_seconds - expected) > _FRAME_TIME_SLACK_SECONDS:
-                raise VerificationError(
-                    f"expected frame {number} at {expected:.3f} s, but it is at {frame.time - delay_seconds:.3f} s"
-                )
-        yield frame
-
-
-def _frames_and_streams(output: Path, plan: VideoPlan) -> Iterator[av.VideoFrame]:
-    """The video's frames. The other streams are checked on the way."""
+def _checked_video(output: Path, plan: VideoPlan) -> Iterator[av.VideoFrame]:
+    """The video's frames. Their times and the other streams are checked on the way."""
     with av.open(url(output), metadata_errors="replace") as container:
         _check_contents(container, plan)
-        video = container.streams.video[0]
-        video.codec_context.thread_type = "AUTO"
-        # Nobody sees these pictures, and smoothing them is much of the work.
-        video.codec_context.options = {"skip_loop_filter": "all"}
-        ends: dict[int, int] = {}
-        for packet in container.demux():
-            if packet.stream is video:
-                yield from video.decode(packet)
-            elif packet.pts is not None:
-                ends[packet.stream_index] = max(
-                    packet.pts + (packet.duration or 0), ends.get(packet.stream_index, 0)
-                )
-        _check_ends(container, plan, ends)
+        end_seconds: dict[int, float] = {}
+        yield from _checked_times(_decode_noting_ends(container, end_seconds), plan)
+        _check_sound(container, plan, end_seconds)
+
+
+def _decode_noting_ends(container: InputContainer, end_seconds: dict[int, float]) -> Iterator[av.VideoFrame]:
+    video = container.streams.video[0]
+    video.codec_context.thread_type = "AUTO"
+    # Nobody sees these pictures, and smoothing them is much of the work.
+    video.codec_context.options = {"skip_loop_filter": "all"}
+    last_packets = {}
+    for packet in container.demux():
+        if packet.stream is video:
+            yield from video.decode(packet)
+        elif packet.pts is not None:
+            last_packets[packet.stream_index] = packet
+    for index, last in last_packets.items():
+        end_seconds[index] = float(((last.pts or 0) + (last.duration or 0)) * last.time_base)
+
+
+def _checked_times(frames: Iterator[av.VideoFrame], plan: VideoPlan) -> Iterator[av.VideoFrame]:
+    delay = 0.0
+    for number, frame in enumerate(frames):
+        expected = plan.time_seconds(min(number, plan.frame_count))
+        if number == 0 and 0 < frame.time - expected < _MOST_DELAY_SECONDS:
+            delay = frame.time - expected
+        actual = frame.time - delay
+        if abs(actual - expected) > _FRAME_TIME_SLACK_SECONDS and number < plan.frame_count:
+            raise VerificationError(
+                f"expected frame {number} at {expected:.3f} s, but it is at {actual:.3f} s"
+            )
+        yield frame
 
 
 def _check_contents(container: InputContainer, plan: VideoPlan) -> None:
@@ -89,15 +94,14 @@ def _check_contents(container: InputContainer, plan: VideoPlan) -> None:
         _expect("the number of chapters", plan.chapter_count, len(container.chapters()))
 
 
-def _check_ends(container: InputContainer, plan: VideoPlan, ends: dict[int, int]) -> None:
+def _check_sound(container: InputContainer, plan: VideoPlan, end_seconds: dict[int, float]) -> None:
     """Sound that was copied must last as long as it did. Damaged sound may be shorter once converted."""
     tracks = (track for track in plan.tracks if track.kind == "audio")
     for track, stream in zip(tracks, container.streams.audio, strict=True):
-        if track.end_ticks is None or (track.encoder and stream.index in ends):
+        if track.end_ticks is None or (track.encoder and stream.index in end_seconds):
             continue
-        expected = track.end_ticks / TICKS_PER_SECOND
-        actual = float(ends.get(stream.index, 0) * (stream.time_base or 0))
+        expected, actual = track.end_ticks / TICKS_PER_SECOND, end_seconds.get(stream.index, 0)
         if abs(actual - expected) > _SOUND_END_SLACK_SECONDS:
             raise VerificationError(
-                f"expected audio stream {stream.index} to end at {expected:.3f} s, but it ends at {actual:.3f} s"
+                f"expected stream {stream.index} to end at {expected:.3f} s, but it ends at {actual:.3f} s"
             )
