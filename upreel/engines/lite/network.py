@@ -1,9 +1,10 @@
-"""The network: a causal projector over the aligned past, then an upscaler that corrects a plain enlargement."""
+"""The network: a causal projector over the past, then an upscaler that corrects a plain enlargement."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from einops import einsum, rearrange
@@ -43,6 +44,7 @@ class Shape:
     coarse_layers: int = 4
     fine_width: int = 16
     fine_layers: int = 3
+    tint_width: int = 16
 
     @classmethod
     def of(cls, tensors: Mapping[str, Tensor]) -> "Shape":
@@ -52,14 +54,24 @@ class Shape:
         gate_width, gate_inputs, _, _ = tensors["projector.judge.weight"].shape
         outputs, fine_width, _, _ = tensors["upscaler.tail.weight"].shape
         return cls(
-            scale=math.isqrt(outputs - 2),
+            scale=math.isqrt(outputs),
             depth=(gate_inputs - PICTURE_CHANNELS) // CUES_PER_FRAME,
             gate_width=gate_width,
             coarse_width=len(tensors["upscaler.head.weight"]),
             coarse_layers=layers("upscaler.coarse."),
             fine_width=fine_width,
             fine_layers=layers("upscaler.fine."),
+            tint_width=len(tensors["tinter.head.weight"]),
         )
+
+
+class Correction(NamedTuple):
+    """What the plain enlargement lacks, in float32."""
+
+    detail: Tensor
+    """T x scale² x H x W: luma, for each output pixel under its input pixel."""
+    chroma: Tensor
+    """T x 2 x H x W: Cb and Cr, to add before enlarging."""
 
 
 class Projector(nn.Module):
@@ -75,12 +87,22 @@ class Projector(nn.Module):
         self.filters = nn.Conv2d(shape.gate_width, _BLENDS * shape.depth + _CONTEXT_CHANNELS, 1)
 
     def forward(self, evidence: Evidence) -> Tensor:
-        verdict = self.filters(self.judge(torch.cat([evidence.cues, evidence.picture], 1)).relu_())
-        taps, context = verdict[:, :-_CONTEXT_CHANNELS], verdict[:, -_CONTEXT_CHANNELS:]
-        taps = rearrange(taps, "t (blend lag) h w -> t h w blend lag", blend=_BLENDS)
-        changes = rearrange(evidence.changes, "t (lag pixel) h w -> t h w lag pixel", pixel=4)
-        blends = rearrange(taps @ changes, "t h w blend pixel -> t (blend pixel) h w")
-        return torch.cat([evidence.picture, blends, context], 1)
+        verdict = _mix(self.judge, torch.cat([evidence.cues, evidence.picture], 1)).relu_()
+        taps, context = _mix(self.filters, verdict).tensor_split([-_CONTEXT_CHANNELS], 1)
+        taps = rearrange(taps, "t (blend lag) h w -> lag t blend 1 h w", blend=_BLENDS)
+        changes = rearrange(evidence.changes, "t (lag pixel) h w -> lag t 1 pixel h w", pixel=4)
+        (tap, change), *older = zip(taps, changes, strict=True)
+        blends = tap * change
+        for tap, change in older:
+            blends.addcmul_(tap, change)
+        return torch.cat([evidence.picture, blends.flatten(1, 2), context], 1)
+
+
+def _mix(layer: nn.Conv2d, planes: Tensor) -> Tensor:
+    """A 1x1 convolution as the matrix product that it is, which leaves planes as planes."""
+    assert layer.bias is not None
+    weights = layer.weight.flatten(1).expand(len(planes), -1, -1)
+    return torch.baddbmm(layer.bias[:, None], weights, planes.flatten(2)).unflatten(2, planes.shape[2:])
 
 
 class Upscaler(nn.Module):
@@ -97,13 +119,13 @@ class Upscaler(nn.Module):
         )
         self.bypass = nn.Conv2d(_PROJECTED_CHANNELS, 4 * fine, 1)
         self.fine = nn.ModuleList(nn.Conv2d(fine, fine, 3, padding=1) for _ in range(shape.fine_layers))
-        self.tail = nn.Conv2d(fine, shape.scale**2 + 2, 3, padding=1)
+        self.tail = nn.Conv2d(fine, shape.scale**2, 3, padding=1)
 
     def forward(self, projected: Tensor) -> Tensor:
         cells = _through(self.coarse, self.head(projected)).add_(self.bypass(projected))
         pixels = rearrange(cells, "t (y x c) h w -> t (h y) (w x) c", y=2, x=2)
-        correction: Tensor = self.tail(_through(self.fine, rearrange(pixels, "t h w c -> t c h w")))
-        return correction.float().div_(_CORRECTION_GAIN)
+        detail: Tensor = self.tail(_through(self.fine, rearrange(pixels, "t h w c -> t c h w")))
+        return detail
 
 
 def _through(layers: nn.ModuleList, features: Tensor) -> Tensor:
@@ -112,27 +134,43 @@ def _through(layers: nn.ModuleList, features: Tensor) -> Tensor:
     return features
 
 
+class Tinter(nn.Module):
+    """Mends the chroma of each frame by itself. Left to the upscaler, chroma loses every channel to luma."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.head = nn.Conv2d(PICTURE_CHANNELS, shape.tint_width, 3, padding=1)
+        self.middle = nn.Conv2d(shape.tint_width, shape.tint_width, 3, padding=1)
+        self.tail = nn.Conv2d(shape.tint_width, 2 * 4, 3, padding=1)
+
+    def forward(self, picture: Tensor) -> Tensor:
+        features = self.head(picture)
+        features = self.middle(functional.leaky_relu(features, _LEAK)).add_(features)
+        return unfold(self.tail(functional.leaky_relu_(features, _LEAK)))
+
+
 class LiteNetwork(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
         self.projector = Projector(shape)
         self.upscaler = Upscaler(shape)
+        self.tinter = Tinter(shape)
 
     def forward(self, clip: Tensor, past: Past | None) -> tuple[Tensor, Past]:
         """Enlarge T x 3 x H x W RGB float32 frames, whose sides are multiples of `motion.ALIGNMENT`."""
         evidence, past = observe(clip, past, self.shape.depth)
-        correction = self.correct(evidence).contiguous()
-        detail, chroma = unfold(correction[:, :-2], self.shape.scale), correction[:, -2:]
+        detail, chroma = self.correct(evidence)
+        detail = unfold(detail, self.shape.scale)
         tinted = einsum(_CHROMA_TO_RGB.to(clip), chroma, "rgb plane, t plane h w -> t rgb h w").add_(clip)
         return resize(tinted, Size(detail.shape[3], detail.shape[2])).add_(detail), past
 
-    def correct(self, evidence: Evidence) -> Tensor:
-        """The part that learns. For each input pixel: the luma that its enlargement lacks, then Cb and Cr."""
-        precision = self.upscaler.tail.weight.dtype
-        parts = (part.to(precision, memory_format=torch.channels_last) for part in evidence)
-        correction: Tensor = self.upscaler(self.projector(Evidence(*parts)))
-        return correction
+    def correct(self, evidence: Evidence) -> Correction:
+        """The part that learns. It alone may run in half precision."""
+        evidence = Evidence(*(part.to(self.upscaler.tail.weight.dtype) for part in evidence))
+        detail = self.upscaler(self.projector(evidence).contiguous(memory_format=torch.channels_last))
+        chroma = self.tinter(evidence.picture.contiguous(memory_format=torch.channels_last))
+        return Correction(detail.float() / _CORRECTION_GAIN, chroma.float() / _CORRECTION_GAIN)
 
     @property
     def reach(self) -> int:

@@ -1,0 +1,1 @@
+"""Trains the built-in model. Run `python -m training --help`."""

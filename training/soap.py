@@ -1,0 +1,60 @@
+"""SOAP (Vyas and others, 2024): Adam, run in the axes along which each layer's gradients are uncorrelated.
+
+On a network this small its extra work is slight, and it gets much further than Adam in the same time.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MOMENTUM = 0.95
+_MEMORY = 0.99
+_STEPS_BETWEEN_TURNS = 40
+
+
+class Soap(torch.optim.Optimizer):
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
+        super().__init__(parameters, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def descend(self, learning_rate: float) -> None:
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                gradient = parameter.grad.reshape(len(parameter), -1)
+                direction = _direction(gradient, self.state[parameter])
+                parameter.mul_(1 - learning_rate * group["weight_decay"])
+                parameter.sub_(direction.view(parameter.shape), alpha=learning_rate)
+
+
+def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
+    if not state:
+        state.update(count=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+        for side, length in zip(("rows", "columns"), gradient.shape, strict=True):
+            state[side] = gradient.new_zeros(length, length)
+            state[f"{side}_axes"] = torch.eye(length).to(gradient)
+    count = state["count"] = state["count"] + 1
+    rows, columns = state["rows_axes"], state["columns_axes"]
+    state["mean"].lerp_(gradient, 1 - _MOMENTUM)
+    state["square"].lerp_((rows.T @ gradient @ columns).square_(), 1 - _MEMORY)
+    spread = (state["square"] / (1 - _MEMORY**count)).sqrt_().add_(1e-10)
+    direction: Tensor = rows @ (rows.T @ state["mean"] @ columns).div_(spread) @ columns.T
+
+    state["rows"].addmm_(gradient, gradient.T, beta=_MEMORY, alpha=1 - _MEMORY)
+    state["columns"].addmm_(gradient.T, gradient, beta=_MEMORY, alpha=1 - _MEMORY)
+    if count % _STEPS_BETWEEN_TURNS == 0 or count in (2, 5, 10, 20):
+        _turn(state)
+    return direction.div_(1 - _MOMENTUM**count)
+
+
+def _turn(state: dict[str, Any]) -> None:
+    """Move the axes one power iteration towards the eigenvectors, and carry the variances along."""
+    shares = []
+    for side in ("rows", "columns"):
+        old = state[f"{side}_axes"]
+        image = state[side] @ old
+        order = (old * image).sum(0).argsort(descending=True)
+        new = state[f"{side}_axes"] = torch.linalg.qr(image[:, order]).Q
+        shares.append((new.T @ old).square_())
+    state["square"] = shares[0] @ state["square"] @ shares[1].T
