@@ -12,7 +12,7 @@ from upreel.settings import home
 BUILT_IN: dict[str, dict[str, Any]] = {
     "dvd": {"crop": "auto", "fit": "1920x1080"},
     "vhs": {"crop": "8:0:8:12", "scale": 2},
-    "anime": {"model": "anime", "repeat_tolerance": 2},
+    "anime": {"model": "anime", "repeat_tolerance": 6},
     "share": {
         "container": "mp4",
         "codec": "h264",
