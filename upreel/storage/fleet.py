@@ -58,7 +58,8 @@ class Fleet:
         if owner:
             return (
                 f"the store {self.store.name} belongs to another fleet than the database "
-                f"{self.database.name}; check UPREEL_DATABASE_URL and UPREEL_STORAGE_URL"
+                f"{self.database.name}; check UPREEL_DATABASE_URL and UPREEL_STORAGE_URL, or if that fleet "
+                f"is gone, remove the store's {MARKER} file"
             )
         return (
             f"{self.store.name} is not this fleet's store, which was made at {known}; mount it or set "

@@ -7,6 +7,8 @@ fleet's messages.
 import base64
 import json
 import logging
+import socket
+import sys
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -29,6 +31,9 @@ TASK = "upreel.step"
 TRANSPORT_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 2,
+    # A Redis whose machine loses power closes no connection, and a worker would wait on it for ever.
+    "socket_keepalive": True,
+    "socket_keepalive_options": {socket.TCP_KEEPIDLE: 30} if sys.platform == "linux" else {},
     "max_retries": 0,
     "sep": ":",
     "priority_steps": list(RANKS),
