@@ -38,7 +38,7 @@ def test_a_real_file_comes_out_whole_or_is_refused(shared, checker, tmp_path, na
         "--scale",
         2,
         "--encoder-preset",
-        "superfast",
+        "ultrafast",
     )
     if case["expect"] == "refuse":
         assert source.name in refusal(*command)

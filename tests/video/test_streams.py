@@ -138,6 +138,7 @@ def test_an_excerpt_may_hold_no_subtitles(tmp_path, film, container):
         ("a.m2ts", "pcm_bluray", 48000),
         ("a.avi", "adpcm_ms", 11025),
         ("a.mov", "pcm_mulaw", 8000),
+        ("a.flv", "libmp3lame", 11025),
     ],
 )
 @pytest.mark.parametrize("container", ["mkv", "mp4"])

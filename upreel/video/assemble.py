@@ -91,9 +91,8 @@ def _misplaced(place: int, start: int, number: int) -> VerificationError:
 def _changed_headers(plan: VideoPlan, before: bytes | None, stream: av.VideoStream) -> bytes:
     """Another machine's encoder may write other headers, which H.264 and HEVC can take in mid-stream."""
     headers = stream.codec_context.extradata or b""
-    return (
-        headers if before not in (None, headers) and plan.pictures.encoding.codec in ("h264", "hevc") else b""
-    )
+    has_changed = before not in (None, headers)
+    return headers if has_changed and plan.pictures.encoding.codec in ("h264", "hevc") else b""
 
 
 def _with_headers(packet: Packet, headers: bytes) -> Packet:

@@ -91,18 +91,17 @@ class Frames:
 
 
 def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_first: bool) -> Frames:
+    """`flagged` says that the source calls itself interlaced. That lowers the bar, but proves nothing."""
     count = len(combs)
-    marks, certainty = _marks(combs, _FLAGGED_CONTRAST if flagged or mode != "auto" else _UNFLAGGED_CONTRAST)
-    states = np.zeros(count, np.int64)
-    if mode != "off":
-        entry_costs = _entry_costs(mode, flagged, flagged_bottom_first)
-        states = _likeliest_states(_misfits(marks, certainty), entry_costs)
-    shares: dict[Cadence, float] = {
-        name: _share(_CADENCES[states] == name, certainty) for name in set(_CADENCES[states].tolist())
-    }
-    combed_share = 1 - shares.get("progressive", 0)
-    if mode == "off" or (mode == "auto" and combed_share <= (0 if flagged else _LEAST_UNFLAGGED_SHARE)):
-        return _frames("progressive", np.arange(0, 2 * count + 1, 2), np.zeros(count, bool))
+    untouched = _frames("progressive", np.arange(0, 2 * count + 1, 2), np.zeros(count, bool))
+    if mode == "off":
+        return untouched
+    expected = flagged or mode != "auto"
+    marks, certainty = _marks(combs, _FLAGGED_CONTRAST if expected else _UNFLAGGED_CONTRAST)
+    states = _likeliest_states(_misfits(marks, certainty), _entry_costs(mode, flagged, flagged_bottom_first))
+    shares = _shares(states, certainty)
+    if 1 - shares.get("progressive", 0) <= (0 if expected else _LEAST_UNFLAGGED_SHARE):
+        return untouched
 
     bottom_first = _field_orders(states)
     if shares.get("interlaced", 0) >= _FIELD_RATE_SHARE:
@@ -166,10 +165,10 @@ def _likeliest_states(misfits: Floats, entry_costs: NDArray[np.float64]) -> Inte
     return states
 
 
-def _share(chosen: Booleans, certainty: Floats) -> float:
-    """Of the motion, since still frames fit any pattern."""
-    weights = certainty.astype(np.float64) + 1e-3
-    return float(weights[chosen].sum() / weights.sum())
+def _shares(states: Integers, certainty: Floats) -> dict[Cadence, float]:
+    """Each cadence's part of the motion, since still frames fit any pattern."""
+    cadences, weights = _CADENCES[states], certainty.astype(np.float64) + 1e-3
+    return {name: weights[cadences == name].sum() / weights.sum() for name in set(cadences.tolist())}
 
 
 def _field_orders(states: Integers) -> Booleans:

@@ -9,7 +9,7 @@ from upreel.video.color import format_of
 from upreel.video.filters import Filters
 from upreel.video.geometry import turn_filters
 from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
-from upreel.video.plan import VideoPlan
+from upreel.video.plan import Pictures
 from upreel.video.tone_map import tone_map_filters
 
 _EXACT = "flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
@@ -68,32 +68,30 @@ class Planar:
 class Finisher:
     """Makes the model's input of a whole, planar frame: tone-mapped, upright and cropped."""
 
-    def __init__(self, plan: VideoPlan) -> None:
-        self._plan = plan
-        self._chain = self._filters_for(plan)
+    def __init__(self, pictures: Pictures) -> None:
+        self._format, self._crop = pictures.input_format, pictures.geometry.crop
+        self._chain = _finishing_filters(pictures)
         self._filters: Filters | None = None
 
     def finish(self, frame: VideoFrame) -> Frame:
         if self._chain:
             self._filters = self._filters or Filters(frame, self._chain)
             frame = self._filters.apply(frame)
-        format, crop = self._plan.input_format, self._plan.pictures.geometry.crop
+        format, crop = self._format, self._crop
         layouts = [((1, 1), format.size), *[(format.chroma_step, format.chroma_size)] * 2]
         return tuple(
             plane[crop.top // down :, crop.left // across :][: size.height, : size.width]
             for plane, ((across, down), size) in zip(planes_of(frame), layouts, strict=True)
         )
 
-    @staticmethod
-    def _filters_for(plan: VideoPlan) -> list[str]:
-        stored, wanted, light = plan.pictures.stored_format, plan.input_format, plan.pictures.source_light
-        turns = (
-            [*turn_filters(plan.pictures.geometry.turn), "copy"] if any(plan.pictures.geometry.turn) else []
-        )
-        if light.hdr and not plan.hdr:
-            rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
-            mapping = [*_conversion(stored, rgb, stored.size), *tone_map_filters(light)]
-            return [*mapping, *_conversion(rgb, wanted, stored.size), *turns]
-        if wanted.chroma_step != stored.chroma_step:
-            return [*_conversion(stored, wanted, stored.size), *turns]
-        return turns
+
+def _finishing_filters(pictures: Pictures) -> list[str]:
+    stored, wanted = pictures.stored_format, pictures.input_format
+    filters = []
+    if pictures.tone_mapped:
+        rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
+        filters += [*_conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_light)]
+        filters += _conversion(rgb, wanted, stored.size)
+    elif wanted.chroma_step != stored.chroma_step:
+        filters += _conversion(stored, wanted, stored.size)
+    return [*filters, *turn_filters(pictures.geometry.turn)]

@@ -27,27 +27,24 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
     """Frames in the plan's `input_format`, from `start_frame` up to but without `end_frame`."""
     if start_frame >= end_frame:
         return
-    needs_neighbours = bool(plan.timing.recipes.values[start_frame:end_frame].any())
-    first = max(0, plan.timing.source_frames[start_frame] - needs_neighbours)
-    planar = Planar(plan.reading.codec, plan.pictures.stored_format, plan.pictures.geometry.placements)
-    finisher = Finisher(plan)
+    pictures = plan.pictures
+    numbers = plan.timing.source_frames.values[start_frame:end_frame].tolist()
+    recipes = plan.timing.recipes.values[start_frame:end_frame].tolist()
+    first = max(0, numbers[0] - 1) if any(recipes) else numbers[0]
+    planar = Planar(plan.reading.codec, pictures.stored_format, pictures.geometry.placements)
+    finisher = Finisher(pictures)
     with closing(frames_from(source, plan.reading, first)) as decoded:
         window = _Window(map(planar.convert, decoded), first)
         deinterlacer = _Deinterlacer(window)
-        for frame in range(start_frame, end_frame):
-            number, recipe = plan.timing.source_frames[frame], Recipe(plan.timing.recipes[frame])
-            picture = window.get(number)
-            if picture is None:
-                raise SourceError(
-                    f"{source}: it now ends before frame {frame}; did it change during the job?"
-                )
+        for number, recipe in zip(numbers, recipes, strict=True):
+            frame = window.get(number)
+            if frame is None:
+                raise SourceError(f"{source}: it has fewer frames than when it was planned; has it changed?")
             if recipe in _FIELDS:
-                picture = deinterlacer.field(number, *_FIELDS[recipe])
+                frame = deinterlacer.field(number, *_FIELDS[recipe])
             elif recipe != Recipe.WHOLE:
-                picture = _weave(
-                    picture, window.get(number - 1) or picture, recipe, plan.pictures.stored_format
-                )
-            yield finisher.finish(picture)
+                frame = _weave(frame, window.get(number - 1) or frame, recipe, pictures.stored_format)
+            yield finisher.finish(frame)
 
 
 class _Window:

@@ -31,8 +31,9 @@ def turn_of(frame: VideoFrame) -> Turn:
 
 
 def turn_filters(turn: Turn) -> list[str]:
-    filters = ("transpose=cclock_flip", "hflip", "vflip")
-    return [name for name, wanted in zip(filters, turn, strict=True) if wanted]
+    # Until it is copied, a flipped frame is merely read bottom up, which numpy would not know.
+    filters = (["transpose=cclock_flip"], ["hflip"], ["vflip", "copy"])
+    return [name for names, wanted in zip(filters, turn, strict=True) if wanted for name in names]
 
 
 def turn_edges(stored: Edges, turn: Turn) -> Edges:

@@ -16,7 +16,7 @@ _MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}
 # Encoders count samples, so a gap in the source has to be filled with silence.
 _FILL_GAPS = "aresample=async=1:min_hard_comp=0.05"
-_OPUS_LAYOUTS = "aformat=channel_layouts=mono|stereo|3.0|quad|5.0|5.1|6.1|7.1"
+_OPUS_SURROUND = "aformat=channel_layouts=quad|5.0|5.1|6.1|7.1"
 
 _VIDEO_INPUT, _SOURCE_INPUT, _SUBTITLE_INPUT = "0", "1", "2"
 
@@ -107,8 +107,10 @@ def _track_output(track: Track, index: int) -> Iterator[str]:
     yield from ("-map", f"{_SUBTITLE_INPUT if track.kind == 'subtitle' else _SOURCE_INPUT}:{track.stream}")
     yield from _options(index, c=track.encoder or "copy", disposition="+".join(track.dispositions) or "0")
     if track.kind == "audio" and track.encoder:
-        filters = f"{_FILL_GAPS},{_OPUS_LAYOUTS}" if track.encoder == "libopus" else _FILL_GAPS
-        yield from _options(index, filter=filters)
+        is_opus_surround = track.encoder == "libopus" and track.channels > 2
+        yield from _options(
+            index, filter=f"{_FILL_GAPS},{_OPUS_SURROUND}" if is_opus_surround else _FILL_GAPS
+        )
         if track.encoder in _KILOBITS_PER_CHANNEL:
             yield from _options(index, b=f"{_KILOBITS_PER_CHANNEL[track.encoder] * track.channels}k")
 

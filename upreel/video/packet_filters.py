@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from upreel.video.plan import TICKS_PER_SECOND, Timing, Track
 
 # Sound before the start is hidden by the source, but a decoder needs a little of it to warm up.
-_WARM_UP_SECONDS = 0.1
+_WARM_UP_SECONDS = 0.05
 
 
 def seconds(ticks: int) -> str:
@@ -36,7 +36,8 @@ def track_filters(track: Track, timing: Timing) -> str:
 
 def _reasons_to_drop(track: Track, timing: Timing) -> Iterator[str]:
     if track.kind == "audio":
-        yield f"lt(pts*tb,{-0.001 if timing.excerpt else -_WARM_UP_SECONDS})*not(eq(pts,nopts))"
+        too_early = "lt(pts*tb,-0.001)" if timing.excerpt else f"lt((pts+d)*tb,{-_WARM_UP_SECONDS})"
+        yield f"{too_early}*not(eq(pts,nopts))"
     else:
         yield "lt(pts,0)*lte(pts+d,0)"
         if timing.excerpt:

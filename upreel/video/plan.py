@@ -206,6 +206,10 @@ class Pictures(Value):
     encoding: Encoding
 
     @property
+    def tone_mapped(self) -> bool:
+        return self.source_light.hdr and not self.light.hdr
+
+    @property
     def output_format(self) -> FrameFormat:
         return replace(self.format, size=self.geometry.output)
 

@@ -101,9 +101,14 @@ def main_video(source: Path, container: InputContainer) -> av.VideoStream:
     readable = [stream for stream in videos if stream.codec_context]
     if not readable:
         raise SourceError(f"{source}: its video is in a codec that FFmpeg cannot decode; convert it first")
-    video = max(readable, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
+    video = max(readable, key=_prominence)
     limits.check_size(source, Size(video.width, video.height))
     return video
+
+
+def _prominence(video: av.VideoStream) -> tuple[bool, bool, int]:
+    may_be_a_poster = codec_of(video) in ("mjpeg", "png")
+    return not may_be_a_poster, bool(video.disposition & Disposition.default), video.width * video.height
 
 
 def read_packets(container: InputContainer, *streams: Stream) -> Iterator[Packet]:

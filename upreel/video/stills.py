@@ -59,7 +59,7 @@ def read_stills(folder: Path, first: int) -> Iterator[av.VideoFrame]:
         if any(turn := turn_of(frame)):
             kind = (turn, frame.width, frame.height, frame.format.name)
             if kind not in turners:
-                turners = {kind: Filters(frame, [*turn_filters(turn), "copy", "sidedata=delete"])}
+                turners = {kind: Filters(frame, [*turn_filters(turn), "sidedata=delete"])}
             frame = turners[kind].apply(frame)
         frame.pts = number
         yield frame

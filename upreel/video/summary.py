@@ -58,7 +58,7 @@ def summarize(plan: VideoPlan, options: Options, scan: Scan) -> Iterator[tuple[s
     others = {"chapter": plan.chapter_count, "cover": counts["cover"], "attachment": counts["attachment"]}
     if kept := [_count(count, noun) for noun, count in others.items() if count]:
         yield "Also kept", ", ".join(kept)
-    tone_mapped = ", tone-mapped" if pictures.source_light.hdr and not plan.hdr else ""
+    tone_mapped = ", tone-mapped" if pictures.tone_mapped else ""
     output = f"{plan.container.upper()}, {pictures.encoding.codec}, {plan.output_size}"
     yield "Output", f"{output}, {_color(pictures.format, pictures.light)}{tone_mapped}"
 
@@ -89,8 +89,7 @@ def _irregularities(plan: VideoPlan, scan: Scan) -> Iterator[str]:
 
 def _compromises(plan: VideoPlan, options: Options) -> Iterator[str]:
     pictures, geometry = plan.pictures, plan.pictures.geometry
-    tone_mapped = pictures.source_light.hdr and not plan.hdr
-    wanted_depth = options.bit_depth or (8 if tone_mapped else pictures.stored_format.bit_depth)
+    wanted_depth = options.bit_depth or (8 if pictures.tone_mapped else pictures.stored_format.bit_depth)
     if pictures.format.bit_depth < min(wanted_depth, 10):
         yield f"{pictures.encoding.encoder} cannot carry 10 bits, so the output will have 8"
     if plan.hdr and pictures.format.bit_depth < 10:

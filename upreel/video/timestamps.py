@@ -65,10 +65,8 @@ def usual_rate(ticks: Integers) -> Fraction:
 
 def steadied(ticks: Integers, precision_ticks: float) -> Integers:
     """Undo the rounding of a container that counts in milliseconds, if a steady rate explains every time."""
-    steady = (
-        np.rint(np.arange(len(ticks)) * float(TICKS_PER_SECOND / usual_rate(ticks))).astype(np.int64)
-        + ticks[0]
-    )
+    frame_ticks = float(TICKS_PER_SECOND / usual_rate(ticks))
+    steady = ticks[0] + np.rint(np.arange(len(ticks)) * frame_ticks).astype(np.int64)
     errors = abs(steady - ticks)
     allowed = min(precision_ticks, _MILLISECOND_TICKS) + 1
     return steady if errors[:-1].max() <= allowed and errors[-1] <= 2 * allowed else ticks

@@ -6,7 +6,7 @@ from pathlib import Path
 from upreel.errors import OptionError
 from upreel.options import Options
 from upreel.video import timestamps
-from upreel.video.cadence import plan_frames
+from upreel.video.cadence import Mode, plan_frames
 from upreel.video.cuts import find_cuts, first_frames
 from upreel.video.glance import Glance
 from upreel.video.plan import TICKS_PER_SECOND, Span, Timing
@@ -15,6 +15,7 @@ from upreel.video.series import Integers, Series
 from upreel.video.survey import Survey
 
 _NEVER_INTERLACED = ("stills", "gif", "apng")
+_SMALLEST_INTERLACED = 16
 _HOLD_TICKS = TICKS_PER_SECOND // 4
 """A frame that is on screen for longer may be cut into by --start and --duration."""
 _ROUNDING_TICKS = TICKS_PER_SECOND // 2000
@@ -28,9 +29,7 @@ def asked_span(options: Options, survey: Survey) -> Span:
 def plan_timing(source: Path, options: Options, glance: Glance, survey: Survey, scan: Scan) -> Timing:
     frames = plan_frames(
         scan.measures.combs,
-        "off"
-        if options.deinterlace == "auto" and scan.reading.codec in _NEVER_INTERLACED
-        else options.deinterlace,
+        _deinterlace_mode(options, scan),
         flagged=scan.flagged_interlaced,
         flagged_bottom_first=glance.flagged_bottom_first,
     )
@@ -59,6 +58,12 @@ def plan_timing(source: Path, options: Options, glance: Glance, survey: Survey, 
         cadence=frames.cadence,
         cuts=tuple(cut - first for cut in cuts if first < cut < stop),
     )
+
+
+def _deinterlace_mode(options: Options, scan: Scan) -> Mode:
+    too_small = any(min(format.size) < _SMALLEST_INTERLACED for format in scan.formats)
+    has_no_fields = options.deinterlace == "auto" and scan.reading.codec in _NEVER_INTERLACED
+    return "off" if too_small or has_no_fields else options.deinterlace
 
 
 def _frames_within(source: Path, ticks: Integers, asked: Span, survey: Survey) -> tuple[int, int]:

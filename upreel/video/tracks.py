@@ -22,6 +22,7 @@ _AUDIO_COPIED: dict[Container, set[str]] = {
     "webm": {"opus", "vorbis"},
 }
 _AUDIO_ENCODERS: dict[Container, str] = {"mkv": "flac", "mp4": "aac", "mov": "pcm_s24le", "webm": "libopus"}
+_SLOWEST_MP4_MP3 = 16_000
 _MOST_CHANNELS_ENCODED = 8
 _MOST_PACKETS_TO_DROP = 1000
 
@@ -152,6 +153,7 @@ def _audio_encoder(
 ) -> str | None:
     if not stream.codec_context or not stream.codec_context.sample_rate or not stream.codec_context.channels:
         raise _CannotKeep("FFmpeg cannot read this kind of sound")
+    must_convert |= codec_of(stream) == "mp3" and container == "mp4" and stream.sample_rate < _SLOWEST_MP4_MP3
     if not must_convert and codec_of(stream) in ({"aac"} if for_phones else _AUDIO_COPIED[container]):
         return None
     if stream.codec_context.channels <= _MOST_CHANNELS_ENCODED:

@@ -17,7 +17,7 @@ from upreel.video.stills import read_stills
 # Matroska rounds to the millisecond.
 _FRAME_TIME_SLACK_SECONDS = 0.0015
 # It also has no times below zero, so sound that warms up before the start puts everything back.
-_MOST_DELAY_SECONDS = 0.25
+_MOST_DELAY_SECONDS = 0.5
 _SOUND_END_SLACK_SECONDS = 1.0
 _FRAMES_PER_REPORT = 8
 
