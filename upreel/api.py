@@ -4,11 +4,12 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from upreel.errors import JobError, OptionError, UpreelError
 from upreel.jobs import local
-from upreel.jobs.intake import Decision, Order, carry_out, decide
+from upreel.jobs.intake import Decision, carry_out, decide
+from upreel.jobs.order import Order
 from upreel.jobs.outputs import Destination
 from upreel.jobs.waiting import as_ended
 from upreel.jobs.work import Workbench
@@ -103,18 +104,29 @@ def restore(
     """Restore one video in this process, as `upreel restore` does, and return where the output is.
 
     Options are the command's flags, such as `scale=4`, `preset="dvd"` or `encoder_preset="slow"`.
-    Raises UpreelError, whose message names the cause.
+    Raises UpreelError, whose message names the cause. An error in `on_progress` stops the job, resumably.
     """
     fleet, workbench = open_local(), Workbench(device, gpu_memory)
     order = Order.checked(_destination(output), resolve_options(options), local=True, overwrite=overwrite)
+    workbench.check_device()
     job = _recorded(fleet, _decided(fleet, source, order))
 
     def report(now: local.Progress) -> None:
-        if on_progress:
-            done = {"plan": 0, "segment": now.frames_done, "assemble": now.frames_total or 0}[now.stage]
-            on_progress(Progress(done, now.frames_total))
+        done = {"plan": 0, "segment": now.frames_done, "assemble": now.frames_total or 0}[now.stage]
+        try:
+            if on_progress:
+                on_progress(Progress(done, now.frames_total))
+        except Exception as error:
+            raise _CallerStopped(error) from None
 
-    return _output_of(local.run_local(fleet, job.id, workbench, report) if job.live else job)
+    try:
+        return _output_of(local.run_local(fleet, job.id, workbench, report) if job.live else job)
+    except _CallerStopped as stop:
+        raise stop.args[0] from None
+
+
+class _CallerStopped(KeyboardInterrupt):
+    """Carries a callback's error past the step's own handling, as Ctrl-C goes: the job stays resumable."""
 
 
 def submit(
@@ -126,7 +138,7 @@ def submit(
     **options: Any,
 ) -> Job:
     """Queue one video for the workers, as `upreel submit` does. Options and errors are as for `restore`."""
-    if priority not in ("urgent", "normal", "background"):
+    if priority not in get_args(values.Priority):
         raise OptionError(f"priority {priority!r}: choose urgent, normal or background")
     fleet = open_fleet()
     order = Order.checked(
@@ -161,5 +173,5 @@ def _recorded(fleet: Fleet, decision: Decision) -> values.Job:
 
 def _output_of(job: values.Job) -> str:
     if job.state != "done":
-        raise JobError(job.error or f"job {job.id} was {job.state}")
+        raise JobError(job.failure)
     return job.output

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from datetime import time
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -68,14 +69,18 @@ def _word(value: Any) -> Any:
 
 def _crop(value: Any) -> Any:
     value = _word(value)
+    if value in ("off", "none"):
+        return None
     if not isinstance(value, str) or value == "auto":
         return value
     if not re.fullmatch(r"\d+(:\d+){3}", value):
-        raise ValueError("write auto, or the pixels to cut as LEFT:TOP:RIGHT:BOTTOM, such as 8:0:8:12")
+        raise ValueError("write auto, off, or the pixels to cut as LEFT:TOP:RIGHT:BOTTOM, such as 8:0:8:12")
     return value.split(":")
 
 
 def _seconds(value: Any) -> Any:
+    if isinstance(value, time):  # as TOML reads an unquoted 00:01:30
+        value = value.isoformat()
     if not isinstance(value, str):
         return value
     if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", value.strip()):
@@ -97,6 +102,7 @@ def _pairs(value: Any) -> Any:
 
 
 Word = BeforeValidator(_word)
+NameOrPath = Annotated[str, Field(min_length=1), BeforeValidator(str)]
 Pixels = Annotated[int, Field(ge=0)]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 
@@ -104,10 +110,10 @@ Seconds = Annotated[float, BeforeValidator(_seconds)]
 class Options(Value):
     """Everything that decides what a job makes. None leaves the choice to the plan."""
 
-    model: str = Field("lite", min_length=1)
+    model: NameOrPath = "lite"
     model_option: Annotated[dict[str, str], BeforeValidator(_pairs)] = {}
     lora: Annotated[tuple[Lora, ...], BeforeValidator(_several)] = ()
-    pre_model: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
+    pre_model: Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)] = ()
     strength: float = Field(1.0, ge=0, le=1)
     color_fix: Annotated[ColorFix | None, Word] = None
     repeat_tolerance: float = Field(0.0, ge=0, le=16)
@@ -138,6 +144,10 @@ class Options(Value):
     tile: int | None = Field(None, ge=16)
     segment_seconds: float = Field(20.0, gt=0)
     seed: int = Field(0, ge=0, lt=2**32)
+
+    @property
+    def encodes_on_gpu(self) -> bool:
+        return (self.codec or "").endswith("_nvenc")
 
     @field_validator("*", mode="before")
     @classmethod

@@ -14,7 +14,6 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "vhs": {"crop": "8:0:8:12", "scale": 2},
     "anime": {"model": "anime", "repeat_tolerance": 6},
     "share": {
-        "container": "mp4",
         "codec": "h264",
         "crf": 20,
         "bit_depth": 8,

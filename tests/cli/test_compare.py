@@ -53,3 +53,11 @@ def test_an_input_is_never_written_over():
 def test_different_shapes_are_refused():
     make_video("b.mkv", 2, (64, 64))
     assert "shape" in refusal("compare", "a.mkv", "b.mkv")
+
+
+@pytest.mark.parametrize("result", ["b.mkv", "b.mov"])
+def test_a_source_is_cropped_and_cut_as_it_was_for_the_result(result):
+    selection = ("--scale", "1", "--crop", "4:0:4:6", "--start", "0.08")
+    upreel("restore", "a.mkv", "-o", result, "--model", "nearest", "--codec", "ffv1", *selection)
+    scores = upreel_json("compare", "a.mkv", result)
+    assert (scores["frames"], scores["psnr"]) == (4, 100)

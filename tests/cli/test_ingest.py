@@ -231,3 +231,59 @@ def test_watching_takes_files_as_they_come(drop, monkeypatch):
     monkeypatch.setattr("upreel.cli.ingest.sleep", between_scans)
     drop.scan("--watch", status=130)
     assert files_in(drop.out) == ["a.mkv", "b.mkv"]
+
+
+@pytest.mark.parametrize("old_one", ["deleted", "renamed"])
+def test_a_camera_that_reuses_a_name_loses_no_earlier_output(drop, old_one):
+    for frames in (2, 3, 4):
+        source = drop.add("00001.mkv", frames)
+        drop.scan()
+        if old_one == "renamed":
+            source.rename(drop.folder / f"kept {frames}.mkv")
+        else:
+            source.unlink()
+            drop.scan()
+    assert sorted(len(read_numbers(path)) for path in drop.out.iterdir()) == [2, 3, 4]
+    assert len(jobs()) == 3
+
+
+def test_a_file_that_was_away_for_a_while_is_known_again(drop, tmp_path):
+    away = drop.add("a.mkv").rename(tmp_path / "a.mkv")
+    for _ in range(2):
+        away.rename(drop.folder / "a.mkv")
+        drop.scan()
+        (drop.folder / "a.mkv").rename(away)
+        drop.scan()
+    assert len(jobs()) == 1
+
+
+def test_an_output_edited_while_its_job_waits_is_kept(drop, monkeypatch):
+    drop.add("a.mkv", 2)
+    drop.scan()
+    drop.add("a.mkv", 3)
+    with monkeypatch.context() as patch:
+        patch.setattr("upreel.cli.ingest.run_here", lambda fleet, job, *_, **__: job)
+        drop.scan()
+    (drop.out / "a.mkv").write_text("my edit")
+    assert "changed during its job" in drop.scan(status=1)
+    assert (drop.out / "a.mkv").read_text() == "my edit"
+
+
+def test_mending_a_refused_option_starts_the_job_again(drop):
+    drop.add("a.mkv")
+    (drop.folder / "upreel.toml").write_text('codec = "h256"')
+    assert "a.mkv: codec h256" in drop.scan(status=1)
+    (drop.folder / "upreel.toml").write_text('codec = "h264"')
+    drop.scan()
+    assert files_in(drop.out) == ["a.mkv"]
+
+
+def test_a_local_scan_says_when_a_job_is_the_workers(drop):
+    drop.add("a.mkv")
+    drop.queue()
+    assert "upreel cancel" in drop.scan(status=1)
+
+
+def test_a_dry_run_says_that_files_are_settling(drop):
+    drop.add("a.mkv")
+    assert "1 left for a later scan" in drop.scan("--settle", "60", "--dry-run")

@@ -92,3 +92,10 @@ def test_a_dry_run_tells_all_and_does_nothing(tmp_path, command):
 def test_a_folder_of_videos_is_refused(tmp_path):
     make_video(tmp_path / "a.mkv", 2)
     assert "name one of them" in refusal("preview", tmp_path)
+
+
+def test_a_file_that_was_cut_short_is_estimated_by_what_it_holds(tmp_path):
+    source = make_video(tmp_path / "a.mkv", 600, rate=5)
+    source.write_bytes(source.read_bytes()[: source.stat().st_size // 10])
+    (row,) = upreel_json("restore", source, *QUICK, "--dry-run")
+    assert 30 < row["frames"] < 70

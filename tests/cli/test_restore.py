@@ -14,6 +14,7 @@ from PIL import Image
 from tests.commands import QUICK, files_in, refusal, start_upreel, upreel, upreel_json
 from tests.toy_engines import Smear, Stateless, doubled
 from tests.videos import make_video, picture, read_numbers, read_planes, read_times, write_video
+from upreel import restore
 from upreel.engines.library import Loaded
 from upreel.storage.fleet import open_local
 
@@ -133,10 +134,13 @@ def test_bad_input_is_one_line_and_leaves_nothing(clip, monkeypatch, arguments, 
 
 
 def test_an_output_never_replaces_another_source(tmp_path):
-    sources = [make_video(tmp_path / name, 2) for name in ("x/a.mkv", "a.mkv")]
-    content = sources[1].read_bytes()
-    upreel("restore", *sources, "-o", tmp_path, "--overwrite", *QUICK, status=1)
-    assert sources[1].read_bytes() == content
+    sources = [make_video(tmp_path / name, 2) for name in ("a.mkv", "out/a.mkv", "out/a.mkv.mkv")]
+    contents = [source.read_bytes() for source in sources]
+    assert (
+        "is a source too"
+        in upreel("restore", *sources, "-o", tmp_path / "out", "--overwrite", *QUICK, status=1).stderr
+    )
+    assert [source.read_bytes() for source in sources] == contents
 
 
 def test_a_wrong_value_is_a_wrong_command_line(clip):
@@ -262,3 +266,62 @@ def test_commands_that_run_no_model_import_neither_torch_nor_pyav(clip, argument
         [sys.executable, "-c", code, *arguments], cwd=clip.parent, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def stop_after_a_segment(*arguments, **options):
+    def stop(progress):
+        if progress.frames_done > 6:
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        restore(*arguments, model="nearest", codec="ffv1", segment_seconds=0.2, on_progress=stop, **options)
+
+
+def test_a_slip_in_a_flag_costs_no_finished_segment(clip, home):
+    stop_after_a_segment(clip)
+    (first,) = (home / "store").glob("jobs/*/0*")
+    refusal("restore", clip, "--model", "nearest", "--container", "mkv", "--codec", "ffv2")
+    assert first.exists()
+    (job,) = upreel_json("restore", clip, *QUICK, "--segment-seconds", "0.2")
+    assert [step["attempts"] for step in upreel_json("status", job["id"])[0]["steps"]] == [1, 1, 2, 1]
+
+
+def test_segments_made_with_other_options_go_once_the_output_is_made(clip, home):
+    stop_after_a_segment(clip)
+    assert files_in(home / "store" / "jobs")
+    upreel("restore", clip, *QUICK)
+    assert not files_in(home / "store" / "jobs")
+
+
+def test_overwrite_may_be_given_when_resuming(clip):
+    stop_after_a_segment(clip)
+    clip.with_name("clip.upreel.mkv").write_text("in the way")
+    upreel("restore", clip, *QUICK, "--segment-seconds", "0.2", "--overwrite")
+    assert len(read_numbers(clip.with_name("clip.upreel.mkv"))) == 10
+
+
+def test_a_star_may_catch_the_outputs_of_the_last_run(clip):
+    for _ in range(2):
+        upreel("restore", *clip.parent.iterdir(), *QUICK)
+    assert files_in(clip.parent) == ["clip.mp4", "clip.upreel.mkv"]
+
+
+def test_a_failed_job_does_not_hide_a_done_one(clip):
+    upreel("restore", clip, *QUICK)
+    refusal("restore", clip, *QUICK, "--overwrite", "--start", "99")
+    assert "done already" in upreel("restore", clip, *QUICK).stderr
+
+
+def test_names_that_only_look_partial_are_taken(tmp_path):
+    for name in ("Wedding.Part.1/a.mkv", "~1987.mkv"):
+        make_video(tmp_path / "in" / name, 2)
+    upreel("restore", tmp_path / "in", "-o", tmp_path / "out", *QUICK)
+    assert files_in(tmp_path / "out") == files_in(tmp_path / "in")
+
+
+def test_files_of_one_name_from_two_folders_both_get_an_output(tmp_path):
+    sources = [make_video(tmp_path / folder / "a.mkv", frames) for folder, frames in (("x", 2), ("y", 3))]
+    for _ in range(2):
+        outputs = upreel("restore", *sources, "-o", tmp_path / "out", *QUICK).stdout.splitlines()
+        assert [len(read_numbers(output)) for output in outputs] == [2, 3]
+    assert len(upreel_json("status")) == 2

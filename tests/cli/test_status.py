@@ -74,3 +74,11 @@ def test_wait_fails_for_a_job_that_did_not_end_well(job_id):
 
 def test_an_unknown_job_is_one_line():
     assert "no such job" in refusal("status", "abc")
+
+
+def test_submitting_again_can_make_a_job_urgent(job_id, tmp_path):
+    fleet = open_fleet()
+    (before,) = fleet.backlog.tickets_of([job_id])
+    upreel("submit", tmp_path, *QUICK, "--priority", "urgent")
+    (after,) = fleet.backlog.tickets_of([job_id])
+    assert after.lane.rank < before.lane.rank

@@ -64,8 +64,8 @@ def test_control_commands_go_on_past_a_job_that_refuses(yard):
     job, local = yard.add("a"), yard.add("b", local=True)
     result = yard.run("cancel", "nonsense", job.id.upper(), local.id)
     assert (result.exit_code, result.stdout) == (1, f"{job.id} cancelled\n{local.id} cancelled\n")
-    result = yard.run("retry", local.id, job.id)
-    assert (result.exit_code, result.stdout) == (1, f"{job.id} retried\n")
+    result = yard.run("retry", local.id, "nonsense", job.id)
+    assert (result.exit_code, result.stdout) == (1, f"{local.id} retried\n{job.id} retried\n")
     assert "is a local job" in result.stderr and "the work is recorded" in result.stderr
     assert [yard.run(command).exit_code for command in ("cancel", "retry")] == [2, 2]
     assert "no such worker" in yard.run("drain", "nobody").stderr

@@ -56,7 +56,9 @@ class Commands(click.Group):
             complain(error)
             ctx.exit(1)
         except KeyboardInterrupt:
-            click.echo("Interrupted. Finished work is kept: run the same command again to resume.", err=True)
+            advice = " Finished work is kept: run the same command again to resume."
+            resumes = ctx.invoked_subcommand in ("restore", "ingest", "submit")
+            click.echo(f"Interrupted.{advice if resumes else ''}", err=True)
             ctx.exit(130)
 
 

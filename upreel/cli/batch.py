@@ -64,7 +64,7 @@ class Batch:
     def note_end(self, job: "Job") -> bool:
         """Report a job that did not end well. Returns whether it is done."""
         if job.state != "done":
-            self.fail(job.error or f"job {job.id} was {job.state}")
+            self.fail(job.failure)
         return job.state == "done"
 
     def finish(self) -> None:

@@ -37,10 +37,12 @@ def compare(
     reference, result = local_source(a), local_source(b)
     if side_by_side and side_by_side.suffix.lower() not in (".mp4", ".mkv", ".mov"):
         raise click.BadParameter("end its name with .mp4, .mkv or .mov", param_hint="--side-by-side")
+    own_plot = Path(f"{result.stem}.compare.png")
+    plot = plot or own_plot
     for named in filter(None, (plot, side_by_side)):
         for source in (reference, result):
             check_output(str(named.absolute()), source, None)
-        if named.exists() and not overwrite:
+        if named.exists() and not overwrite and named is not own_plot:
             raise OutputError(f"{named}: exists already; give --overwrite to replace it")
         named.parent.mkdir(parents=True, exist_ok=True)
 
@@ -50,7 +52,6 @@ def compare(
     with progress(result.relative.name) as show:
         paths = Path(reference.place), Path(result.place)
         scores = compare_videos(*paths, side_by_side, lambda done: show("comparing", done, None))
-    plot = plot or Path(f"{result.stem}.compare.png")
     write_plot(scores, plot)
     means = mean_scores(scores)
     if as_json:

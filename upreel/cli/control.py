@@ -54,11 +54,11 @@ def retry(jobs: tuple[str, ...], failed: bool, overwrite: bool, as_json: bool) -
     broker = connect(fleet)
 
     def queue_again(job_id: str) -> None:
-        if fleet.record.get(job_id).local:
-            raise JobError(f"{job_id}: is a local job; to resume it, run the command that made it again")
         fleet.record.retry(job_id, overwrite=overwrite)
+        if fleet.record.get(job_id).local:
+            click.echo(f"{job_id}: is a local job, and resumes when its command is next run", err=True)
 
-    chosen = jobs or [job.id for job in fleet.record.still_failed() if not job.local]
+    chosen = jobs or [job.id for job in fleet.record.still_failed()]
     retried = _for_each(fleet, chosen, queue_again)
     broker.send_jobs(retried)
     _finish(retried, len(chosen), "retried", as_json)

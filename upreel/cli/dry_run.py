@@ -47,7 +47,7 @@ def _facts(fleet: "Fleet", estimator: "Estimator", decision: "Decision") -> dict
     if decision.action == "skip" or is_url(job.source):
         return facts | dict.fromkeys(_ESTIMATED) | {"warnings": []}
     estimate = estimator.for_job(fleet, job)
-    done = decision.earlier.frames_done if decision.earlier and decision.action == "resume" else 0
+    done = decision.same.frames_done if decision.same else 0
     seconds = max(0, estimate.frames - done) / estimate.frames_per_second
     values = (*estimate.size, estimate.frames, estimate.output_bytes, seconds, estimate.basis)
     return facts | dict(zip(_ESTIMATED, values, strict=True)) | {"warnings": estimate.sample.warnings}

@@ -1,5 +1,6 @@
 """`upreel ingest`: a drop folder, scanned from cron or watched."""
 
+import sys
 from time import sleep
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from upreel.jobs.ingest import DropFolder
     from upreel.jobs.work import Workbench
     from upreel.storage.fleet import Fleet
-    from upreel.storage.values import Priority
+    from upreel.storage.values import Job, Priority
 
 
 @click.command()
@@ -63,9 +64,9 @@ def ingest(
       upreel ingest /srv/drop -o /srv/restored --local
     """
     from upreel.jobs.ingest import DropFolder
-    from upreel.jobs.intake import Order
+    from upreel.jobs.order import Order
     from upreel.jobs.outputs import Destination
-    from upreel.jobs.scan import Scan
+    from upreel.jobs.scan import scan
     from upreel.jobs.work import Workbench
     from upreel.storage.fleet import open_fleet, open_local
     from upreel.storage.places import absolute
@@ -76,16 +77,30 @@ def ingest(
     )
     drop = DropFolder(absolute(folder), absolute(output), given_options(flags), order, settle, redo)
     fleet, workbench, batch = open_local() if local else open_fleet(), Workbench(device, gpu_memory), Batch()
+    if local:
+        workbench.check_device()
     if dry_run:
-        findings = Scan(fleet, drop).run()
+        findings = scan(fleet, drop)
         for problem in findings.problems.values():
             batch.fail(problem)
+        _mention_settling(findings.settling, drop)
         print_estimates(fleet, findings.decisions, workbench, batch, as_json=as_json)
     elif watch:
         _watch(fleet, drop, workbench, as_json)
     else:
-        _scan(fleet, drop, workbench, batch, as_json)
+        jobs, settling = _take_turn(fleet, drop, workbench, batch, as_json)
+        if as_json:
+            print_jobs(fleet, jobs)
+        if sys.stderr.isatty():  # cron would mail it
+            _mention_settling(settling, drop)
     batch.finish()
+
+
+def _mention_settling(count: int, drop: "DropFolder") -> None:
+    if count:
+        click.echo(
+            f"{count:,} left for a later scan, having changed in the last {drop.settle_seconds:g} s", err=True
+        )
 
 
 def _watch(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", as_json: bool) -> None:
@@ -94,7 +109,9 @@ def _watch(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", as_json: 
     last_error = ""
     while True:
         try:
-            _scan(fleet, drop, workbench, Batch(), as_json)
+            jobs, _ = _take_turn(fleet, drop, workbench, Batch(), as_json)
+            if jobs and as_json:
+                print_jobs(fleet, jobs)
             # Redoing for ever would undo every `cancel`.
             drop, last_error = replace(drop, redo=False), ""
         except (UpreelError, OSError) as error:
@@ -104,9 +121,12 @@ def _watch(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", as_json: 
         sleep(min(max(drop.settle_seconds / 2, 1), 30))
 
 
-def _scan(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", batch: Batch, as_json: bool) -> None:
+def _take_turn(
+    fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", batch: Batch, as_json: bool
+) -> tuple[list["Job"], int]:
+    """Scan once. Returns the jobs made or run, and how many files are still settling."""
     from upreel.jobs.ingest import new_problems, take
-    from upreel.jobs.scan import Scan
+    from upreel.jobs.scan import scan
     from upreel.storage.places import redact
 
     def report() -> None:
@@ -115,8 +135,8 @@ def _scan(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", batch: Bat
 
     with drop.turn() as is_ours:
         if not is_ours:
-            return
-        findings = Scan(fleet, drop).run()
+            return [], 0
+        findings = scan(fleet, drop)
         if drop.order.local or not (findings.decisions or findings.moved):
             jobs = take(fleet, findings)
         else:
@@ -134,5 +154,4 @@ def _scan(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", batch: Bat
                 report()
             elif not as_json:
                 click.echo(f"{job.id} {job.state} {plain(redact(job.output))}")
-        if as_json:
-            print_jobs(fleet, jobs)
+    return jobs, findings.settling

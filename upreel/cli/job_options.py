@@ -49,7 +49,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "--scale": {"type": float, "help": "Enlarge by this.  [default: 2; 1 for a 1x model or above 1080p]"},
     "--height": {"type": int, "help": "Or enlarge to this height."},
     "--fit": {"metavar": "WxH[:pad|crop]", "help": "Or enlarge to fit this box."},
-    "--crop": {"metavar": "auto|L:T:R:B", "help": "Cut black bars, or these pixels, from the source."},
+    "--crop": {"metavar": "auto|off|L:T:R:B", "help": "Cut black bars, or these pixels, from the source."},
     "--start": {"metavar": "TIME", "help": "Begin here, in seconds or H:MM:SS."},
     "--duration": {"metavar": "TIME", "help": "Restore only this much."},
     "--deinterlace": {"type": _choice("auto", "off", "field", "ivtc"), "help": "[default: auto]"},

@@ -39,7 +39,7 @@ def preview(
       upreel preview tape.mkv --model lite --model lanczos
     """
     from upreel.catalog import check_models
-    from upreel.jobs.outputs import Destination
+    from upreel.jobs.outputs import Destination, check_output
     from upreel.jobs.sources import local_source
     from upreel.jobs.work import Workbench
 
@@ -51,6 +51,9 @@ def preview(
         on_device = {"device": None if device == "auto" else device, "gpu_memory": gpu_memory}
         choices.append((Path(options.model).name, options, _command(file, typed | on_device)))
 
+    page, sheet = (Path(output or "", f"{source.stem}.preview.{end}").absolute() for end in ("html", "png"))
+    check_output(str(sheet), source, None)
+
     from upreel.review.page import write_page
     from upreel.review.preview import Contender, make_preview
     from upreel.review.sheet import write_sheet
@@ -58,9 +61,7 @@ def preview(
     with progress(source.relative.name) as show:
         contenders = [Contender(*choice) for choice in choices]
         made = make_preview(Path(source.place), contenders, Workbench(device, gpu_memory), show)
-    folder = (output or Path()).absolute()
-    folder.mkdir(parents=True, exist_ok=True)
-    page, sheet = (folder / f"{source.stem}.preview.{suffix}" for suffix in ("html", "png"))
+    page.parent.mkdir(parents=True, exist_ok=True)
     write_page(made, page)
     write_sheet(made, sheet)
 

@@ -37,7 +37,8 @@ def restore(
       upreel restore holiday.mp4
       upreel restore rips/ -o restored/ --preset dvd
     """
-    from upreel.jobs.intake import Order, carry_out, decide
+    from upreel.jobs.intake import carry_out, decide, reconsider
+    from upreel.jobs.order import Order
     from upreel.jobs.outputs import Destination
     from upreel.jobs.work import Workbench
     from upreel.storage.fleet import open_local
@@ -46,15 +47,14 @@ def restore(
     order = Order.checked(Destination.parse(output), read_options(flags), local=True, overwrite=overwrite)
     fleet, workbench, batch = open_local(), Workbench(device, gpu_memory), Batch()
     decisions = batch.accepted(decide(fleet, paths, order))
+    workbench.check_device()
     if dry_run:
         print_estimates(fleet, decisions, workbench, batch, as_json=as_json)
         batch.finish()
     ended = []
     for decision in decisions:
-        if decision.action != "skip":
-            _ = workbench.device  # a device that is not here is the command's mistake, not each job's
         # One job at a time is recorded, so that Ctrl-C leaves no queue of jobs that nobody will run.
-        for job in batch.accepted(carry_out(fleet, [decision])):
+        for job in batch.accepted(carry_out(fleet, batch.accepted([reconsider(fleet, decision)]))):
             if job.state == "done":
                 click.echo(f"{plain(redact(job.output))}: done already", err=True)
             try:

@@ -41,7 +41,8 @@ def submit(
     Example:
       upreel submit /mnt/tapes -o /mnt/restored --preset vhs
     """
-    from upreel.jobs.intake import Order, carry_out, decide
+    from upreel.jobs.intake import carry_out, decide
+    from upreel.jobs.order import Order
     from upreel.jobs.outputs import Destination
     from upreel.storage.fleet import open_fleet
 
@@ -81,7 +82,7 @@ def wait(job_ids: tuple[str, ...], as_json: bool) -> None:
 
     \b
     Example:
-      upreel wait $(upreel submit holiday.mp4)
+      upreel wait 3fa9
     """
     from upreel.storage.fleet import open_fleet
     from upreel.storage.values import LIVE

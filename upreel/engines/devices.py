@@ -3,8 +3,10 @@
 import ctypes
 import os
 import platform
+import sys
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -50,10 +52,15 @@ def spare_bytes(device: torch.device, limit_bytes: int | None, weights_bytes: in
     elif device.type == "mps":
         free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     else:
-        free = (
-            psutil.virtual_memory().available // 2
-        )  # running out here ends processes, with no error to catch
+        # Half, since running out here ends the process, with no error to catch.
+        free = min(psutil.virtual_memory().available, _container_limit_bytes()) // 2
     return int(free if limit_bytes is None else min(free, limit_bytes - weights_bytes))
+
+
+def _container_limit_bytes() -> int:
+    file = Path("/sys/fs/cgroup/memory.max")
+    limit = file.read_text().strip() if file.exists() else "max"
+    return sys.maxsize if limit == "max" else int(limit)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -16,6 +16,7 @@ SMALLEST_TILE = 16
 _PICTURE_BYTES_PER_PIXEL = 3 * CLIP_FRAMES * 3 * 4
 # Allocators waste a little, and the estimates of engines are not exact.
 _USABLE_SHARE = 0.92
+_WORTH_TAKING_TURNS = 0.75
 
 
 class Tile(NamedTuple):
@@ -85,13 +86,29 @@ class Layout:
         streams = (max(states) if in_turn else sum(states)) + max(need.working for need in needs)
         return int((streams + self.picture.times(scale).pixels * _PICTURE_BYTES_PER_PIXEL) / _USABLE_SHARE)
 
+    def least_bytes(self, engine: Engine, scale: int) -> int:
+        """The peak in the better order. Taking turns costs disk, so it has to save a fair share."""
+        together, in_turn = (self.peak_bytes(engine, scale, in_turn=turn) for turn in (False, True))
+        return in_turn if in_turn < together * _WORTH_TAKING_TURNS else together
+
+    def takes_turns(self, engine: Engine, scale: int, spare_bytes: int) -> bool:
+        return self.peak_bytes(engine, scale, in_turn=False) > max(
+            spare_bytes, self.least_bytes(engine, scale)
+        )
+
 
 def largest_side(engine: Engine, picture: Size, scale: int, spare_bytes: int) -> int:
-    """The largest tile side at which one tile at a time fits in memory, or else the smallest there is."""
-    smallest = max(SMALLEST_TILE, engine.traits.tile_alignment, max(picture) // 32)
+    """The largest tile side that fits in memory or, if none does, that comes close to the best."""
+
+    def needed(side: int) -> int:
+        return Layout.cut(picture, side, engine.traits).least_bytes(engine, scale)
+
     side = max(picture)
-    while side > smallest:
-        if Layout.cut(picture, side, engine.traits).peak_bytes(engine, scale, in_turn=True) <= spare_bytes:
-            return side
+    if needed(side) <= spare_bytes:
+        return side
+    smallest = max(SMALLEST_TILE, engine.traits.tile_alignment, side // 32)
+    # Whole pictures take memory too, so past some point smaller tiles are only slower.
+    allowed = max(spare_bytes, needed(smallest) * 1.1)
+    while side > smallest and needed(side) > allowed:
         side = side * 15 // 16
-    return smallest
+    return max(side, smallest)

@@ -57,10 +57,7 @@ class Restorer:
         tilers = []
         for stage in stages:
             layout = Layout.cut(stage.picture, self.tile_side, stage.engine.traits)
-            together, alone = (
-                layout.peak_bytes(stage.engine, stage.scale, in_turn=turn) for turn in (False, True)
-            )
-            in_turn = together > max(alone, self.spare_bytes)
+            in_turn = layout.takes_turns(stage.engine, stage.scale, self.spare_bytes)
             noise = seeded_noise(self.options.seed, stage.engine.device)
             tilers.append(
                 Tiler(stage, layout, in_turn, noise, lambda frames: self.advance(frames / len(stages)))
@@ -71,7 +68,7 @@ class Restorer:
         """What to try after running out of memory, if tiles can shrink any more."""
         in_use = max(max(tile.core.size) for tiler in self.tilers for tile in tiler.layout.tiles)
         side = min(self.tile_side, in_use) * 2 // 3
-        # With nothing to spare the tiles run in turn, as smaller ones together would keep no less state.
+        # With nothing to spare, large states take turns: smaller tiles together would keep no less.
         return replace(self, tile_side=side, spare_bytes=0) if side >= SMALLEST_TILE else None
 
     @torch.inference_mode()

@@ -4,8 +4,15 @@ import gc
 
 from upreel.catalog import weights_identity
 from upreel.engines.chain import Chain
-from upreel.engines.devices import choose_device, keep_freed_memory, release_memory, spare_bytes
+from upreel.engines.devices import (
+    choose_device,
+    is_out_of_memory,
+    keep_freed_memory,
+    release_memory,
+    spare_bytes,
+)
 from upreel.engines.library import load_engine
+from upreel.errors import ModelError
 from upreel.options import Options
 
 
@@ -41,7 +48,14 @@ class Rig:
         chain = self.load(options)
         if not self._placed:
             loaded, self._loaded = self._loaded, None  # a half-placed chain must not be kept
-            chain.place(self.device)
+            try:
+                chain.place(self.device)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                raise ModelError(
+                    f"{chain.name}: its weights do not fit on {self.device}; free it, or use another"
+                ) from None
             self._loaded, self._placed = loaded, True
         return chain
 

@@ -13,6 +13,7 @@ from upreel.errors import UpreelError
 from upreel.frames import OnFrames
 from upreel.jobs import publish
 from upreel.jobs.cache import Cache
+from upreel.jobs.cleanup import discard
 from upreel.jobs.patience import patiently
 from upreel.jobs.plan import Plan
 from upreel.jobs.reach import check_places, space_warnings
@@ -142,6 +143,9 @@ class Attempt:
             publish.remove_staging(self.job, self.step.attempt)
             places.remove(str(self.cache.folder(self.job.id)))
             self.fleet.store.remove(job_key(self.job.id))
+            for other in self.fleet.record.history_of([self.job.output])[self.job.output]:
+                if other.state in ("failed", "cancelled"):
+                    discard(self.fleet, other)
 
     @contextmanager
     def _making(self, key: str) -> Iterator[Path]:

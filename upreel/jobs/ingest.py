@@ -10,7 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from upreel.errors import UpreelError
-from upreel.jobs.intake import Decision, Order, carry_out
+from upreel.jobs.intake import Decision, carry_out
+from upreel.jobs.order import Order
 from upreel.jobs.sources import Source
 from upreel.settings import home
 from upreel.storage import places
@@ -56,6 +57,10 @@ class Findings:
     decisions: list[Decision] = field(default_factory=list)
     moved: list[tuple[Job, Source]] = field(default_factory=list)
     """Jobs whose source has a new place or time, and the same content."""
+    gone: list[Job] = field(default_factory=list)
+    """Jobs whose source was there at the last scan."""
+    settling: int = 0
+    """How many files changed too lately to be taken."""
     problems: dict[str, str] = field(default_factory=dict)
     """Each under a key that stays the same for as long as the problem does."""
 
@@ -64,16 +69,17 @@ class Findings:
         self.problems[hashlib.sha256(ascii((message, occasion)).encode()).hexdigest()] = message
 
     def note_failure(self, job: Job) -> None:
-        self.note(f"{job.error} (job {job.id})", job.finished_at)
+        self.note(f"{job.failure} (job {job.id})", job.finished_at)
 
 
 def take(fleet: Fleet, findings: Findings) -> list[Job]:
     """Record what was found. Returns the jobs that now have to be sent or run."""
     decisions = list(findings.decisions)
+    fleet.record.note_sources_gone([job.id for job in findings.gone])
     for job, source in findings.moved:
         fleet.record.relocate(job.id, source.place, source.facts)
         if job.state == "failed":  # most likely because its source went away
-            decisions.append(Decision("resume", job, job))
+            decisions.append(Decision(source, job, same=job))
     jobs = []
     for outcome in carry_out(fleet, decisions):
         if isinstance(outcome, UpreelError):

@@ -1,23 +1,19 @@
 """From the paths on a command line to jobs, in such a way that running the command again is always safe."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from upreel.catalog import check_models, weights_identity
 from upreel.errors import JobError, OptionError, OutputError, SourceError, UpreelError
 from upreel.jobs.cleanup import discard
 from upreel.jobs.local_lock import is_running
-from upreel.jobs.outputs import Destination, check_output
+from upreel.jobs.order import Order, is_same_work
+from upreel.jobs.outputs import Destination, Names, check_output
 from upreel.jobs.sources import OnError, Source, check_source, find_sources
 from upreel.jobs.weights import stage_weights
-from upreel.options import Options
 from upreel.storage import places
 from upreel.storage.fleet import Fleet
-from upreel.storage.values import Job, NewJob, Priority
-
-Action = Literal["start", "resume", "skip"]
+from upreel.storage.values import Job, NewJob
 
 _MODEL_OPTIONS = {"model", "model_option", "pre_model", "lora"}
 
@@ -26,55 +22,18 @@ _MODEL_OPTIONS = {"model", "model_option", "pre_model", "lora"}
 class Decision:
     """What is to be done about one source. Making it changes nothing."""
 
-    action: Action
+    source: Source
     wanted: NewJob
-    earlier: Job | None = None
-    """The job to resume or that did the work already; or else one that the new job supersedes."""
+    same: Job | None = None
+    """A job that did this work, or began it."""
+    superseded: Job | None = None
+    """A job for other work, which has to make way."""
 
-
-@dataclass(frozen=True)
-class Order:
-    """How the sources of one command are to be restored."""
-
-    destination: Destination
-    options: Options
-    weights_identity: str
-    local: bool
-    overwrite: bool
-    priority: Priority
-
-    @classmethod
-    def checked(
-        cls,
-        destination: Destination,
-        options: Options,
-        *,
-        local: bool,
-        overwrite: bool = False,
-        priority: Priority = "normal",
-    ) -> "Order":
-        options = check_models(options)
-        return cls(destination, options, weights_identity(options), local, overwrite, priority)
-
-    def with_options(self, options: Options) -> "Order":
-        options = check_models(options)
-        return replace(self, options=options, weights_identity=weights_identity(options))
-
-    def names(self, source: Source) -> tuple[str, str]:
-        return self.destination.names(source, self.destination.container(source, self.options))
-
-    def job_for(self, source: Source, output: str) -> NewJob:
-        container = self.destination.container(source, self.options)
-        return NewJob(
-            source=source.place,
-            output=output,
-            options=self.options.model_copy(update={"container": container}),
-            source_facts=source.facts,
-            weights_identity=self.weights_identity,
-            priority=self.priority,
-            local=self.local,
-            overwrite=self.overwrite,
-        )
+    @property
+    def action(self) -> Literal["start", "resume", "skip"]:
+        if self.same is None:
+            return "start"
+        return "skip" if self.same.state == "done" else "resume"
 
 
 def decide(fleet: Fleet, paths: Sequence[str], order: Order) -> Iterator[Decision | UpreelError]:
@@ -85,47 +44,45 @@ def decide(fleet: Fleet, paths: Sequence[str], order: Order) -> Iterator[Decisio
     if order.destination.file and len(sources) > 1:
         raise OptionError(f"-o names one file, but there are {len(sources)} sources; give it a folder")
 
-    names = {source: order.names(source) for source in sources}
-    latest = fleet.record.latest_for({name for pair in names.values() for name in pair})
-    claims = Counter(usual.casefold() for usual, _ in names.values())
-    taken = {source.place: source for source in sources}
-    for source, (usual, spelt_out) in names.items():
-        if _is_for(latest.get(usual), source):
-            output = usual
-        elif claims[usual.casefold()] > 1 or _is_for(latest.get(spelt_out), source):
-            output = spelt_out
+    names = Names(order.destination, dict.fromkeys(sources, order.options))
+    # An earlier `a.avi` keeps its output from `a.mkv`. A file from elsewhere is only in the way.
+    folders = {source.beside for source in sources}
+    latest = fleet.record.latest_for(names.likely).values()
+    names.reserve({job.output: job.source for job in latest if job.source.rpartition("/")[0] in folders})
+    outputs = {source: names.assign(source) for source in sources}
+    history = fleet.record.history_of(outputs.values())
+    sources_at = {source.place: source for source in sources}
+    for source, output in outputs.items():
+        if sources_at.get(output, source) != source:
+            yield OutputError(f"{output}: is a source too, so it cannot be the output of {source.place}")
         else:
-            output = spelt_out if _is_for_namesake(latest.get(usual), source) else usual
-        try:
-            if (other := taken.setdefault(output, source)) != source:
-                raise OutputError(
-                    f"{output}: wanted for both {other.place} and {source.place}; choose another -o"
-                )
-            yield _decide(fleet, source, order.job_for(source, output), latest.get(output))
-        except UpreelError as error:
-            yield error
-        except OSError as error:
-            yield OutputError(f"{output}: {error.strerror}; choose another output with -o")
+            yield _decide(fleet, source, order.job_for(source, output), history[output])
+
+
+def reconsider(fleet: Fleet, decision: Decision) -> Decision | UpreelError:
+    """Decide again. In a long batch, another command may have done the work in the meantime."""
+    output = decision.wanted.output
+    return _decide(fleet, decision.source, decision.wanted, fleet.record.history_of([output])[output])
 
 
 def carry_out(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | UpreelError]:
-    """The job for each decision. Its first step is queued in the record, but not yet sent or run."""
+    """The job for each decision. Its next step is queued in the record, but not yet sent or run."""
     outcomes: dict[int, Job | UpreelError] = {}
     starting: dict[int, NewJob] = {}
-    staged: dict[str | None, dict[str, str]] = {}
+    staged: dict[str, dict[str, str]] = {}
     for index, decision in enumerate(decisions):
-        wanted, earlier = decision.wanted, decision.earlier
+        wanted = decision.wanted
         try:
             if decision.action != "skip" and not wanted.local:
                 if (models := wanted.options.model_dump_json(include=_MODEL_OPTIONS)) not in staged:
                     staged[models] = stage_weights(fleet.store, wanted.options)
                 wanted = replace(wanted, weights=staged[models])
-            if earlier and decision.action != "start":
-                outcomes[index] = _resumed(fleet, earlier, wanted)
-                continue
-            if earlier:
-                _supersede(fleet, earlier)
-            starting[index] = wanted
+            if decision.superseded:
+                _make_way(fleet, decision.superseded, wanted)
+            if decision.same:
+                outcomes[index] = _resumed(fleet, decision.same, wanted)
+            else:
+                starting[index] = wanted
         except UpreelError as error:
             outcomes[index] = error
     for (index, wanted), job in zip(starting.items(), fleet.record.add(list(starting.values())), strict=True):
@@ -133,73 +90,72 @@ def carry_out(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | UpreelE
     return [outcomes[index] for index in range(len(decisions))]
 
 
-def is_same_work(job: Job, wanted: NewJob) -> bool:
-    return all(
-        getattr(job, name) == getattr(wanted, name)
-        for name in ("source", "source_facts", "options", "weights_identity")
-    )
+def check_idle(fleet: Fleet, job: Job) -> None:
+    """Refuse to supersede a live job, unless it is a local one whose command has ended."""
+    if job.live and (not job.local or is_running(fleet, job.id)):
+        whose = "another command" if job.local else "the workers"
+        raise JobError(
+            f"{places.redact(job.output)}: job {job.id} has it in hand for {whose}; "
+            f"wait for that, or `upreel cancel {job.id}`"
+        )
 
 
 def _gather(fleet: Fleet, paths: Sequence[str], destination: Destination, on_error: OnError) -> list[Source]:
     found: dict[str, Source] = {}
     for typed in paths:
         try:
-            found |= {
-                each.place: each for each in find_sources(typed, skip=destination.folder, on_error=on_error)
-            }
+            sources = find_sources(typed, skip=destination.folder, on_error=on_error)
+            found |= {source.place: source for source in sources}
         except SourceError as error:
             on_error(error)
-    # An output of upreel's is a source only if it is named.
-    made = fleet.record.latest_for(found.keys() - set(map(places.absolute, paths)))
-    return [
-        each
-        for each in found.values()
-        if each.place not in made or made[each.place].output_facts != each.facts
-    ]
+    named, history = set(map(places.absolute, paths)), fleet.record.history_of(found)
+
+    def is_own_output(source: Source) -> bool:
+        # One that is named is wanted, unless its source is too: then it was only caught by a `*`.
+        makers = [job for job in history[source.place] if job.output_facts == source.facts]
+        return any(source.place not in named or job.source in found for job in makers)
+
+    return [source for source in found.values() if not is_own_output(source)]
 
 
-def _is_for(job: Job | None, source: Source) -> bool:
-    return job is not None and job.source == source.place
-
-
-def _is_for_namesake(job: Job | None, source: Source) -> bool:
-    """Whether the job is for a file such as `a.avi`, where the source is `a.mkv`."""
-    return job is not None and job.source.rpartition(".")[0] == f"{source.beside}/{source.stem}"
-
-
-def _decide(fleet: Fleet, source: Source, wanted: NewJob, earlier: Job | None) -> Decision:
-    check_source(source)
-    output, exists = places.redact(wanted.output), places.exists(wanted.output)
-    same = earlier if earlier and is_same_work(earlier, wanted) else None
-    if same and same.state == "done" and exists and same.output_facts == places.facts(wanted.output):
-        return Decision("skip", wanted, same)
-    check_output(wanted.output, source, wanted.options.container)
-    resumable = same if same and same.state != "done" and same.local == wanted.local else None
-    # A job that was stopped while publishing may have made the output itself.
-    if exists and not wanted.overwrite and not (resumable and resumable.staged):
-        raise OutputError(
-            f"{output}: exists already; give --overwrite to replace it, or choose another with -o"
-        )
-    if resumable:
-        return Decision("resume", wanted, resumable)
-    if earlier and earlier.live and (not earlier.local or is_running(fleet, earlier.id)):
-        raise JobError(
-            f"{output}: job {earlier.id} is making it; wait for that, or `upreel cancel {earlier.id}`"
-        )
-    return Decision("start", wanted, earlier)
+def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]) -> Decision | UpreelError:
+    try:
+        check_source(source)
+        found = places.facts(wanted.output) if places.exists(wanted.output) else None
+        alike = [job for job in reversed(history) if is_same_work(job, wanted)]
+        if done := next((job for job in alike if job.state == "done" and job.output_facts == found), None):
+            return Decision(source, wanted, done)
+        check_output(wanted.output, source, wanted.options.container)
+        begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
+        # A job that was stopped while publishing may have made the output itself.
+        if found and not wanted.overwrite and not (begun and begun.staged):
+            output = places.redact(wanted.output)
+            raise OutputError(f"{output}: exists already; give --overwrite, or choose another with -o")
+        if rival := next((job for job in history if job.live and job != begun), None):
+            check_idle(fleet, rival)
+        return Decision(source, wanted, begun, rival)
+    except UpreelError as error:
+        return error
+    except OSError as error:
+        return OutputError(f"{wanted.output}: {error.strerror}; choose another output with -o")
 
 
 def _resumed(fleet: Fleet, job: Job, wanted: NewJob) -> Job:
-    if job.state not in ("failed", "cancelled"):
+    if job.state == "done":
         return job
-    fleet.record.retry(job.id, overwrite=wanted.overwrite)
+    if not job.live:
+        fleet.record.retry(job.id)
+    priority = job.priority if wanted.priority == "normal" else wanted.priority
+    if (wanted.overwrite and not job.overwrite) or priority != job.priority:
+        fleet.record.amend(job.id, overwrite=job.overwrite or wanted.overwrite, priority=priority)
     return fleet.record.get(job.id)
 
 
-def _supersede(fleet: Fleet, job: Job) -> None:
+def _make_way(fleet: Fleet, job: Job, wanted: NewJob) -> None:
+    """Its segments are kept while they could still be used, since a changed flag may be a slip."""
     if job.live:
         fleet.record.cancel(job.id)
-    if job.state != "done":
+    if job.state != "done" and job.source_facts != wanted.source_facts:
         discard(fleet, fleet.record.get(job.id))
 
 
@@ -208,6 +164,4 @@ def _winner(fleet: Fleet, wanted: NewJob) -> Job | UpreelError:
     job = fleet.record.latest_for([wanted.output])[wanted.output]
     if is_same_work(job, wanted) and job.local == wanted.local:
         return job
-    return JobError(
-        f"{places.redact(wanted.output)}: job {job.id} is making it; choose another output with -o"
-    )
+    return JobError(f"{places.redact(job.output)}: job {job.id} is making it; choose another output with -o")

@@ -2,11 +2,14 @@
 
 import os
 import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, count, islice
 from pathlib import Path, PurePosixPath
 
 from upreel.errors import OptionError, OutputError
-from upreel.jobs.sources import VIDEO_SUFFIXES, Source
+from upreel.jobs.sources import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Source
 from upreel.options import Container, Options
 from upreel.storage import places
 
@@ -32,6 +35,8 @@ class Destination:
         if not typed:
             return cls()
         place, suffix = places.absolute(typed), PurePosixPath(typed).suffix.lower()
+        if suffix in PICTURE_SUFFIXES and not typed.endswith("/"):
+            raise OptionError(f"{places.redact(typed)}: for stills, give -o a folder, and --container png")
         if typed.endswith("/") or suffix not in VIDEO_SUFFIXES:
             return cls(folder=place)
         if suffix not in _CONTAINERS:
@@ -55,15 +60,52 @@ class Destination:
         if codec.startswith("prores"):
             return "mov"
         from_phone = not source.is_folder and source.relative.suffix.lower() in (".mp4", ".m4v", ".mov")
-        return "mp4" if from_phone and codec != "ffv1" else "mkv"
+        return "mp4" if (from_phone or options.phone) and codec != "ffv1" else "mkv"
 
-    def names(self, source: Source, container: Container) -> tuple[str, str]:
-        """The output's usual place, and the one that keeps the source's extension, for when that is taken."""
-        if self.file:
-            return self.file, self.file
-        folder = "/".join([self.folder, *source.relative.parent.parts]) if self.folder else source.beside
-        ending = ("" if self.folder else ".upreel") + ("" if container == "png" else f".{container}")
-        return f"{folder}/{source.stem}{ending}", f"{folder}/{source.relative.name}{ending}"
+
+class Names:
+    """Gives each source an output of its own: the one that it had before, if it had one."""
+
+    def __init__(self, destination: Destination, options: Mapping[Source, Options]) -> None:
+        self._file = destination.file
+        self._parts: dict[Source, tuple[str, str]] = {}
+        for source, own in options.items():
+            container, root = destination.container(source, own), destination.folder
+            folder = "/".join([root, *source.relative.parent.parts]) if root else source.beside
+            self._parts[source] = (
+                folder,
+                ("" if root else ".upreel") + ("" if container == "png" else f".{container}"),
+            )
+        # Outputs are compared without case, as some of the disks that they go to do.
+        self._wanted = Counter(next(self._choices(source)).casefold() for source in options)
+        self._owners: dict[str, str] = {}
+
+    @property
+    def likely(self) -> list[str]:
+        return [output for source in self._parts for output in islice(self._choices(source), 2)]
+
+    def reserve(self, sources_by_output: Mapping[str, str]) -> None:
+        self._owners |= {output.casefold(): source for output, source in sources_by_output.items()}
+
+    def assign(self, source: Source) -> str:
+        if self._file:
+            return self._file
+        usual, spelt_out = islice(self._choices(source), 2)
+        had_usual, had_other = (
+            self._owners.get(name.casefold()) == source.place for name in (usual, spelt_out)
+        )
+        avoid_usual = not had_usual and (had_other or self._wanted[usual.casefold()] > 1)
+        return next(
+            output
+            for output in islice(self._choices(source), avoid_usual, None)
+            if self._owners.setdefault(output.casefold(), source.place) == source.place
+        )
+
+    def _choices(self, source: Source) -> Iterator[str]:
+        """The usual name, then one that keeps the source's extension, then that with a number."""
+        folder, ending = self._parts[source]
+        numbered = (f"{source.relative.name}.{number}" for number in count(2))
+        return (f"{folder}/{name}{ending}" for name in chain([source.stem, source.relative.name], numbered))
 
 
 def check_output(output: str, source: Source, container: Container | None) -> None:

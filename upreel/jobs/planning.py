@@ -29,7 +29,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         ),
         model_name=chain.name,
         weights_sha256=chain.sha256,
-        needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or "nvenc" in (options.codec or ""),
+        needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
         warnings=(*video.warnings, *_misfits(chain, video)),
     )
 

@@ -38,9 +38,9 @@ def remove_staging(job: Job, up_to_attempt: int) -> None:
 
 
 def check_vacant(job: Job) -> None:
-    if not job.overwrite and places.exists(job.output):
+    if not job.overwrite and places.exists(job.output) and places.facts(job.output) != job.replaces:
         output = places.redact(job.output)
-        raise OutputError(f"{output}: appeared during its job; move it away and retry, or use --overwrite")
+        raise OutputError(f"{output}: appeared or changed during its job; move it, or retry with --overwrite")
 
 
 def holds(place: str, sha256: str | None, tick: Tick) -> bool:

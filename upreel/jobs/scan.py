@@ -1,8 +1,9 @@
 """One scan of a drop folder: a job for each file that is new or changed and has stopped changing."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 from upreel.errors import OptionError, OutputError, SourceError, UnreachableError, UpreelError
 from upreel.jobs.folder_options import read_folder_options
 from upreel.jobs.ingest import DropFolder, Findings
-from upreel.jobs.intake import Decision, Order, is_same_work
-from upreel.jobs.outputs import check_output
+from upreel.jobs.intake import Decision, check_idle
+from upreel.jobs.order import Order, is_same_work
+from upreel.jobs.outputs import Names, check_output
 from upreel.jobs.sources import Source, check_source, is_folder, walk
 from upreel.presets import resolve_options
 from upreel.storage import places
@@ -20,132 +22,146 @@ from upreel.storage.shares import nearest_existing
 from upreel.storage.values import Job
 
 
-class Scan:
-    def __init__(self, fleet: Fleet, drop: DropFolder) -> None:
-        self._drop = drop
-        self._findings = Findings()
-        jobs = fleet.record.with_output_below(drop.output)
+def scan(fleet: Fleet, drop: DropFolder) -> Findings:
+    jobs = fleet.record.with_output_below(drop.output)
+    _check_folders(drop, jobs)
+    findings = Findings()
+    _Scan(fleet, drop, jobs, dict(_sources(drop, findings)), findings).run()
+    return findings
+
+
+def _check_folders(drop: DropFolder, jobs: list[Job]) -> None:
+    if not places.is_url(drop.place) and not is_folder(drop.place):
+        raise SourceError(f"{drop.place}: there is no such folder; check the path, or mount its share")
+    if drop.place == drop.output:
+        raise OptionError(f"{places.redact(drop.output)}: outputs need a folder of their own")
+    # A new job would take a bare mount point for the share. A deleted folder leaves others around it.
+    anchor = jobs[-1].output_anchor if jobs else None
+    if anchor and not drop.redo and not any(nearest_existing(Path(drop.output)).iterdir()):
+        anchor.check()
+
+
+def _sources(drop: DropFolder, findings: Findings) -> Iterator[tuple[Source, Order]]:
+    """Each with the options that the folders above it set."""
+    inherited: dict[PurePosixPath, tuple[list[Mapping[str, Any]], Order]] = {}
+    for folder in walk(drop.place, skip=drop.output, on_error=findings.note):
+        above = inherited.get(folder.relative.parent) if folder.relative.name else ([drop.flags], drop.order)
+        if above is None:
+            continue
+        layers, order = above
+        if files := folder.options_files:
+            try:
+                layers = [*layers, read_folder_options(folder)]
+                order = order.with_options(resolve_options(*layers))
+            except UnreachableError:
+                raise
+            except (UpreelError, OSError) as error:
+                findings.note(f"{files[0]}: {error}. Nothing in that folder is taken until it is mended")
+                continue
+        inherited[folder.relative] = layers, order
+        # The drop folder is never a sequence itself, whatever stray pictures lie in it.
+        yield from ((source, order) for source in folder.sources() if source.place != drop.place)
+
+
+class _Scan:
+    def __init__(
+        self, fleet: Fleet, drop: DropFolder, jobs: list[Job], orders: dict[Source, Order], findings: Findings
+    ) -> None:
+        self._fleet, self._drop, self._orders, self._findings = fleet, drop, orders, findings
         self._published = {(job.output, job.output_facts) for job in jobs}
         newest = {job.output: job for job in jobs}
         self._latest = [job for job in jobs if newest[job.output] is job]
-        self._by_source = {job.source: job for job in self._latest}
-        # Outputs are compared without case, as some of the disks that they go to do.
-        self._owners = {job.output.casefold(): job.source for job in self._latest}
-        self._claims: Counter[str] = Counter()
-        self._vanished: dict[str | None, list[Job]] = defaultdict(list)
+        # Where a source was seen to be gone, a later file of its name is another video.
+        self._at = {job.source: job for job in self._latest if not job.source_gone}
+        self._names = Names(
+            drop.order.destination, {source: order.options for source, order in orders.items()}
+        )
 
-    def run(self) -> Findings:
-        self._check_folders()
-        orders = dict(self._sources())
-        present = {source.place for source in orders}
+    def run(self) -> None:
+        known, strange = [], {}
+        for source in self._orders:
+            with self._noting_trouble(source):
+                if (job := self._at.get(source.place)) and job.source_facts == source.facts:
+                    known.append((source, job))
+                elif _seconds_unchanged(source) < self._drop.settle_seconds:
+                    self._findings.settling += 1
+                else:
+                    check_source(source)
+                    strange[source] = places.fingerprint(source.place)
+        new = self._follow_moves(strange)
+        holders = {job.id: place for place, job in self._at.items()}
+        self._names.reserve({job.output: holders.get(job.id, "") for job in self._latest})
+        for source, job in known:
+            with self._noting_trouble(source):
+                self._revisit(source, job)
+        for source in new:
+            with self._noting_trouble(source):
+                self._start(source, strange[source], self._at.get(source.place))
+
+    def _follow_moves(self, fingerprints: Mapping[Source, str]) -> list[Source]:
+        """Match files with the jobs that have lost theirs, and return those whose content is new."""
+        present = {source.place: source.facts for source in self._orders}
+        lost: dict[str | None, list[Job]] = defaultdict(list)
         for job in self._latest:
-            if job.source not in present:
-                self._vanished[job.fingerprint].append(job)
-        self._claims.update(order.names(source)[0].casefold() for source, order in orders.items())
-        for source, order in orders.items():
-            try:
-                self._consider(source, order)
-            except FileNotFoundError:
-                continue  # moved since the listing; the next scan meets it again
-            except UpreelError as error:
-                self._findings.note(error, source.facts)
-            except OSError as error:
-                self._findings.note(f"{source.place}: {error.strerror}", source.facts)
-        return self._findings
-
-    def _check_folders(self) -> None:
-        drop = self._drop
-        if not places.is_url(drop.place) and not is_folder(drop.place):
-            raise SourceError(f"{drop.place}: there is no such folder; check the path, or mount its share")
-        if drop.place == drop.output:
-            raise OptionError(f"{places.redact(drop.output)}: outputs need a folder of their own")
-        # A new job would take a bare mount point for the share. A deleted folder leaves others around it.
-        anchor = self._latest[-1].output_anchor if self._latest else None
-        if anchor and not drop.redo and not any(nearest_existing(Path(drop.output)).iterdir()):
-            anchor.check()
-
-    def _sources(self) -> Iterator[tuple[Source, Order]]:
-        drop = self._drop
-        inherited: dict[PurePosixPath, tuple[list[Mapping[str, Any]], Order]] = {}
-        for folder in walk(drop.place, skip=drop.output, on_error=self._findings.note):
-            above = (
-                inherited.get(folder.relative.parent) if folder.relative.name else ([drop.flags], drop.order)
-            )
-            if above is None:
+            # A source may be left out of the listing, and yet be there.
+            just_gone = not (job.source_gone or job.source in present or places.exists(job.source))
+            changed = present.get(job.source, job.source_facts) != job.source_facts
+            if just_gone:
+                self._findings.gone.append(job)
+            if just_gone or job.source_gone or changed:
+                lost[job.fingerprint].append(job)
+        new = []
+        # A file that was only touched has first claim to its job.
+        for source in sorted(fingerprints, key=lambda source: source.place not in self._at):
+            if not (candidates := lost[fingerprints[source]]):
+                new.append(source)
                 continue
-            layers, order = above
-            if files := folder.options_files:
-                try:
-                    layers = [*layers, read_folder_options(folder)]
-                    order = order.with_options(resolve_options(*layers))
-                except UnreachableError:
-                    raise
-                except (UpreelError, OSError) as error:
-                    self._findings.note(
-                        f"{files[0]}: {error}. Nothing in that folder is taken until it is mended"
-                    )
-                    continue
-            inherited[folder.relative] = layers, order
-            # The drop folder is never a sequence itself, whatever stray pictures lie in it.
-            yield from ((source, order) for source in folder.sources() if source.place != drop.place)
+            job = min(candidates, key=lambda job: job.source != source.place)
+            candidates.remove(job)
+            if self._at.get(job.source) is job:
+                del self._at[job.source]
+            self._at[source.place] = job
+            self._findings.moved.append((job, source))
+        return new
 
-    def _consider(self, source: Source, order: Order) -> None:
-        job = self._by_source.get(source.place)
-        if job and job.source_facts == source.facts:
-            return self._revisit(job, source, order)
-        if _seconds_unchanged(source) < self._drop.settle_seconds:
-            return None
-        check_source(source)
-        fingerprint = places.fingerprint(source.place)
-        if not job:
-            gone = self._vanished[fingerprint]
-            job = next((job for job in gone if not places.exists(job.source)), None)
-            if job:
-                gone.remove(job)
-        if job and job.fingerprint == fingerprint:
-            return self._findings.moved.append((job, source))
-        return self._start(source, order, job, fingerprint)
-
-    def _revisit(self, job: Job, source: Source, order: Order) -> None:
+    def _revisit(self, source: Source, job: Job) -> None:
         """The source is as its job knows it."""
-        if self._drop.redo:
-            wanted = order.job_for(source, job.output)
-            if not is_same_work(job, wanted) or (job.state == "done" and not places.exists(job.output)):
-                return self._start(source, order, job, job.fingerprint)
-            if job.state == "cancelled":
-                if job.local != order.local:
-                    return self._start(source, order, job, job.fingerprint)
-                return self._findings.decisions.append(Decision("resume", wanted, job))
-        if job.state == "failed":
+        wanted, redo = self._orders[source].job_for(source, job.output), self._drop.redo
+        # Options that were refused outright are mended by changing them.
+        refused = job.state == "failed" and job.frames_total is None
+        outdated = (redo or refused) and not is_same_work(job, wanted)
+        unfinished = job.live or (redo and job.state != "done")
+        if outdated or (redo and job.state == "done" and not places.exists(job.output)):
+            self._start(source, job.fingerprint, job)
+        elif unfinished and job.local != wanted.local:
+            check_idle(self._fleet, job)
+            self._start(source, job.fingerprint, job)
+        elif unfinished and (job.local or not job.live):
+            self._findings.decisions.append(Decision(source, wanted, same=job))
+        elif job.state == "failed":
             self._findings.note_failure(job)
-        elif job.live and job.local and order.local:
-            self._findings.decisions.append(Decision("resume", job, job))
-        return None
 
-    def _start(self, source: Source, order: Order, earlier: Job | None, fingerprint: str | None) -> None:
-        wanted = order.job_for(source, self._output_for(source, order))
+    def _start(self, source: Source, fingerprint: str | None, earlier: Job | None) -> None:
+        wanted = self._orders[source].job_for(source, self._names.assign(source))
         check_output(wanted.output, source, wanted.options.container)
-        overwrite = order.overwrite
-        if not overwrite and places.exists(wanted.output):
-            overwrite = (wanted.output, places.facts(wanted.output)) in self._published
-            if not overwrite:
-                raise OutputError(
-                    f"{wanted.output}: exists, and upreel did not make it; move it, or give --overwrite"
-                )
-        self._owners[wanted.output.casefold()] = source.place
-        wanted = replace(wanted, fingerprint=fingerprint, overwrite=overwrite)
-        self._findings.decisions.append(Decision("start", wanted, earlier))
+        found = places.facts(wanted.output) if places.exists(wanted.output) else None
+        if found and not wanted.overwrite and (wanted.output, found) not in self._published:
+            raise OutputError(
+                f"{wanted.output}: exists, and upreel did not make it; move it, or give --overwrite"
+            )
+        wanted = replace(wanted, fingerprint=fingerprint, replaces=found)
+        self._findings.decisions.append(Decision(source, wanted, superseded=earlier))
 
-    def _output_for(self, source: Source, order: Order) -> str:
-        """An output stays with the source that it was made for, even once that has another name."""
-        usual, spelt_out = order.names(source)
-        for output in (usual, spelt_out):
-            if self._owners.get(output.casefold()) == source.place:
-                return output
-        for output in (usual, spelt_out) if self._claims[usual.casefold()] == 1 else (spelt_out,):
-            if output.casefold() not in self._owners:
-                return output
-        raise OutputError(f"{spelt_out}: is the output of another file, so rename {source.place}")
+    @contextmanager
+    def _noting_trouble(self, source: Source) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            pass  # moved since the listing; the next scan meets it again
+        except UpreelError as error:
+            self._findings.note(error, source.facts)
+        except OSError as error:
+            self._findings.note(f"{source.place}: {error.strerror}", source.facts)
 
 
 def _seconds_unchanged(source: Source) -> float:

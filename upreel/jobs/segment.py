@@ -24,6 +24,7 @@ from upreel.video.encode import encode_segment
 
 _QUEUED_FRAMES = 8
 _THUMBNAIL_SECONDS = 5
+_NEARLY = 0.85
 _CPU_MULTIPLY_ADDS_PER_SECOND = 10**11  # a laptop's, roughly
 
 
@@ -59,7 +60,13 @@ class SegmentRun:
         spare_bytes = self.rig.spare_bytes(chain)
         side = self.options.tile or chain.fitting_side(source.size, target.size, spare_bytes)
         if chain.feathers:
-            side = self.watch.settle_tile(side, False)
+            agreed = self.watch.settle_tile(side, False)
+            # The job's size is kept while it nearly fits, since free memory is never the same twice.
+            if agreed * _NEARLY <= side:
+                side = agreed
+            else:
+                self.watch.on_warning(f"{self.rig.device} has less memory; going on with {side}-pixel tiles")
+                self.watch.settle_tile(side, True)
         return Restorer(chain, self.options, source, target, side, spare_bytes, self._advance)
 
     def _shrunk(self, restorer: Restorer) -> Restorer:

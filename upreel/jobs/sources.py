@@ -11,71 +11,17 @@ from upreel.errors import SourceError
 from upreel.storage import places
 from upreel.storage.places import Facts
 
-VIDEO_SUFFIXES = frozenset(
-    f".{name}"
-    for name in [
-        "264",
-        "265",
-        "3g2",
-        "3gp",
-        "amv",
-        "asf",
-        "avi",
-        "dav",
-        "dif",
-        "divx",
-        "dv",
-        "dvr-ms",
-        "f4v",
-        "flv",
-        "gif",
-        "h264",
-        "h265",
-        "hevc",
-        "iso",
-        "ivf",
-        "m1v",
-        "m2p",
-        "m2t",
-        "m2ts",
-        "m2v",
-        "m4v",
-        "mjpeg",
-        "mk3d",
-        "mkv",
-        "mod",
-        "mov",
-        "mp4",
-        "mpe",
-        "mpeg",
-        "mpg",
-        "mpv",
-        "mts",
-        "mxf",
-        "nut",
-        "ogm",
-        "ogv",
-        "qt",
-        "rm",
-        "rmvb",
-        "tod",
-        "tp",
-        "trp",
-        "ts",
-        "vob",
-        "vro",
-        "webm",
-        "wmv",
-        "wtv",
-        "xvid",
-        "y4m",
-    ]
-)
+_VIDEO_EXTENSIONS = """
+    264 265 3g2 3gp amv asf avi dav dif divx dv dvr-ms f4v flv gif h264 h265 hevc iso ivf m1v m2p m2t m2ts m2v
+    m4v mjpeg mk3d mkv mod mov mp4 mpe mpeg mpg mpv mts mxf nut ogm ogv qt rm rmvb tod tp trp ts vob vro webm
+    wmv wtv xvid y4m
+"""
+VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _VIDEO_EXTENSIONS.split())
 PICTURE_SUFFIXES = frozenset({".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 # Hidden files, downloads under way, what systems and NAS boxes leave about, and upreel's own outputs.
 _PASSED_OVER = re.compile(
-    r"""[.~].* | .*\.(part|partial|tmp|temp|download|crdownload|upreel)(\.\w+)?
+    r"""(\.|~\$).* | .*\.(part|partial|tmp|temp|download|crdownload|upreel)(\.(mkv|mp4|mov|webm))?
     | thumbs\.db | desktop\.ini | @eadir | [#@]recycle | \$recycle\.bin
     | system\ volume\ information | lost\+found""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,

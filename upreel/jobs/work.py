@@ -18,6 +18,8 @@ from upreel.options import Options
 if TYPE_CHECKING:
     from upreel.engines.rig import Rig
 
+OPTIONS_TAG = "UPREEL_OPTIONS"
+
 
 @dataclass(frozen=True)
 class SegmentWatch:
@@ -46,6 +48,11 @@ class Workbench:
     @property
     def device(self) -> str:
         return str(self.rig.device)
+
+    def check_device(self) -> None:
+        """Refuse a device that was named and is not here, before a job is recorded for it."""
+        if self._device not in ("auto", "cpu"):
+            _ = self.rig
 
     def share_cores(self, workers: int) -> None:
         """Use only this process's part of the cores, given how many are computing on them."""
@@ -92,7 +99,7 @@ class Workbench:
         tags = {
             "UPREEL_VERSION": __version__,
             "UPREEL_MODEL_SHA256": plan.weights_sha256,
-            "UPREEL_OPTIONS": _without_folders(options).model_dump_json(exclude_defaults=True),
+            OPTIONS_TAG: _without_folders(options).model_dump_json(exclude_defaults=True),
         }
         assemble(source, plan.video, segments, destination, tags, on_frames)
         verify(destination, plan.video, on_frames)

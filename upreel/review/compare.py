@@ -13,11 +13,13 @@ import numpy as np
 from upreel.engines.stills import convert
 from upreel.errors import SourceError
 from upreel.frames import Frame, FrameFormat, OnFrames
+from upreel.jobs.work import OPTIONS_TAG
 from upreel.options import Options
 from upreel.video.decode import read_frames
 from upreel.video.likeness import measure_likeness
 from upreel.video.plan import VideoPlan
 from upreel.video.planning import plan_video
+from upreel.video.playback import read_tag
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +63,10 @@ class _Video:
 def compare_videos(
     reference: Path, result: Path, side_by_side: Path | None, on_frames: OnFrames
 ) -> list[Scores]:
-    first, second = (
-        _Video(path, plan_video(path, _AS_SHOWN, on_frames=on_frames)) for path in (reference, result)
+    first = _Video(
+        reference, plan_video(reference, _as_the_result_saw(reference, result), on_frames=on_frames)
     )
+    second = _Video(result, plan_video(result, _AS_SHOWN, on_frames=on_frames))
     format, times = _common_format(first, second), second.times
     numbers = _matching_frames(first, second)
     errors: list[tuple[float, float]] = []
@@ -90,6 +93,19 @@ def mean_scores(scores: list[Scores]) -> dict[str, float]:
     means = {name: float(np.mean([getattr(each, name) for each in scores])) for name in Scores._fields[1:]}
     # The first frame has no change to judge.
     return means | {"flicker": means["flicker"] * len(scores) / max(1, len(scores) - 1)}
+
+
+def _as_the_result_saw(reference: Path, result: Path) -> Options:
+    """A source is cropped and cut as it was for upreel's result. Another result has been already."""
+    made_with = read_tag(result, OPTIONS_TAG)
+    if not made_with or read_tag(reference, OPTIONS_TAG):
+        return _AS_SHOWN
+    try:
+        options = Options.model_validate_json(made_with)
+    except ValueError:
+        raise SourceError(f"{result}: its tag {OPTIONS_TAG} is damaged, or from a newer upreel") from None
+    selecting = ("crop", "start", "duration", "deinterlace")
+    return _AS_SHOWN.model_copy(update={name: getattr(options, name) for name in selecting})
 
 
 def _psnr(squared_error: float) -> float:

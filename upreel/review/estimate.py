@@ -2,9 +2,11 @@
 
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from upreel.errors import OptionError, SourceError
 from upreel.frames import Size
 from upreel.jobs.plan import Plan
 from upreel.jobs.work import SegmentWatch, Workbench
@@ -50,7 +52,19 @@ class Estimator:
         return self.estimate(Path(job.source), job.options, None if job.local else _recorded_rate(fleet, job))
 
     def estimate(self, source: Path, options: Options, pixels_per_second: float | None = None) -> Estimate:
-        length = self._length_seconds(source, options)
+        remaining = (claimed_seconds(source) or 0) - options.start
+        if remaining > 0:
+            with suppress(OptionError, SourceError):  # a file that was cut short holds less than it claims
+                return self.of_length(
+                    source, options, min(remaining, options.duration or remaining), pixels_per_second
+                )
+        video = self._workbench.plan(source, options, _ignore).video
+        return self.of_length(source, options, video.time_seconds(video.frame_count), pixels_per_second)
+
+    def of_length(
+        self, source: Path, options: Options, length: float, pixels_per_second: float | None = None
+    ) -> Estimate:
+        """For `length` seconds of the source."""
         start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
         excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
         sample = self._workbench.plan(source, excerpt, _ignore)
@@ -65,13 +79,6 @@ class Estimator:
                 self._rates[kind] = self._try_out(source, excerpt, length, float(video.timing.rate))
             rate, basis = self._rates[kind], "trial"
         return Estimate(video.output_size, frames, output_bytes, rate, basis, sample)
-
-    def _length_seconds(self, source: Path, options: Options) -> float:
-        claimed = claimed_seconds(source)
-        if claimed is None or claimed <= options.start:  # only reading it can tell, or refuse it
-            video = self._workbench.plan(source, options, _ignore).video
-            return video.time_seconds(video.frame_count)
-        return min(claimed - options.start, options.duration or claimed)
 
     def _try_out(self, source: Path, excerpt: Options, length: float, source_rate: float) -> float:
         """Frames a second in a real job on a few seconds of the source, once the model is warm."""

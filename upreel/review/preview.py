@@ -59,7 +59,9 @@ def make_preview(
             show(f"{contender.name}:", sum(map(len, loops)), sum(len(each.frames) for each in moments))
             loops.append(_restored(source, _as_shown(contender.options), plan, moment, workbench))
         show(f"timing {contender.name} after", sum(map(len, loops)), None)
-        estimate = Estimator(workbench).estimate(source, contender.options)
+        estimate = Estimator(workbench).of_length(
+            source, contender.options, plan.video.time_seconds(plan.video.frame_count)
+        )
         results.append(Result(contender, replace(estimate, frames=plan.video.frame_count), loops))
     largest = max(plans, key=lambda plan: plan.video.output_size.pixels)
     warnings = [warning for result in results for warning in result.estimate.sample.warnings]
@@ -68,7 +70,10 @@ def make_preview(
     return Preview(
         source,
         moments,
-        [plans[0].video.timing.skipped_seconds + plans[0].video.time_seconds(each.frames.start) for each in moments],
+        [
+            plans[0].video.timing.skipped_seconds + plans[0].video.time_seconds(each.frames.start)
+            for each in moments
+        ],
         [_enlarged(source, largest, moment) for moment in moments],
         results,
         list(dict.fromkeys([*plans[0].warnings, *warnings])),

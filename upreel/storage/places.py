@@ -16,6 +16,7 @@ from upreel.errors import OptionError, UnreachableError, UpreelError
 Tick = Callable[[], None]
 """Called as long work advances. It may raise, to stop that work."""
 
+_STRAY = re.compile(r"|\..*|.*/.*|.*\.(db|ini|toml|txt)", re.IGNORECASE | re.DOTALL)
 _BLOCK_BYTES = 8 << 20
 _SAMPLE_BYTES = 64 << 10
 _SAMPLES = 16
@@ -180,16 +181,20 @@ def _fsync(path: Path) -> None:
 
 
 def _parts(place: str) -> dict[str, Facts]:
-    """A file, or the visible files directly in a folder."""
+    """A file, or the files directly in a folder, less the strays that come and go beside stills."""
     if not is_url(place):
         path = Path(place)
         if not path.is_dir():
             return {"": _facts_of_local(path)}
-        return {file.name: _facts_of_local(file) for file in sorted(path.glob("[!.]*")) if file.is_file()}
+        return {
+            file.name: _facts_of_local(file)
+            for file in sorted(path.iterdir())
+            if file.is_file() and not _STRAY.fullmatch(file.name)
+        }
     with reaching(place) as (filesystem, remote):
         if (info := filesystem.info(remote))["type"] == "file":
             return {"": _facts_of(info)}
-    return {name: part for name, part in files_below(place).items() if re.fullmatch(r"[^./][^/]*", name)}
+    return {name: part for name, part in files_below(place).items() if not _STRAY.fullmatch(name)}
 
 
 def _facts_of_local(file: Path) -> Facts:

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select, update
 
 from upreel.errors import JobError
 from upreel.storage.anchors import Anchors
@@ -13,7 +13,7 @@ from upreel.storage.change import JOB_COLUMNS, STEP_COLUMNS, Change, rank_of
 from upreel.storage.database import Database, now
 from upreel.storage.places import Facts, redact
 from upreel.storage.tables import jobs, plans, steps
-from upreel.storage.values import Job, JobState, NewJob, Step, Ticket
+from upreel.storage.values import Job, JobState, NewJob, Priority, Step, Ticket
 
 _BATCH = 500
 
@@ -53,8 +53,15 @@ class Record:
 
     def latest_for(self, outputs: Iterable[str]) -> dict[str, Job]:
         """For each output that has had a job, the one last added or retried."""
-        found = (job for some in batches(list(outputs)) for job in self._select(jobs.c.output.in_(some)))
-        return {job.output: job for job in found}
+        return {output: history[-1] for output, history in self.history_of(outputs).items() if history}
+
+    def history_of(self, outputs: Iterable[str]) -> dict[str, list[Job]]:
+        """Every job for each output. The last added or retried comes last."""
+        history: dict[str, list[Job]] = {output: [] for output in outputs}
+        for some in batches(list(history)):
+            for job in self._select(jobs.c.output.in_(some)):
+                history[job.output].append(job)
+        return history
 
     def with_output_below(self, folder: str) -> list[Job]:
         """The last added or retried comes last."""
@@ -65,7 +72,22 @@ class Record:
         """Follow a source that was moved, renamed or touched, and holds what it did."""
         with self._database.writing() as connection:
             anchor = Anchors(connection).of(source)
-            Change(connection, job_id).set_job(source=source, source_facts=facts, source_anchor=anchor)
+            Change(connection, job_id).set_job(
+                source=source, source_facts=facts, source_anchor=anchor, source_gone=False
+            )
+
+    def note_sources_gone(self, job_ids: Sequence[str]) -> None:
+        for some in batches(job_ids):
+            with self._database.writing() as connection:
+                connection.execute(update(jobs).where(jobs.c.id.in_(some)).values(source_gone=True))
+
+    def amend(self, job_id: str, *, overwrite: bool, priority: Priority) -> None:
+        """Steps that are waiting get new tickets, in the lane of the new priority."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            change.set_job(overwrite=overwrite, priority=priority)
+            for kind in ("plan", "segment") if priority != change.job.priority else ():
+                change.queue(steps.c.state == "queued", steps.c.kind == kind, rank=rank_of(kind, priority))
 
     def still_failed(self) -> list[Job]:
         """Failed jobs whose output no later job has taken on."""
@@ -147,7 +169,12 @@ def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | No
     }
     added = [made.get(row["id"]) for row in rows]
     first_steps = [
-        {"job_id": job.id, "rank": rank_of("plan", job.priority), "sent_at": None if job.local else stamp}
+        {
+            "job_id": job.id,
+            "queue": "gpu" if job.options.encodes_on_gpu else "any",  # planning tries the encoder
+            "rank": rank_of("plan", job.priority),
+            "sent_at": None if job.local else stamp,
+        }
         for job in added
         if job
     ]

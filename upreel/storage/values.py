@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from upreel.options import Options
-from upreel.storage.places import Facts
+from upreel.storage.places import Facts, redact
 from upreel.storage.shares import Anchor
 
 Priority = Literal["urgent", "normal", "background"]
@@ -37,6 +37,8 @@ class NewJob:
     local: bool = False
     """Run by the command that made it, and never by a worker."""
     overwrite: bool = False
+    replaces: Facts | None = None
+    """An output of upreel's own that the job may replace, for as long as it stays like this."""
     weights: Mapping[str, str] = field(default_factory=dict)
     """The hash under which the store has each of the user's own files that the options name."""
 
@@ -53,6 +55,8 @@ class Job(NewJob):
     frames_total: int | None
     weights_sha256: str | None
     tile: int | None
+    source_gone: bool
+    """A scan of its drop folder has missed the source."""
     source_anchor: Anchor | None
     output_anchor: Anchor | None
     staged: str | None
@@ -66,6 +70,12 @@ class Job(NewJob):
     @property
     def live(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def failure(self) -> str:
+        """Why a job that has ended is not done, in a line that names its file."""
+        source, cause = redact(self.source), self.error or f"job {self.id} was {self.state}"
+        return cause if source in cause or redact(self.output) in cause else f"{source}: {cause}"
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,13 @@ def claimed_seconds(source: Path) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
+def read_tag(source: Path, name: str) -> str | None:
+    if source.is_dir():
+        return None
+    with open_source(source) as container:
+        return container.metadata.get(name)
+
+
 def read_segment(segment: Path) -> list[Frame]:
     """Every frame of a short segment, as the output will show it."""
     with av.open(url(segment)) as container:
