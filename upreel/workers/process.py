@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
 
+import billiard.pool
 from celery import current_app, shared_task, signals
 
 from upreel.errors import UpreelError
@@ -117,6 +118,8 @@ class StepProcess:
 def start_process(**_: Any) -> None:
     post: Post = current_app.conf.upreel_post
     start_logging(post.name)
+    # A message that arrives as the worker stops has a result that nobody reads. Do not wait 30 s for that.
+    billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 1
     StepProcess.current = StepProcess(post)
     StepProcess.current.prepare()
 
