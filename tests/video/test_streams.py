@@ -9,7 +9,8 @@ from av.stream import Disposition
 from PIL import Image
 
 from tests.video.pipeline import OWN_TAGS, packet_spans, plan_for, restore, warns
-from tests.videos import ffmpeg, make_video
+from tests.videos import ffmpeg, make_video, write_video
+from upreel.video.source import OPEN_OPTIONS
 from upreel.video.timecode import later_timecode
 
 CUES = "1\n00:00:00,200 --> 00:00:00,700\nOne\n\n2\n00:00:01,500 --> 00:00:02,500\nTwo\n\n"
@@ -199,6 +200,17 @@ NTSC = Fraction(30000, 1001)
 )
 def test_a_timecode_follows_the_start_and_the_rate(timecode, seconds, source_rate, rate, expected):
     assert later_timecode(timecode, seconds, source_rate, rate) == expected
+
+
+def test_a_stream_that_begins_too_late_to_be_listed_is_warned_of(tmp_path, monkeypatch):
+    monkeypatch.setitem(OPEN_OPTIONS, "probesize", "20000")
+    snow = write_video(
+        tmp_path / "a.mkv", np.random.default_rng(0).integers(0, 255, (150, 64, 96)), codec="ffv1"
+    )
+    ffmpeg("-i", snow, "-itsoffset", 2, "-f", "lavfi", "-i", "sine=d=0.2", "-q:v", 2, tmp_path / "a.vob")
+    plan = restore(tmp_path / "a.vob", tmp_path / "out.mkv", encoder_preset="ultrafast")
+    assert plan.frame_count == 150
+    assert warns(plan, "begin only far into the file")
 
 
 def test_a_discs_subtitles_are_told_the_size_they_were_drawn_for(tmp_path, shared):

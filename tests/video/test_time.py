@@ -142,6 +142,22 @@ def test_a_clock_that_wraps_runs_on(tmp_path):
     assert packet_spans(output, "audio")[-1][1] == pytest.approx(3, abs=0.1)
 
 
+@pytest.mark.parametrize("pid", [0x100, 0x101], ids=["video", "audio"])
+def test_one_wild_timestamp_moves_nothing(tmp_path, pid):
+    content = bytearray(make_video(tmp_path / "a.ts", 100, audio=True).read_bytes())
+    starts = [
+        at for at in range(0, len(content), 188) if content[at + 1 : at + 3] == (0x4000 | pid).to_bytes(2)
+    ]
+    header = content.index(b"\0\0\1", starts[len(starts) // 2] + 4)
+    has_decoding_time = content[header + 7] & 0x40
+    for stamp in (10, 15) if has_decoding_time else (10,):
+        content[header + stamp] ^= 0x20
+    (tmp_path / "a.ts").write_bytes(content)
+    restore(tmp_path / "a.ts", output := tmp_path / "out.mp4", 30)
+    assert elapsed(output) == pytest.approx(np.arange(100) / 25, abs=0.001)
+    assert packet_spans(output, "audio")[-1][1] == pytest.approx(4, abs=0.1)
+
+
 def test_a_long_pause_in_the_sound_is_not_taken_for_a_jump(tmp_path):
     whole = make_video(tmp_path / "whole.mkv", 100, rate=5, audio=True)
     ffmpeg("-i", whole, "-c", "copy", "-bsf:a", r"noise=drop=between(pts*tb\,2\,17)", tmp_path / "a.ts")

@@ -72,17 +72,44 @@ def _packets_around(span: Span, survey: Survey) -> range:
     return range(int(early_keys[-2]) if len(early_keys) > 1 else 0, min(stop, len(ticks)))
 
 
+class _EntryList:
+    """Chooses among the key frames, so that a film of any length has only so many entries."""
+
+    def __init__(self, survey: Survey, packets: range) -> None:
+        self._survey = survey
+        self._usable = np.zeros(len(survey.ticks), bool)
+        later_keys = survey.keys[survey.keys > packets.start]
+        self._usable[later_keys] = survey.places[later_keys, 0] >= 0
+        self._spacing = len(packets) // _MOST_ENTRIES + 1
+        self._rows: list[tuple[int, ...]] = []
+        self._clean_since_last = False
+
+    def offer(self, frame: av.VideoFrame, source_frame: int) -> None:
+        if frame.pts is None or not self._usable[frame.pts] or frame.is_corrupt:
+            return
+        if not self._rows or source_frame >= self._rows[-1][0] + self._spacing:
+            self._rows.append((source_frame, checksum(frame), *self._survey.landmark(frame.pts)))
+            self._clean_since_last = True
+
+    def note_damage(self) -> None:
+        """It is patched up from what came before, even from before the last key frame."""
+        if self._clean_since_last:
+            self._rows.pop()
+            self._clean_since_last = False
+
+    def finish(self) -> Entries:
+        if not self._rows:
+            return Entries()
+        source_frames, checksums, *landmarks = map(Series, zip(*self._rows, strict=True))
+        return Entries(source_frames=source_frames, checksums=checksums, landmarks=tuple(landmarks))
+
+
 class _Scanner:
     def __init__(
         self, source: Path, reading: Reading, survey: Survey, packets: range, find_bars: bool
     ) -> None:
-        self._source, self._reading, self._survey, self._packets = source, reading, survey, packets
-        self._decoder, self._find_bars = Decoder(source, reading), find_bars
-        self._keys = np.zeros(len(survey.ticks), bool)
-        self._keys[survey.keys] = survey.places[survey.keys, 0] >= 0
-        self._entry_spacing = len(packets) // _MOST_ENTRIES + 1
-        self._entries: list[tuple[int, ...]] = []
-        self._entry_withdrawn = False
+        self._source, self._reading, self._packets, self._find_bars = source, reading, packets, find_bars
+        self._decoder, self._entries = Decoder(source, reading), _EntryList(survey, packets)
         self._numbers = array("q")
         self._meter, self._planar = Meter(), Planar(reading.codec)
         self._formats: Counter[FrameFormat] = Counter()
@@ -102,10 +129,8 @@ class _Scanner:
                 if step % _FRAMES_PER_REPORT == 0:
                     on_frames(len(self._numbers))
         on_frames(len(self._numbers))
-        columns = [Series(column) for column in zip(*self._entries, strict=True)] or [Series()] * 2
-        entries = Entries(source_frames=columns[0], checksums=columns[1], landmarks=tuple(columns[2:]))
         return Scan(
-            reading=self._reading.model_copy(update={"entries": entries}),
+            reading=self._reading.model_copy(update={"entries": self._entries.finish()}),
             packets=np.array(self._numbers),
             measures=self._meter.finish(),
             formats=self._formats,
@@ -119,17 +144,11 @@ class _Scanner:
         if not self._reading.damaged:
             raise _Damaged
         self._faults += bool(self._numbers)
-        # Damage is patched up from what came before, even from before the last key frame.
-        if self._entries and not self._entry_withdrawn:
-            self._entries.pop()
-            self._entry_withdrawn = True
+        self._entries.note_damage()
 
     def _add(self, frame: av.VideoFrame) -> None:
-        number = -1 if frame.pts is None else frame.pts
-        if number > self._reading.start.number and self._is_entry(number, frame):
-            self._entries.append((len(self._numbers), checksum(frame), *self._survey.landmark(number)))
-            self._entry_withdrawn = False
-        self._numbers.append(number)
+        self._entries.offer(frame, len(self._numbers))
+        self._numbers.append(-1 if frame.pts is None else frame.pts)
         self._flagged += frame.interlaced_frame
         format, planes = self._planar.read(frame)
         if format not in self._formats:
@@ -141,8 +160,3 @@ class _Scanner:
             if format.size not in self._bars:
                 self._bars[format.size] = BarFinder(format)
             self._bars[format.size].add(planes)
-
-    def _is_entry(self, number: int, frame: av.VideoFrame) -> bool:
-        if self._reading.demuxer is None or not self._keys[number] or frame.is_corrupt:
-            return False
-        return not self._entries or len(self._numbers) >= self._entries[-1][0] + self._entry_spacing

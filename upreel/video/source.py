@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 import av
+import av.logging
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition, Stream
@@ -83,6 +84,19 @@ def _has_flag(container: InputContainer, flag: Flags) -> bool:
     return bool(container.format.flags & cast(int, flag.value))
 
 
+def has_unlisted_streams(container: InputContainer) -> bool:
+    """Whether streams began after it was opened. They show only in FFmpeg's own account, which is a log."""
+    if not is_broadcast(container):
+        return False
+    level = av.logging.get_level()
+    av.logging.set_level(av.logging.INFO)
+    try:
+        account: str = container.dumps_format()  # type: ignore[attr-defined]
+    finally:
+        av.logging.set_level(level)
+    return account.count("  Stream #") > len(container.streams)
+
+
 def codec_of(stream: Stream) -> str:
     return stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
 
@@ -120,6 +134,8 @@ def read_packets(container: InputContainer, *streams: Stream) -> Iterator[Packet
                 if packet.size:
                     errors, position = 0, packet.pos or position
                     yield packet
+            return
+        except IndexError:  # At the end, PyAV looks up streams that began too late for it to list.
             return
         except av.FFmpegError as error:
             errors += 1

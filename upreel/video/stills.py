@@ -12,7 +12,7 @@ from upreel.frames import Size
 from upreel.video import limits
 from upreel.video.filters import Filters
 from upreel.video.geometry import turn_filters, turn_of
-from upreel.video.plan import TICKS_PER_SECOND
+from upreel.video.plan import TICKS_PER_SECOND, Landmark
 from upreel.video.survey import Survey
 
 STILLS_PER_SECOND = 25
@@ -41,7 +41,7 @@ def survey_stills(folder: Path) -> Survey:
         decoding_ticks=numbers * duration_ticks,
         duration_ticks=np.full(count, duration_ticks),
         keys=numbers,
-        places=np.zeros((count, 3), np.int64),
+        places=np.tile(Landmark()[1:], (count, 1)),
         activities={},
         start_ticks=0,
         precision_ticks=1,

@@ -9,7 +9,7 @@ from av.stream import Stream
 from upreel.options import Container, Options
 from upreel.video.packet_logs import Activity
 from upreel.video.plan import BITMAP_SUBTITLES, TICKS_PER_SECOND, Span, Track
-from upreel.video.source import codec_of, is_cover
+from upreel.video.source import codec_of, has_unlisted_streams, is_cover
 
 _PCM = {
     f"pcm_{kind}" for kind in ("u8", "s16le", "s16be", "s24le", "s24be", "s32le", "s32be", "f32le", "f64le")
@@ -72,9 +72,7 @@ def plan_tracks(
     if chapter_count and options.container == "png":
         lost.setdefault(_ONLY_PICTURES, []).append("the chapters")
         chapter_count = 0
-    # Streams that FFmpeg met only as it read on show in its own account of the file, and nowhere else.
-    account: str = container.dumps_format()  # type: ignore[attr-defined]
-    if account.count("\n  Stream #") > len(container.streams):
+    if has_unlisted_streams(container):
         lost["remux the file to MKV first to keep them"] = ["streams that begin only far into the file"]
 
     warnings = [f"{_list(names)} will be left out: {reason}" for reason, names in lost.items()]
@@ -119,7 +117,8 @@ def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: 
         return _plan_attached_file(stream, container)
     end_ticks = _end_within(activity, span)
     # Only Matroska can hold an empty track, and sound that never came has no format to copy.
-    if end_ticks is None and (container in ("mp4", "mov") or not activity.spans):
+    never_heard = stream.type == "audio" and not activity.size_bytes
+    if never_heard or (end_ticks is None and container in ("mp4", "mov")):
         return None
     is_riddled = len(activity.broken_packets) > _MOST_PACKETS_TO_DROP
     track = Track(
