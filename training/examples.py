@@ -35,7 +35,8 @@ class Examples:
     def load(cls, folder: Path, depth: int) -> "Examples":
         files = sorted(folder.glob("*.safetensors"))
         parts: list[Tensor] = []
-        errors, labels = [], []
+        errors: list[Tensor] = []
+        labels: list[tuple[str, str]] = []
         for file in files:
             scene = pool.read(file)
             evidence, perfect, plain_error = _examples(scene, depth)

@@ -56,7 +56,7 @@ def gather(paths: Iterable[Path]) -> tuple[Material, Material]:
 
 def tensor_of(*pictures: Image.Image) -> Tensor:
     """T x C x H x W uint8."""
-    return rearrange(torch.from_numpy(np.stack(pictures)), "t h w c -> t c h w")
+    return rearrange(torch.from_numpy(np.array(pictures)), "t h w c -> t c h w")
 
 
 def _shrunk(picture: Image.Image, factor: int) -> Image.Image:

@@ -28,7 +28,7 @@ class Run:
     def __init__(self, scale: int, seed: int, device: torch.device, start: LiteNetwork | None = None) -> None:
         torch.manual_seed(seed)
         network = _rescaled(start, scale) if start else _fresh_network(Shape(scale))
-        self.network = network.to(device, memory_format=torch.channels_last)
+        self.network = network.to(device).to(memory_format=torch.channels_last)
         self.step = 0
         self._device = device
         self._optimiser = Soap(self.network.parameters(), _WEIGHT_DECAY)

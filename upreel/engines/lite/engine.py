@@ -44,7 +44,7 @@ class LiteEngine(Engine):
         super().place(device)
         precision = torch.float32 if device.type == "cpu" else torch.float16
         for network in self._networks.values():
-            network.to(device, precision, memory_format=torch.channels_last)
+            network.to(device, precision).to(memory_format=torch.channels_last)
 
     def memory(self, tile: Size, scale: int) -> Memory:
         shape = self._networks[scale].shape

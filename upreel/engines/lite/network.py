@@ -102,7 +102,8 @@ def _mix(layer: nn.Conv2d, planes: Tensor) -> Tensor:
     """A 1x1 convolution as the matrix product that it is, which leaves planes as planes."""
     assert layer.bias is not None
     weights = layer.weight.flatten(1).expand(len(planes), -1, -1)
-    return torch.baddbmm(layer.bias[:, None], weights, planes.flatten(2)).unflatten(2, planes.shape[2:])
+    mixed = torch.baddbmm(layer.bias[:, None], weights, planes.flatten(2))
+    return rearrange(mixed, "t c (h w) -> t c h w", h=planes.shape[2])
 
 
 class Upscaler(nn.Module):
