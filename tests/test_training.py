@@ -108,7 +108,7 @@ def test_learning_lowers_the_error(checkpoint, run_folder):
     run = Run(2, 0, CPU)
     examples = Examples.load(run_folder / "training", run.network.shape.depth)
     assert run.validate(examples)["luma"] == pytest.approx(0, abs=1e-4)
-    for _ in range(40):
+    for _ in range(70):
         run.learn(examples, 0)
     assert run.validate(examples)["luma"] > 0.05
 

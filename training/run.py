@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from training.examples import Batch, Examples
@@ -78,9 +78,8 @@ class Run:
 
     def export(self, file: Path) -> None:
         """Write a checkpoint for `--model`."""
-        save_file(
-            {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}, file
-        )
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
+        file.write_bytes(save(tensors))
 
 
 @torch.no_grad()

@@ -52,7 +52,7 @@ class LiteEngine(Engine):
         # The past is a view of its frames and the newest: a plane of luma each, and half as much of flow.
         state = (shape.depth + 1) * 3 * pixel_bytes // 2
         evidence = 8 * shape.depth + 16
-        layers = 4 * max(shape.fine_width, shape.coarse_width // 4)
+        layers = 6 * max(shape.fine_width, shape.coarse_width // 4)
         results = (2 * CLIP_FRAMES + 1) * 3 * scale**2
         return Memory(state, (evidence + layers + results) * pixel_bytes)
 
