@@ -11,7 +11,15 @@ from tests.servers import Redis
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (models.compact, models.lite, models.lanczos, fleet.workers, fleet.commands, fleet.ingest)
+    for each in (
+        fleet.commands,
+        fleet.ingest,
+        models.compact,
+        models.compact_small,
+        models.lite,
+        models.lanczos,
+        fleet.workers,
+    )
 }
 
 

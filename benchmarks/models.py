@@ -11,20 +11,24 @@ PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
 
 
 def compact(bench: Bench) -> None:
-    """realesr-animevideov3 at x4 on 360x240, against the plain loop with the same checkpoint."""
-    checkpoint = bench.data / "models" / "realesr-animevideov3.pth"
-    _against_plain_loop(
-        bench, str(checkpoint), checkpoint, scale=4, size=(360, 240), frames=160, plain_frames=13
-    )
+    """realesr-animevideov3 at x4 on 720x480, against the plain loop with the same checkpoint."""
+    file = bench.data / "models" / "realesr-animevideov3.pth"
+    _against_plain_loop(bench, str(file), file, scale=4, size=(720, 480), frames=48, plain_frames=5)
+
+
+def compact_small(bench: Bench) -> None:
+    """The same on 360x240."""
+    file = bench.data / "models" / "realesr-animevideov3.pth"
+    _against_plain_loop(bench, str(file), file, scale=4, size=(360, 240), frames=140, plain_frames=13)
 
 
 def lite(bench: Bench) -> None:
     """lite at x2 on 720x480, against the plain loop with starsample-v1-x2; and on a tenth of the frames."""
     checkpoint = bench.data / "models" / "starsample-v1-x2.pth"
     runs = _against_plain_loop(
-        bench, "lite", checkpoint, scale=2, size=(720, 480), frames=600, plain_frames=5
+        bench, "lite", checkpoint, scale=2, size=(720, 480), frames=300, plain_frames=5
     )
-    short = bench.restore(bench.footage(60), *VERYFAST)
+    short = bench.restore(bench.footage(30), *VERYFAST)
     report("time for ten times the frames", [run.seconds / short.seconds for run in runs], "x")
     report("memory for ten times the frames", [run.peak_bytes / short.peak_bytes for run in runs], "x")
     report("peak memory", [run.peak_bytes / 1e9 for run in runs], "GB")
@@ -32,15 +36,16 @@ def lite(bench: Bench) -> None:
 
 def lanczos(bench: Bench) -> None:
     """--model lanczos at x2 on 720x480, planning and verification included, against one FFmpeg command."""
-    frames = 1500
-    source, ours, theirs = bench.footage(frames), [], []
-    same = ("-vf", "scale=iw*2:ih*2:flags=lanczos", "-c:v", "libx264", "-preset", "veryfast", "-crf", 17)
-    for _ in range(bench.rounds):
-        theirs.append(timed(*FFMPEG, "-i", source, *same, bench.fresh(".mp4")).seconds)
-        ours.append(bench.restore(source, "--model", "lanczos", *VERYFAST).seconds)
-    report("upreel", [frames / seconds for seconds in ours], "frames/s")
-    report("FFmpeg", [frames / seconds for seconds in theirs], "frames/s")
-    report("upreel's time over FFmpeg's", [own / other for own, other in zip(ours, theirs, strict=True)], "x")
+    for preset, frames in (("medium", 400), ("veryfast", 1200)):
+        source, ours, theirs = bench.footage(frames), [], []
+        same = ("-vf", "scale=iw*2:ih*2:flags=lanczos", "-c:v", "libx264", "-preset", preset, "-crf", 17)
+        for _ in range(bench.rounds):
+            theirs.append(timed(*FFMPEG, "-i", source, *same, bench.fresh(".mp4")).seconds)
+            ours.append(bench.restore(source, "--model", "lanczos", "--encoder-preset", preset).seconds)
+        report(f"{preset}: upreel on {frames} frames", [frames / seconds for seconds in ours], "frames/s")
+        report(f"{preset}: FFmpeg", [frames / seconds for seconds in theirs], "frames/s")
+        ratios = [own / other for own, other in zip(ours, theirs, strict=True)]
+        report(f"{preset}: upreel's time over FFmpeg's", ratios, "x")
 
 
 def _against_plain_loop(
