@@ -2,7 +2,6 @@
 
 import json
 import logging
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -30,8 +29,6 @@ from upreel.storage.values import Artifact, Job, Queue, Step, Ticket
 
 log = logging.getLogger(__name__)
 
-_THUMBNAIL_SECONDS = 2
-
 
 @dataclass
 class Attempt:
@@ -42,7 +39,6 @@ class Attempt:
     step: Step
     on_frames: OnFrames
     tick: Tick
-    _next_thumbnail: float = 0
 
     def run(self) -> list[Ticket]:
         kinds: dict[str, Callable[[], list[Ticket]]] = {
@@ -176,10 +172,8 @@ class Attempt:
         return patiently(self.fleet.claims.settle_tile, self.step, proposed, shrink)
 
     def _keep_thumbnail(self, jpeg: bytes) -> None:
-        if time.monotonic() >= self._next_thumbnail:
-            self._next_thumbnail = time.monotonic() + _THUMBNAIL_SECONDS
-            with suppress(OSError, UpreelError):  # It is not worth a segment.
-                self.fleet.store.write(thumbnail_key(self.job.id), jpeg)
+        with suppress(OSError, UpreelError):  # It is not worth a segment.
+            self.fleet.store.write(thumbnail_key(self.job.id), jpeg)
 
 
 @lru_cache(maxsize=2)
