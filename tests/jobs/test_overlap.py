@@ -1,7 +1,10 @@
 import itertools
+import sys
+import threading
 
 import pytest
 
+from upreel.jobs import overlap
 from upreel.jobs.overlap import read_ahead, write_behind
 
 
@@ -54,3 +57,49 @@ def test_the_givers_error_wins_over_what_it_causes():
 
     with pytest.raises(KeyError), write_behind(expect_ten, 2):
         raise KeyError
+
+
+def copy_until_ctrl_c(line_count, endings):
+    """Copy a few items through both threads, with a Ctrl-C once this many of the module's lines have run."""
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if event == "line" and frame.f_code.co_filename == overlap.__file__ and next(lines) == line_count:
+            raise KeyboardInterrupt
+        return trace
+
+    sys.settrace(trace)
+    try:
+        with write_behind(list, 2) as give, read_ahead((number for number in range(4)), 2) as items:
+            for item in items:
+                give(item)
+        endings.append("finished")
+    except KeyboardInterrupt:
+        endings.append("interrupted")
+    finally:
+        sys.settrace(None)
+
+
+def test_ctrl_c_at_any_line_ends_the_work():
+    endings = []
+    while "finished" not in endings:
+        line_count = len(endings)
+        copier = threading.Thread(target=copy_until_ctrl_c, args=(line_count, endings), daemon=True)
+        copier.start()
+        copier.join(30)
+        assert len(endings) == line_count + 1, f"stuck after a Ctrl-C at step {line_count}"
+    assert len(endings) > 30
+
+
+def test_the_threads_never_hold_up_an_exit():
+    threads = []
+
+    def source():
+        yield threading.current_thread()
+
+    with (
+        write_behind(lambda _: threads.append(threading.current_thread()), 1),
+        read_ahead(source(), 1) as made,
+    ):
+        threads += made
+    assert [thread.daemon for thread in threads] == [True, True]

@@ -1,10 +1,13 @@
-"""Threads on either side of a slow loop, joined to it by bounded queues, so that all three run at once."""
+"""Threads on either side of a slow loop, a bounded way from it, so that all three run at once.
 
-from collections import deque
+Ctrl-C can land between any two instructions. It can leave the lock of a `Queue` or a `Future` held, or an
+executor waiting for a thread that was never told to stop, so only `SimpleQueue` and daemon threads are used.
+"""
+
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from queue import Queue
+from queue import SimpleQueue
+from threading import Thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,42 +16,69 @@ Item = TypeVar("Item")
 @contextmanager
 def read_ahead(items: Generator[Item, None, None], depth: int) -> Iterator[Iterator[Item]]:
     """Give the same items, made by another thread up to `depth` ahead."""
+    made: SimpleQueue[Item | BaseException | None] = SimpleQueue()
 
-    def take() -> Item | None:
-        return next(items, None)
+    def make(wishes: Iterator[bool]) -> None:
+        with closing(items):
+            for _ in wishes:
+                try:
+                    made.put(next(items, None))
+                except BaseException as error:
+                    made.put(error)
 
     def arrivals() -> Iterator[Item]:
-        coming = deque(thread.submit(take) for _ in range(depth))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(take))
+        for _ in range(depth):
+            wish(True)
+        while (item := made.get()) is not None:
+            if isinstance(item, BaseException):
+                raise item
+            wish(True)
             yield item
 
-    with closing(items), ThreadPoolExecutor(1, "read-ahead") as thread:
+    with _helper("read-ahead", make) as wish:
         yield arrivals()
 
 
 @contextmanager
 def write_behind(consume: Callable[[Iterator[Item]], None], depth: int) -> Iterator[Callable[[Item], None]]:
     """Give a function that hands items to `consume`, which runs in another thread up to `depth` behind."""
-    queue: Queue[Item | None] = Queue(depth)
+    has_room: SimpleQueue[bool] = SimpleQueue()
+    errors: list[BaseException] = []
 
-    def arrivals() -> Iterator[Item]:
-        while (item := queue.get()) is not None:
+    def making_room(items: Iterator[Item]) -> Iterator[Item]:
+        for _ in range(depth):
+            has_room.put(True)
+        for item in items:
+            has_room.put(True)
             yield item
 
-    def give(item: Item) -> None:
-        if outcome.done():
-            outcome.result()  # the consumer's own error says most
-            raise RuntimeError("the consumer stopped before its last item")
-        queue.put(item)
-
-    items = arrivals()
-    with ThreadPoolExecutor(1, "write-behind") as thread:
-        outcome = thread.submit(consume, items)
-        # If it stops early the rest is thrown away, or the giver would wait for room for ever.
-        thread.submit(deque, items, maxlen=0)
+    def write(items: Iterator[Item]) -> None:
         try:
-            yield give
-        finally:
-            queue.put(None)
-    outcome.result()
+            consume(making_room(items))
+        except BaseException as error:
+            errors.append(error)
+        has_room.put(False)
+
+    def give(item: Item) -> None:
+        if not has_room.get():
+            raise errors[0] if errors else RuntimeError("the consumer stopped before its last item")
+        send(item)
+
+    with _helper("write-behind", write) as send:
+        yield give
+    if errors:
+        raise errors[0]
+
+
+@contextmanager
+def _helper(name: str, work: Callable[[Iterator[Item]], None]) -> Iterator[Callable[[Item], None]]:
+    """Give a function that sends items to `work` in another thread. They end when the block does."""
+    inbox: SimpleQueue[Item | None] = SimpleQueue()
+    thread = Thread(target=work, args=(iter(inbox.get, None),), name=name, daemon=True)
+    try:
+        thread.start()
+        yield inbox.put
+    finally:
+        inbox.put(None)
+        if thread.is_alive():
+            thread.join()
