@@ -1,6 +1,7 @@
 """Fixtures for every test: a home of its own, and the shared test data."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,12 @@ def home(tmp_path_factory, monkeypatch):
     # Never the default address: a test must not reach a Redis that it did not start.
     monkeypatch.setenv("UPREEL_BROKER_URL", f"redis+socket://{folder}/no-redis.sock")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_interrupts():
+    """A shell's background jobs ignore Ctrl-C, and so would every process that a test started."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

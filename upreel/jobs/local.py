@@ -9,6 +9,7 @@ from pathlib import Path
 
 from upreel.errors import UnreachableError
 from upreel.frames import OnFrames
+from upreel.jobs.ctrl_c import deferred_ctrl_c
 from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.steps import StepRunner
 from upreel.jobs.work import Workbench
@@ -18,6 +19,8 @@ from upreel.storage.places import redact
 from upreel.storage.values import Job, StepKind
 
 log = logging.getLogger(__name__)
+
+_CTRL_C_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,10 @@ def run_local(
         log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
     runner = StepRunner(fleet, workbench)
     name = f"{socket.gethostname()}-local-{os.getpid()}"
-    with lock_of(fleet, job_id) as lock:
+    with lock_of(fleet, job_id) as lock, deferred_ctrl_c(_CTRL_C_SECONDS) as heed_ctrl_c:
         fleet.claims.take_over(job_id)
         while claim := fleet.claims.claim_next(job_id, name, workbench.device):
-            on_frames = _reporter(claim, on_progress)
-            on_frames(0)
-            outcome = runner.run(claim, on_frames)
+            outcome = runner.run(claim, _reporter(claim, on_progress, heed_ctrl_c))
             if isinstance(outcome.error, UnreachableError):
                 raise outcome.error
             if outcome.result == "crashed":
@@ -56,6 +57,13 @@ def run_local(
     return job
 
 
-def _reporter(claim: Claim, on_progress: Callable[[Progress], None]) -> OnFrames:
+def _reporter(
+    claim: Claim, on_progress: Callable[[Progress], None], heed_ctrl_c: Callable[[], None]
+) -> OnFrames:
     before = claim.job.frames_done if claim.step.kind == "segment" else 0
-    return lambda done: on_progress(Progress(claim.step.kind, before + done, claim.job.frames_total))
+
+    def report(done: int) -> None:
+        heed_ctrl_c()
+        on_progress(Progress(claim.step.kind, before + done, claim.job.frames_total))
+
+    return report

@@ -70,6 +70,7 @@ class StepRunner:
             lease.on_frames(done)
             on_frames(done)
 
+        on_frames(0)
         check_places(claim.job, self.fleet.store)
         if claim.job.waiting_for:
             self.send(patiently(self.fleet.claims.proceed, claim.step))

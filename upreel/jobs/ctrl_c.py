@@ -1,0 +1,52 @@
+"""Taking Ctrl-C at a safe moment.
+
+Python raises KeyboardInterrupt between any two instructions. Inside a transaction that can leave the database
+locked, and inside a finaliser it is printed and forgotten.
+"""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
+
+
+@contextmanager
+def deferred_ctrl_c(patience_seconds: float) -> Iterator[Callable[[], None]]:
+    """Give a function that raises KeyboardInterrupt if Ctrl-C has been pressed. The block's end does too.
+
+    A second Ctrl-C interrupts at once, as does running out of patience: a model can take minutes over a clip.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield lambda: None
+        return
+    pressed, heeded = False, threading.Event()
+    wake: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it is safe in a signal handler
+
+    def on_signal(*_: object) -> None:
+        nonlocal pressed
+        if pressed:
+            raise KeyboardInterrupt
+        pressed = True
+        wake.put(None)
+
+    def check() -> None:
+        if pressed:
+            heeded.set()
+            raise KeyboardInterrupt
+
+    def insist(thread: int) -> None:
+        wake.get()
+        if not heeded.wait(patience_seconds):
+            signal.pthread_kill(thread, signal.SIGINT)
+
+    threading.Thread(target=insist, args=[threading.get_ident()], name="ctrl-c", daemon=True).start()
+    signal.signal(signal.SIGINT, on_signal)
+    try:
+        yield check
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        heeded.set()
+        wake.put(None)
+    check()
