@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 soak: .venv/installed-dev servers  ## The slowest tests, and a fleet under random faults
-	$(BIN)/pytest -m soak -ra
+	$(BIN)/pytest -m soak --timeout 0 -ra
 
 bench: .venv/installed-dev servers  ## Speed beside the alternatives; run it on an idle machine
 	$(BIN)/python -m benchmarks
