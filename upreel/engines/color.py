@@ -21,8 +21,8 @@ _LUMA = {
 
 
 @lru_cache(maxsize=16)
-def _coding(format: FrameFormat, device: torch.device, *, inverse: bool) -> tuple[Tensor, Tensor]:
-    """The matrix and offset that take RGB in [0, 1] to code values, or back."""
+def _coding(format: FrameFormat, *, inverse: bool) -> list[tuple[list[float], float]]:
+    """For each plane, the weights and offset that take RGB in [0, 1] to code values, or back."""
     unit, top = 2 ** (format.bit_depth - 8), 2**format.bit_depth - 1
     black, luma_span, chroma_span = (
         (0, top, top) if format.full_range else (16 * unit, 219 * unit, 224 * unit)
@@ -38,9 +38,7 @@ def _coding(format: FrameFormat, device: torch.device, *, inverse: bool) -> tupl
     if inverse:
         matrix = np.linalg.inv(matrix)
         offset = -matrix @ offset
-    return torch.tensor(matrix).to(device, torch.float32), torch.tensor(offset[:, None]).to(
-        device, torch.float32
-    )
+    return list(zip(matrix.tolist(), offset.tolist(), strict=True))
 
 
 def _first_chroma(format: FrameFormat) -> tuple[float, float]:
@@ -52,31 +50,45 @@ def _first_chroma(format: FrameFormat) -> tuple[float, float]:
     )
 
 
+def _mix(planes: Sequence[Tensor], weights: Sequence[float], into: Tensor | None = None) -> Tensor:
+    """A weighted sum. For so few planes, a matrix product is slower."""
+    total = torch.mul(planes[0], weights[0], out=into)
+    for plane, weight in zip(planes[1:], weights[1:], strict=True):
+        total.add_(plane, alpha=weight)
+    return total
+
+
 def to_clip(frames: Sequence[Frame], format: FrameFormat, device: torch.device) -> Tensor:
     """T x 3 x H x W RGB float32 in [0, 1]."""
     width, height = format.size
-    luma = upload(np.stack([frame[:1] for frame in frames]), device).float()
-    chroma = upload(np.stack([frame[1:] for frame in frames]), device).float()
+    luma = upload(np.stack([frame[0] for frame in frames]), device)
+    chroma = upload(np.stack([frame[1:] for frame in frames]), device)
     (across, down), (x, y) = format.chroma_step, _first_chroma(format)
-    chroma = resample(
-        chroma, Axis(width, -x / across, 1 / across), Axis(height, -y / down, 1 / down), "lanczos"
-    )
-    matrix, offset = _coding(format, device, inverse=True)
-    codes = torch.cat([luma, chroma], 1).flatten(2)
-    return (matrix @ codes).add_(offset).clamp_(0, 1).view(len(frames), 3, height, width)
+    axes = Axis(width, -x / across, 1 / across), Axis(height, -y / down, 1 / down)
+    clip = torch.empty(len(frames), 3, height, width, device=device)
+    for picture, own_luma, own_chroma in zip(clip, luma, chroma, strict=True):
+        codes = own_luma.float(), *resample(own_chroma.float(), *axes, "lanczos")
+        for color, (weights, offset) in zip(picture, _coding(format, inverse=True), strict=True):
+            _mix(codes, weights, color).add_(offset).clamp_(0, 1)
+    return clip
 
 
 def to_planes(picture: Tensor, format: FrameFormat) -> list[Tensor]:
     """Round one RGB picture (3 x H x W) to planes. Values outside [0, 1] are kept as far as the codes go."""
-    matrix, offset = _coding(format, picture.device, inverse=False)
-    codes = (matrix @ picture.flatten(1)).view(picture.shape)
     (across, down), (x, y) = format.chroma_step, _first_chroma(format)
     width, height = format.chroma_size
-    chroma = resample(codes[1:], Axis(width, x, across), Axis(height, y, down), "bicubic")
-    depth = torch.uint8 if format.bit_depth == 8 else torch.uint16
-    top = 2**format.bit_depth - 1
-    planes = zip((codes[0], *chroma), offset + 0.5, strict=True)
-    return [plane.add_(rounding).clamp_(0, top).to(depth) for plane, rounding in planes]
+    for_chroma = resample(picture, Axis(width, x, across), Axis(height, y, down), "bicubic")
+    sources = picture.unbind(), for_chroma.unbind(), for_chroma.unbind()
+    return [
+        _floor(_mix(colors, weights).add_(offset + 0.5), format.bit_depth)
+        for colors, (weights, offset) in zip(sources, _coding(format, inverse=False), strict=True)
+    ]
+
+
+def _floor(codes: Tensor, bit_depth: int) -> Tensor:
+    codes.clamp_(0, 2**bit_depth - 1)
+    # A processor takes floats to bytes several times faster in two steps.
+    return codes.short().byte() if bit_depth == 8 else codes.to(torch.uint16)
 
 
 def to_frame(picture: Tensor, format: FrameFormat) -> Frame:

@@ -1,11 +1,13 @@
-"""Separable resizing, done as small matrix products so that it is fast on every device."""
+"""Separable resizing, as sums of rows and small matrix products, which every device does quickly."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from upreel.frames import Size
 
@@ -40,8 +42,32 @@ class Axis(NamedTuple):
         return cls(after, step / 2 - 0.5, step)
 
 
+@lru_cache(maxsize=64)
+def _taps(length: int, axis: Axis, kind: Filter, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The inputs that make each output, and their weights. Both are outputs x taps."""
+    radius, weigh = _FILTERS[kind]
+    width = 1.0 if kind == "nearest" else max(1.0, axis.step)  # shrinking widens the filter
+    centres = axis.first + axis.step * torch.arange(axis.length, dtype=torch.float64)[:, None]
+    taps = (centres - radius * width).floor() + torch.arange(1, math.ceil(2 * radius * width) + 1)
+    offsets = (taps - centres) / width
+    weights = torch.where(offsets <= radius, weigh(offsets.abs()), 0.0)
+    inside = taps.clamp(0, length - 1)  # the edge repeats
+    return inside.to(device, torch.int64), (weights / weights.sum(1, keepdim=True)).to(device, torch.float32)
+
+
+def _down(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
+    """torch knows a weighted sum of chosen rows as a bag of embeddings."""
+    height, width = planes.shape[-2:]
+    rows = planes.reshape(-1, width).contiguous()
+    taps, weights = _taps(height, axis, kind, planes.device)
+    tops = torch.arange(0, len(rows), height, device=planes.device)
+    taps, weights = (taps + tops[:, None, None]).flatten(0, 1), weights.repeat(len(tops), 1)
+    sums = functional.embedding_bag(taps, rows, mode="sum", per_sample_weights=weights)
+    return sums.view(*planes.shape[:-2], axis.length, width)
+
+
 class _Band(NamedTuple):
-    """The weights (outputs x inputs) from a run of inputs to a run of outputs."""
+    """The weights (outputs x inputs) from a run of columns to a run of columns."""
 
     inputs: slice
     outputs: slice
@@ -49,42 +75,26 @@ class _Band(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _bands(length: int, axis: Axis, kind: Filter, device: torch.device, cpu_band: int) -> list[_Band]:
-    radius, weigh = _FILTERS[kind]
-    width = 1.0 if kind == "nearest" else max(1.0, axis.step)  # shrinking widens the filter
+def _bands(length: int, axis: Axis, kind: Filter, device: torch.device) -> list[_Band]:
+    taps, weights = _taps(length, axis, kind, torch.device("cpu"))
     # Narrow bands skip the zeros of the full matrix; a GPU would rather have few launches.
-    band_length = cpu_band if device.type == "cpu" else 512
+    band_length = 16 if device.type == "cpu" else 512
     bands = []
     for start in range(0, axis.length, band_length):
-        outputs = slice(start, min(start + band_length, axis.length))
-        centres = axis.first + axis.step * torch.arange(outputs.start, outputs.stop, dtype=torch.float64)
-        taps = (centres - radius * width).floor()[:, None] + torch.arange(1, int(2 * radius * width) + 2)
-        offsets = (taps - centres[:, None]) / width
-        weights = torch.where(offsets <= radius, weigh(offsets.abs()), 0.0)
-        inside = taps.clamp(0, length - 1).long()  # the edge repeats
-        inputs = slice(int(inside.min()), int(inside.max()) + 1)
-        matrix = torch.zeros(len(centres), inputs.stop - inputs.start, dtype=torch.float64)
-        matrix.scatter_add_(1, inside - inputs.start, weights / weights.sum(1, keepdim=True))
-        bands.append(_Band(inputs, outputs, matrix.to(device, torch.float32)))
+        outputs = slice(start, start + band_length)
+        inputs = slice(int(taps[outputs].min()), int(taps[outputs].max()) + 1)
+        matrix = torch.zeros(len(taps[outputs]), inputs.stop - inputs.start)
+        matrix.scatter_add_(1, taps[outputs] - inputs.start, weights[outputs])
+        bands.append(_Band(inputs, outputs, matrix.to(device)))
     return bands
 
 
 def _across(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
     rows = planes.reshape(-1, planes.shape[-1])
     result = rows.new_empty(len(rows), axis.length)
-    for band in _bands(rows.shape[1], axis, kind, planes.device, cpu_band=32):
+    for band in _bands(rows.shape[1], axis, kind, planes.device):
         torch.mm(rows[:, band.inputs], band.weights.T, out=result[:, band.outputs])
     return result.view(*planes.shape[:-1], axis.length)
-
-
-def _down(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
-    stack = planes.reshape(-1, *planes.shape[-2:])
-    result = stack.new_empty(len(stack), axis.length, stack.shape[2])
-    bands = _bands(stack.shape[1], axis, kind, planes.device, cpu_band=16)
-    for plane, into in zip(stack, result, strict=True):
-        for band in bands:
-            torch.mm(band.weights, plane[band.inputs], out=into[band.outputs])
-    return result.view(*planes.shape[:-2], axis.length, stack.shape[2])
 
 
 def resample(planes: Tensor, across: Axis, down: Axis, kind: Filter) -> Tensor:
