@@ -3,6 +3,8 @@
 Command modules import the library inside their functions, so that `--help` and completion are instant.
 """
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -73,3 +75,4 @@ def main(ctx: click.Context) -> None:
       upreel restore holiday.mp4
     """
     ctx.with_resource(show_warnings())
+    atexit.register(gc.freeze)  # collecting torch's objects would add most of a second to the exit
