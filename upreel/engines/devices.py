@@ -18,7 +18,7 @@ from upreel.errors import OptionError
 
 _ALL_THREADS = torch.get_num_threads()
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def list_devices() -> list[str]:
@@ -76,6 +76,7 @@ def keep_freed_memory() -> None:
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_MAX, 0)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # the arenas of other threads would ignore both
 
 
 def release_memory(device: torch.device) -> None:
