@@ -11,6 +11,7 @@ import torch
 from spandrel import ImageModelDescriptor, ModelTiling
 from torch import Tensor, nn
 
+from upreel.engines.cores import frames_at_once, side_by_side
 from upreel.engines.cost import measure_cost
 from upreel.engines.protocol import CLIP_FRAMES, Engine, FrameByFrame, Memory, Placement, Stream, Traits
 from upreel.engines.reach import measure_reach
@@ -92,7 +93,7 @@ class CommunityEngine(Engine):
 
     def _run_in(self, dtype: torch.dtype) -> None:
         self._run = Tuned(self._runnable_copy().to(self.device, dtype))
-        self._frames_at_once = CLIP_FRAMES if self._run.has_stacks else 1
+        self._frames_at_once = frames_at_once(self.device) if self._run.has_stacks else 1
 
     def memory(self, tile: Size, scale: int) -> Memory:
         more_columns, more_rows = self._original.size_requirements.get_padding(*tile)
@@ -109,11 +110,10 @@ class CommunityEngine(Engine):
         scale = self._original.scale
         result = clip.new_empty(frames, 3, height * scale, width * scale)
 
-        @torch.inference_mode()
         def restore_frame(index: int) -> None:
             result[index] = self._restore(clip[index : index + 1])[0]
 
-        self._run.for_each(frames, restore_frame)
+        side_by_side(restore_frame, range(frames), self._frames_at_once)
         if not result.sum().isnan():  # once a clip, since it waits for the device
             return result
         if self._run.dtype == torch.float32:

@@ -1,7 +1,5 @@
 """Making a community network faster without changing what it computes."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -14,6 +12,13 @@ from upreel.engines.winograd import Stack, is_stack
 
 # A clip keeps four cores busy with stacks. With many more, direct convolutions on all of them are faster.
 _MOST_THREADS_FOR_STACKS = 6
+
+
+def stacks_are_faster() -> bool:
+    """On AMD's processors, torch's convolutions use AVX-512 but its matrix products do not."""
+    cpu = torch.cpu.get_capabilities()
+    has_slow_products = "AMD" in cpu["cpu_name"] and cpu.get("avx512_f")
+    return torch.get_num_threads() <= _MOST_THREADS_FOR_STACKS and not has_slow_products
 
 
 def _foldable(model: nn.Module) -> list[tuple[str, Any]]:
@@ -41,14 +46,14 @@ class Tuned:
 
     def __init__(self, network: ImageModelDescriptor[nn.Module]) -> None:
         self._network, self.dtype = network, network.dtype
-        few_cores = network.device.type == "cpu" and torch.get_num_threads() <= _MOST_THREADS_FOR_STACKS
+        may_stack = network.device.type == "cpu" and self.dtype == torch.float32 and stacks_are_faster()
         # Channels last spares every convolution two reorderings, but a network may assume the usual order.
         self._lay_out(torch.channels_last)
         try:
             self(torch.zeros(1, network.input_channels, 16, 16, device=network.device))
         except RuntimeError:
             self._lay_out(torch.contiguous_format)
-        self.has_stacks = few_cores and self.dtype == torch.float32 and _install_stacks(network.model)
+        self.has_stacks = may_stack and _install_stacks(network.model)
         if self.has_stacks:
             self._layout = torch.contiguous_format
 
@@ -61,19 +66,6 @@ class Tuned:
     def __call__(self, picture: Tensor) -> Tensor:
         # A copy, since some networks change their input in place.
         return self._network(picture.to(self.dtype, memory_format=self._layout, copy=True)).float()
-
-    def for_each(self, frames: int, work: Callable[[int], None]) -> None:
-        """Do `work` for each frame. A stack's steps are too small to share, so there a frame gets a core."""
-        threads = torch.get_num_threads()
-        if threads == 1 or not self.has_stacks:
-            for index in range(frames):
-                work(index)
-            return
-        try:
-            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-                list(pool.map(work, range(frames)))
-        finally:
-            torch.set_num_threads(threads)  # the last count set is also what new threads start with
 
 
 def _install_stacks(model: nn.Module) -> bool:

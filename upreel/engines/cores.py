@@ -1,0 +1,34 @@
+"""Sharing a processor's cores among the frames of a clip.
+
+Cores that share one short step spend much of it waiting for each other, and for whichever one the encoder has
+taken. With a frame each, they meet only once a clip.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from upreel.engines.protocol import CLIP_FRAMES
+
+Item = TypeVar("Item")
+
+
+def frames_at_once(device: torch.device) -> int:
+    return min(torch.get_num_threads(), CLIP_FRAMES) if device.type == "cpu" else 1
+
+
+def side_by_side(work: Callable[[Item], object], frames: Iterable[Item], at_once: int) -> None:
+    """Do `work` for each of `frames`, `at_once` at a time, with an even share of torch's threads for each."""
+    if at_once == 1:
+        for frame in frames:
+            work(frame)
+        return
+    threads = torch.get_num_threads()
+    share = max(1, threads // at_once)
+    try:
+        with ThreadPoolExecutor(at_once, initializer=torch.set_num_threads, initargs=(share,)) as pool:
+            list(pool.map(torch.inference_mode()(work), frames))
+    finally:
+        torch.set_num_threads(threads)  # the last count set is also what new threads start with
