@@ -12,13 +12,16 @@ from tests.toy_engines import footage, run_tiled
 from tests.videos import make_video
 from training import __main__ as command
 from training import pool
+from training.branches import add_branches, folded_weights
 from training.damage import damage
 from training.examples import Examples
 from training.material import SCENE_FRAMES, gather
 from training.run import Run
 from upreel.engines.color import to_clip
 from upreel.engines.library import load_engine
-from upreel.engines.lite.evidence import TO_YCBCR, unfold
+from upreel.engines.lite.engine import load_network
+from upreel.engines.lite.evidence import TO_YCBCR, fold, unfold
+from upreel.engines.lite.network import LiteNetwork, Shape
 from upreel.engines.resample import resize
 from upreel.frames import Size
 from upreel.published import LITE
@@ -30,7 +33,7 @@ CPU = torch.device("cpu")
 def small_steps():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("training.run._PATCHES_PER_STEP", 2)
-        patch.setattr("training.run._PATCH_SIDE", 32)
+        patch.setattr("training.run._PATCH_CELLS", 16)
         yield
 
 
@@ -100,7 +103,7 @@ def test_another_seed_gives_other_weights(checkpoint, material, tmp_path):
 def test_a_run_can_start_from_another_scale(material, tmp_path):
     trained = load_file(train(material, tmp_path, "--scale", 3, "--start-from", LITE.files[0]))
     assert load_engine(str(tmp_path / "x3.safetensors")).engine.traits.scales == (3,)
-    head = "upscaler.head.weight"
+    head = "upscaler.0.weight"
     torch.testing.assert_close(trained[head], load_file(LITE.files[0])[head], atol=0.01, rtol=0)
 
 
@@ -117,9 +120,26 @@ def test_training_scores_the_very_luma_that_the_engine_gives(checkpoint, run_fol
     engine = load_engine("lite").engine
     network, scene = engine.networks()["x2"], pool.read(min((run_folder / "training").iterdir()))
     batch = Examples.load(run_folder / "training", network.shape.depth).whole(3, CPU)
-    in_training = unfold(network.correct(batch.evidence).detail - batch.perfect.detail)[0, 0]
+    in_training = unfold(network.correct(batch.evidence).detail - batch.perfect.detail, 4)[0, 0]
     error = run_tiled(engine, scene.damaged)[scene.numbers[3]] - scene.truth[3]
     torch.testing.assert_close(in_training, torch.einsum("c,chw->hw", TO_YCBCR[0], error), atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("scale", [2, 3])
+def test_folded_branches_treat_every_pixel_of_a_cell_alike(scale):
+    torch.manual_seed(0)
+    network = LiteNetwork(Shape(scale, layers=2))
+    for parameter in network.parameters():
+        parameter.detach().zero_()
+    add_branches(network)
+    for layer in network.upscaler:
+        layer.parametrizations.weight[0].weight.detach().normal_(std=0.1)
+    upscaler = load_network(folded_weights(network)).upscaler
+    pixels = torch.randn(1, 8, 16, 16)
+    still, moved = (unfold(upscaler(fold(each)), 2 * scale) for each in (pixels, pixels.roll((1, 1), (2, 3))))
+    inside = (..., slice(4 * scale, -4 * scale), slice(4 * scale, -4 * scale))
+    assert still.std() > 0.1
+    torch.testing.assert_close(moved[inside], still.roll((scale, scale), (2, 3))[inside])
 
 
 def test_every_kind_of_damage_keeps_each_frame_in_its_place():

@@ -27,7 +27,9 @@ _EXISTING = click.Path(exists=True, path_type=Path)
     "-o", "folder", required=True, type=click.Path(file_okay=False, path_type=Path), help="For the run."
 )
 @click.option("--scale", default=2, type=click.IntRange(1, 4), help="What the model enlarges by.")
-@click.option("--scenes", default=1600, type=click.IntRange(1), help="Each takes about 2 MB of memory at x2.")
+@click.option(
+    "--scenes", default=1600, type=click.IntRange(1), help="Each takes about 1.5 MB of memory at x2."
+)
 @click.option(
     "--steps", default=50_000, type=click.IntRange(1), help="The learning rate falls to 0 over these."
 )

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from einops import einsum
 from torch import Tensor
 
 from training import pool
-from upreel.engines.lite.evidence import TO_YCBCR, Evidence, fold, observe
+from upreel.engines.lite.evidence import TO_YCBCR, Evidence, Past, fold, observe, recolor, remember
 from upreel.engines.lite.network import Correction
 from upreel.engines.resample import resize
 from upreel.frames import Size
+
+_CELLS = pool.SIDE // 2
 
 
 class Batch(NamedTuple):
@@ -54,19 +55,18 @@ class Examples:
         return len(self.labels)
 
     def draw(self, generator: torch.Generator, count: int, side: int, device: torch.device) -> Batch:
-        """Random square patches."""
+        """Random patches of `side` x `side` cells."""
         numbers = torch.randint(len(self), (count,), generator=generator)
-        corners = 2 * torch.randint((pool.SIDE - side) // 2 + 1, (count, 2), generator=generator)
+        corners = torch.randint(_CELLS - side + 1, (count, 2), generator=generator)
         return self._batch(numbers.tolist(), corners.tolist(), side, device)
 
     def whole(self, number: int, device: torch.device) -> Batch:
-        return self._batch([number], [[0, 0]], pool.SIDE, device)
+        return self._batch([number], [[0, 0]], _CELLS, device)
 
     def _batch(self, numbers: list[int], corners: list[list[int]], side: int, device: torch.device) -> Batch:
         def patches(part: Tensor) -> Tensor:
-            cell = pool.SIDE // part.shape[2]
             cut = [
-                part[number, :, top // cell : (top + side) // cell, left // cell : (left + side) // cell]
+                part[number, :, top : top + side, left : left + side]
                 for number, (top, left) in zip(numbers, corners, strict=True)
             ]
             return torch.stack(cut).to(device).float()
@@ -76,13 +76,15 @@ class Examples:
 
 
 def _examples(scene: pool.Scene, depth: int) -> Batch:
-    evidence, _ = observe(scene.damaged[: scene.numbers[-1] + 1], None, depth)
-    damaged, truth = (
-        einsum(TO_YCBCR, frames, "plane rgb, t rgb h w -> t plane h w")
-        for frames in (scene.damaged[scene.numbers], scene.truth)
-    )
+    past: Past = ()
+    observed = []
+    for number, frame in enumerate(scene.damaged[: scene.numbers[-1] + 1].split(1)):
+        past = remember(frame, past, depth)
+        if number in scene.numbers:
+            observed.append(observe(frame, past))
+    damaged, truth = (recolor(frames, TO_YCBCR) for frames in (scene.damaged[scene.numbers], scene.truth))
     scale = truth.shape[3] // pool.SIDE
     luma = truth[:, :1] - resize(damaged[:, :1], Size(pool.SIDE, pool.SIDE).times(scale))
     chroma = resize(truth[:, 1:], Size(pool.SIDE, pool.SIDE)) - damaged[:, 1:]
-    evidence = Evidence(*(part[scene.numbers] for part in evidence))
-    return Batch(evidence, Correction(fold(luma, scale), chroma), luma.square().mean((1, 2, 3)))
+    evidence = Evidence(*map(torch.cat, zip(*observed, strict=True)))
+    return Batch(evidence, Correction(fold(luma, 2 * scale), fold(chroma)), luma.square().mean((1, 2, 3)))

@@ -9,12 +9,13 @@ import torch
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from training.branches import add_branches, folded_weights
 from training.examples import Batch, Examples
 from training.soap import Soap
 from upreel.engines.lite.network import Correction, LiteNetwork, Shape
 
 _PATCHES_PER_STEP = 10
-_PATCH_SIDE = 48
+_PATCH_CELLS = 24
 _PEAK_LEARNING_RATE = 3e-3
 _WARM_UP_STEPS = 100
 _DECAYING_SHARE = 0.8
@@ -28,7 +29,8 @@ class Run:
     def __init__(self, scale: int, seed: int, device: torch.device, start: LiteNetwork | None = None) -> None:
         torch.manual_seed(seed)
         network = _rescaled(start, scale) if start else _fresh_network(Shape(scale))
-        self.network = network.to(device).to(memory_format=torch.channels_last)
+        add_branches(network)
+        self.network = network.to(device)
         self.step = 0
         self._device = device
         self._optimiser = Soap(self.network.parameters(), _WEIGHT_DECAY)
@@ -36,7 +38,7 @@ class Run:
 
     def learn(self, examples: Examples, progress: float) -> None:
         """Take one step, `progress` (0 to 1) of the way through the run."""
-        batch = examples.draw(self._generator, _PATCHES_PER_STEP, _PATCH_SIDE, self._device)
+        batch = examples.draw(self._generator, _PATCHES_PER_STEP, _PATCH_CELLS, self._device)
         self._optimiser.zero_grad()
         _loss(self.network.correct(batch.evidence), batch).backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
@@ -78,20 +80,21 @@ class Run:
 
     def export(self, file: Path) -> None:
         """Write a checkpoint for `--model`."""
-        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}
-        file.write_bytes(save(tensors))
+        file.write_bytes(save(folded_weights(self.network)))
 
 
 @torch.no_grad()
 def _fresh_network(shape: Shape) -> LiteNetwork:
     """It starts as the plain enlargement, with inner layers that mostly pass their input on."""
     network = LiteNetwork(shape)
-    for layer in (*network.upscaler.coarse, *network.upscaler.fine):
-        assert isinstance(layer, nn.Conv2d)
-        row, column = map(int, layer.padding)
-        layer.weight.div_(2)[:, :, row, column].diagonal().add_(1)
-    for parameter in (*network.upscaler.tail.parameters(), *network.tinter.tail.parameters()):
-        parameter.zero_()
+    for layers in (network.upscaler, network.tinter):
+        _, *inner, last = layers
+        for layer in inner:
+            assert isinstance(layer, nn.Conv2d)
+            row, column = map(int, layer.padding)
+            layer.weight.div_(2)[:, :, row, column].diagonal().add_(1)
+        for parameter in last.parameters():
+            parameter.zero_()
     return network
 
 

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from tests.toy_engines import footage, run_tiled
 from upreel.engines.lite import motion
 from upreel.engines.lite.engine import LiteEngine, recognises
-from upreel.engines.lite.evidence import TO_YCBCR
+from upreel.engines.lite.evidence import TO_YCBCR, fold, remember
 from upreel.engines.lite.network import LiteNetwork, Shape
 from upreel.engines.resample import resize
 from upreel.errors import ModelError
@@ -64,25 +64,37 @@ def psnr(result, truth):
     return -10 * (result - truth).square().mean().log10().item()
 
 
+def one_by_one(network, frames, past=()):
+    """The enlarged frames, and the past that they leave."""
+    results = []
+    for frame in frames.split(1):
+        past = remember(frame, past, network.shape.depth)
+        results.append(network(frame, past))
+    return torch.cat(results), past
+
+
 @each_scale
-def test_clip_by_clip_equals_the_whole_shot_at_once(engine, scale):
-    frames = footage(11, SIZE)
-    whole, _ = engine.networks()[f"x{scale}"](frames, None)
-    torch.testing.assert_close(run_tiled(engine, frames, scale=scale), whole, **EXACT)
+@pytest.mark.parametrize("at_once", [1, 3])
+def test_clips_shared_among_cores_equal_one_frame_at_a_time(engine, scale, at_once, monkeypatch):
+    monkeypatch.setattr("upreel.engines.lite.engine.frames_at_once", lambda device: at_once)
+    frames, threads = footage(11, SIZE), torch.get_num_threads()
+    expected, _ = one_by_one(engine.networks()[f"x{scale}"], frames)
+    torch.testing.assert_close(run_tiled(engine, frames, scale=scale), expected, **EXACT)
+    assert torch.get_num_threads() == threads
 
 
-def test_a_later_frame_never_changes_an_earlier_output_even_within_one_call(engine):
+def test_a_later_frame_never_changes_an_earlier_output_even_within_one_clip(engine):
     frames = footage(7, SIZE)
     changed = torch.cat([frames[:5], 1 - frames[5:]])
-    before, after = (engine.networks()["x2"](each, None)[0] for each in (frames, changed))
-    assert torch.equal(before[:5], after[:5])
+    assert torch.equal(run_tiled(engine, frames)[:5], run_tiled(engine, changed)[:5])
 
 
 def test_the_cache_changes_the_output_and_is_not_changed_by_use(engine):
     network, (first, second) = engine.networks()["x2"], footage(8, SIZE).split(4)
-    _, past = network(first, None)
-    assert (network(second, past)[0] - network(second, None)[0]).abs().max() > LEVEL
-    assert torch.equal(network(second, past)[0], network(second, past)[0])
+    _, past = one_by_one(network, first)
+    once, again, alone = (one_by_one(network, second, each)[0] for each in (past, past, ()))
+    assert (once - alone).abs().max() > LEVEL
+    assert torch.equal(once, again)
 
 
 def test_it_remembers_exactly_as_many_frames_as_its_lead_in(engine):
@@ -117,23 +129,30 @@ def test_tiles_with_real_seams_equal_the_whole_picture(engine):
 def test_its_count_of_multiply_adds_is_true_and_small(engine, scale):
     network, size = engine.networks()[f"x{scale}"], Size(160, 160)
     with FlopCounterMode(display=False) as counter:
-        network(footage(1, size), None)
+        one_by_one(network, footage(1, size))
     counted = counter.get_total_flops() / 2 / size.pixels  # all but alignment, which is no matrix product
     assert 0.95 * network.multiply_adds < counted < 1.05 * network.multiply_adds
     assert network.multiply_adds <= engine.traits.multiply_adds <= 30_000
 
 
 def test_the_past_stays_within_the_memory_declared_for_it(engine):
-    past = None
-    for frame in footage(9, SIZE).split(1):
-        _, past = engine.networks()["x2"](frame, past)
-    assert sum(part.untyped_storage().nbytes() for part in past) <= engine.memory(SIZE, 2).state
+    _, past = one_by_one(engine.networks()["x2"], footage(9, SIZE))
+    kept = [part for seen in past for part in (seen.dense, *seen.pyramid, seen.flow)]
+    assert sum(part.untyped_storage().nbytes() for part in kept) <= engine.memory(SIZE, 2).state
 
 
 @given(st.floats(-4, 4), st.floats(-4, 4))
 def test_alignment_finds_a_shift_to_a_fraction_of_a_pixel(across, down):
-    flow = motion.estimate(waves(SIZE), waves(SIZE, (across, down)))[0, :, 6:-6, 6:-6]
+    present, earlier = (motion.pyramid(waves(SIZE, shift)) for shift in [(0, 0), (across, down)])
+    flow = motion.estimate(present, earlier)[0, :, 6:-6, 6:-6]
     assert (flow - torch.tensor([across, down])[:, None, None]).abs().median() < 0.1
+
+
+@given(st.floats(-4, 4), st.floats(-4, 4))
+def test_fetching_undoes_a_shift(across, down):
+    flow = torch.tensor([across, down])[None, :, None, None].expand(1, 2, SIZE.height // 2, SIZE.width // 2)
+    fetched = motion.fetch(motion.densify(waves(SIZE, (across, down))), flow)
+    assert (fetched - fold(waves(SIZE)))[..., 4:-4, 4:-4].abs().max() < LEVEL
 
 
 @each_scale
@@ -182,7 +201,7 @@ def test_the_past_of_a_moving_texture_removes_noise(engine):
 def test_half_precision_stays_within_a_level(engine):
     frames = with_noise(discs(Size(32, 24), 5, speed=1.3), 3)
     half = LiteEngine(load_file(LITE.files[0])).networks()["x2"].half()
-    torch.testing.assert_close(half(frames, None)[0], run_tiled(engine, frames), atol=LEVEL, rtol=0)
+    torch.testing.assert_close(one_by_one(half, frames)[0], run_tiled(engine, frames), atol=LEVEL, rtol=0)
 
 
 def test_the_shipped_weights_are_small():
@@ -190,7 +209,7 @@ def test_the_shipped_weights_are_small():
 
 
 def test_every_size_is_read_from_the_checkpoint():
-    shape = Shape(3, depth=2, gate_width=5, coarse_width=7, coarse_layers=2, fine_width=3, fine_layers=1)
+    shape = Shape(3, depth=2, gate_width=5, width=7, layers=2, tint_width=3, tint_layers=4)
     tensors = LiteNetwork(shape).state_dict()
     engine = LiteEngine(tensors)
     assert recognises(tensors)
@@ -205,14 +224,14 @@ def test_another_kind_of_checkpoint_is_not_recognised():
 @pytest.mark.parametrize(
     ("name", "tensor"),
     [
-        ("upscaler.tail.weight", None),
-        ("upscaler.head.bias", None),
+        ("upscaler.7.weight", None),
+        ("upscaler.0.bias", None),
         ("upscaler.extra.weight", torch.zeros(1)),
-        ("upscaler.fine.0.weight", torch.zeros(16, 16, 5, 5)),
-        ("upscaler.tail.weight", torch.zeros(5, 16, 3, 3)),
-        ("upscaler.head.weight", torch.zeros(())),
+        ("upscaler.1.weight", torch.zeros(48, 48, 5, 5)),
+        ("upscaler.7.weight", torch.zeros(20, 48, 2, 2)),
+        ("upscaler.0.weight", torch.zeros(())),
         ("projector.judge.weight", torch.zeros(32, 4, 1, 1)),
-        ("upscaler.tail.bias", torch.full((4,), math.nan)),
+        ("upscaler.7.bias", torch.full((16,), math.nan)),
     ],
 )
 def test_a_checkpoint_that_does_not_fit_is_refused(name, tensor):

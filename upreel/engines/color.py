@@ -50,7 +50,7 @@ def _first_chroma(format: FrameFormat) -> tuple[float, float]:
     )
 
 
-def _mix(planes: Sequence[Tensor], weights: Sequence[float], into: Tensor | None = None) -> Tensor:
+def mix(planes: Sequence[Tensor], weights: Sequence[float], into: Tensor | None = None) -> Tensor:
     """A weighted sum. For so few planes, a matrix product is slower."""
     total = torch.mul(planes[0], weights[0], out=into)
     for plane, weight in zip(planes[1:], weights[1:], strict=True):
@@ -69,7 +69,7 @@ def to_clip(frames: Sequence[Frame], format: FrameFormat, device: torch.device) 
     for picture, own_luma, own_chroma in zip(clip, luma, chroma, strict=True):
         codes = own_luma.float(), *resample(own_chroma.float(), *axes, "lanczos")
         for color, (weights, offset) in zip(picture, _coding(format, inverse=True), strict=True):
-            _mix(codes, weights, color).add_(offset).clamp_(0, 1)
+            mix(codes, weights, color).add_(offset).clamp_(0, 1)
     return clip
 
 
@@ -80,7 +80,7 @@ def to_planes(picture: Tensor, format: FrameFormat) -> list[Tensor]:
     for_chroma = resample(picture, Axis(width, x, across), Axis(height, y, down), "bicubic")
     sources = picture.unbind(), for_chroma.unbind(), for_chroma.unbind()
     return [
-        _floor(_mix(colors, weights).add_(offset + 0.5), format.bit_depth)
+        _floor(mix(colors, weights).add_(offset + 0.5), format.bit_depth)
         for colors, (weights, offset) in zip(sources, _coding(format, inverse=False), strict=True)
     ]
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from upreel.engines.lite.evidence import Past
+from upreel.engines.cores import frames_at_once, side_by_side
+from upreel.engines.lite.evidence import Past, remember
 from upreel.engines.lite.motion import ALIGNMENT
 from upreel.engines.lite.network import LiteNetwork, Shape
 from upreel.engines.protocol import CLIP_FRAMES, Engine, Memory, Placement, Stream, Traits
@@ -49,12 +50,13 @@ class LiteEngine(Engine):
     def memory(self, tile: Size, scale: int) -> Memory:
         shape = self._networks[scale].shape
         pixel_bytes = _padded(tile).pixels * _FLOAT_BYTES
-        # The past is a view of its frames and the newest: a plane of luma each, and half as much of flow.
-        state = (shape.depth + 1) * 3 * pixel_bytes // 2
-        evidence = 8 * shape.depth + 16
-        layers = 6 * max(shape.fine_width, shape.coarse_width // 4)
-        results = (2 * CLIP_FRAMES + 1) * 3 * scale**2
-        return Memory(state, (evidence + layers + results) * pixel_bytes)
+        # Of each frame: four planes' worth of dense luma, and under two of pyramid and flow.
+        seen = 6
+        evidence, layers = 8 * shape.depth + 16, 3 * shape.width // 4
+        at_work = frames_at_once(self.device) * (evidence + layers + 4 * scale**2)
+        results = 2 * CLIP_FRAMES * 3 * scale**2
+        working = CLIP_FRAMES * seen + at_work + results
+        return Memory((shape.depth + 1) * seen * pixel_bytes, working * pixel_bytes)
 
     def open(self, placement: Placement) -> Stream:
         return _LiteStream(self._networks[placement.scale], placement.tile.size, self.device)
@@ -65,12 +67,12 @@ def load_network(tensors: Mapping[str, Tensor]) -> LiteNetwork:
     advice = "train it again with this version of upreel"
     try:
         shape = Shape.of(tensors)
-        if min(shape.scale, shape.depth, shape.coarse_layers) < 1 or shape.coarse_layers % 2:
+        if min(shape.scale, shape.depth) < 1 or shape.layers % 2 or shape.tint_layers % 2:
             raise ValueError(shape)
         with torch.device("meta"):  # a misfit is found before anything is allocated for it
             network = LiteNetwork(shape)
         network.load_state_dict({name: tensor.float() for name, tensor in tensors.items()}, assign=True)
-    except (KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (LookupError, ValueError, TypeError, RuntimeError) as error:
         raise ModelError(f"the checkpoint's layers do not make a lite network; {advice}") from error
     if not all(parameter.isfinite().all() for parameter in network.parameters()):
         raise ModelError(f"the lite checkpoint holds weights that are not numbers; {advice}")
@@ -87,16 +89,23 @@ class _LiteStream:
         padded = _padded(size)
         self._padding = 0, padded.width - size.width, 0, padded.height - size.height
         self._result = size.times(network.shape.scale)
-        self._past: Past | None = None
+        self._past: Past = ()
 
     def push(self, clip: Tensor) -> Tensor:
-        clip = functional.pad(clip, self._padding, "replicate")
+        frames = (functional.pad(clip, self._padding, "replicate") if any(self._padding) else clip).split(1)
+        pasts = [self._remember(frame) for frame in frames]
         results = self._frames(len(clip))
-        # One frame at a time needs a quarter of the memory, and on a CPU it is faster too.
-        for frame, result in zip(clip.split(1), results, strict=True):
-            enlarged, self._past = self._network(frame, self._past)
-            result.copy_(enlarged[0, :, : self._result.height, : self._result.width])
+
+        def enlarge(index: int) -> None:
+            enlarged = self._network(frames[index], pasts[index])
+            results[index] = enlarged[0, :, : self._result.height, : self._result.width]
+
+        side_by_side(enlarge, range(len(clip)), frames_at_once(self._device))
         return results
+
+    def _remember(self, frame: Tensor) -> Past:
+        self._past = remember(frame, self._past, self._network.shape.depth)
+        return self._past
 
     def flush(self) -> Tensor:
         return self._frames(0)

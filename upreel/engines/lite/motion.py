@@ -1,6 +1,6 @@
 """Lines earlier frames up with the present, to a fraction of a pixel. Nothing here is learned.
 
-Pictures are N x 1 x H x W luma. A flow is N x 2 x H/2 x W/2: for each cell of 2x2 pixels, how many pixels
+A picture is 1 x 1 x H x W luma. A flow is 1 x 2 x H/2 x W/2: for each cell of 2x2 pixels, how many pixels
 across and down its content lay in the earlier frame. The estimate is Lucas and Kanade's, from coarse to
 fine. It varies smoothly with the pictures, so rounding cannot make a tile disagree with the whole.
 """
@@ -8,6 +8,9 @@ fine. It varies smoothly with the pictures, so rounding cannot make a tile disag
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from upreel.engines.resample import Axis, resample
+from upreel.frames import Size
 
 ALIGNMENT = 8
 """The coarsest cell. Pictures measure a multiple of it."""
@@ -18,7 +21,7 @@ LONGEST_STEP = 8
 REACH = 44
 """How far from a cell a pixel can affect its flow: 16 at the coarsest level, then 18 and 10 more."""
 
-_STRIDES = (4, 2, 1)
+_LEVELS = 3
 _TRUSTED_STEP = 1.5  # in a level's own pixels; a gradient says nothing of what lies further
 _DAMPING = 5e-5  # gradients fainter than about two levels a pixel leave the coarser estimate standing
 
@@ -26,7 +29,7 @@ MULTIPLY_ADDS = 90
 """For one flow, per pixel, counting every arithmetic operation as one."""
 
 
-def halve(pictures: Tensor) -> Tensor:
+def _halve(pictures: Tensor) -> Tensor:
     """The mean of each 2x2 cell. On a CPU, adding slices is several times faster than pooling."""
     rows = pictures[..., ::2, :] + pictures[..., 1::2, :]
     return (rows[..., ::2] + rows[..., 1::2]).div_(4)
@@ -39,35 +42,21 @@ def smooth(pictures: Tensor) -> Tensor:
     return (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1]).div_(9)
 
 
-def double(flow: Tensor) -> Tensor:
-    return functional.interpolate(flow, scale_factor=2, mode="bilinear")
+def pyramid(picture: Tensor) -> list[Tensor]:
+    """What `estimate` compares: the picture, softened, at each resolution. Finest first."""
+    levels = [picture]
+    while len(levels) < _LEVELS:
+        levels.append(_halve(levels[-1]))
+    return [smooth(level) for level in levels]
 
 
-def warp(pictures: Tensor, offsets: Tensor, mode: str = "bilinear") -> Tensor:
-    """Read each sample from `offsets` (N x 2 x H x W, in samples) away. The edge repeats."""
-    height, width = pictures.shape[2:]
-    columns = (2 * torch.arange(width, device=pictures.device) + 1) / width - 1
-    rows = (2 * torch.arange(height, device=pictures.device) + 1) / height - 1
-    grid = torch.empty_like(offsets)
-    torch.add(columns, offsets[:, 0], alpha=2 / width, out=grid[:, 0])
-    torch.add(rows[:, None], offsets[:, 1], alpha=2 / height, out=grid[:, 1])
-    return functional.grid_sample(pictures, grid.movedim(1, 3), mode, "border", align_corners=False)
-
-
-def estimate(present: Tensor, earlier: Tensor) -> Tensor:
-    """The flow that takes each picture of `present` back to its partner in `earlier`."""
-    pyramid = [torch.cat([present, earlier], 1)]
-    for _ in _STRIDES[1:]:
-        pyramid.insert(0, halve(pyramid[0]))
-    flow = None
-    for stride, pair in zip(_STRIDES, pyramid, strict=True):
-        now, before = smooth(pair).split(1, 1)
-        if flow is None:
-            flow = _step(now, before) * stride
-        else:
-            flow = double(flow)
-            flow = flow.add(_step(now, warp(before, double(flow / stride))), alpha=stride)
-    assert flow is not None
+def estimate(present: list[Tensor], earlier: list[Tensor]) -> Tensor:
+    """The flow that takes one picture back to another, from their pyramids."""
+    stride = 2 ** (_LEVELS - 1)
+    flow = _step(present[-1], earlier[-1]).mul_(stride)
+    for now, before in zip(present[-2::-1], earlier[-2::-1], strict=True):
+        flow, stride = _double(flow), stride // 2
+        flow.add_(_step(now, _warp(before, _double(flow), stride)), alpha=stride)
     return flow.clamp_(-LONGEST_STEP, LONGEST_STEP)
 
 
@@ -77,7 +66,7 @@ def _step(now: Tensor, before: Tensor) -> Tensor:
     across, down = both[..., 1:-1, 2:] - both[..., 1:-1, :-2], both[..., 2:, 1:-1] - both[..., :-2, 1:-1]
     change = now - before
     pairs = (across, across), (across, down), (down, down), (across, change), (down, change)
-    xx, xy, yy, xt, yt = (smooth(halve(first * second)) for first, second in pairs)
+    xx, xy, yy, xt, yt = (smooth(_halve(first * second)) for first, second in pairs)
     xx, yy = xx + _DAMPING, yy + _DAMPING
     shift = torch.cat([yy * xt - xy * yt, xx * yt - xy * xt], 1).div_(xx * yy - xy * xy)
     return shift.clamp_(-_TRUSTED_STEP, _TRUSTED_STEP)
@@ -85,4 +74,46 @@ def _step(now: Tensor, before: Tensor) -> Tensor:
 
 def extend(flow: Tensor, older: Tensor) -> Tensor:
     """Follow `flow` back to some frame, and then that frame's own flow, `older`, one frame further."""
-    return flow + warp(older, flow / 2)
+    return _warp(older, flow, stride=2).add_(flow)
+
+
+def densify(picture: Tensor) -> Tensor:
+    """Add a sample between each two, so that `fetch` is as sharp as a cubic filter at a third of the cost."""
+    height, width = picture.shape[2:]
+    return resample(picture, Axis(2 * width, 0, 0.5), Axis(2 * height, 0, 0.5), "lanczos")
+
+
+def fetch(dense: Tensor, flow: Tensor) -> Tensor:
+    """Each cell's pixels, from where `flow` finds them in a densified picture: 1 x 4 x H/2 x W/2."""
+    height, width = flow.shape[2:]
+    size = Size(width, height).times(2)
+    # A pixel is every other dense sample. Axes: row in the cell, column in the cell, row, column.
+    columns = _centres(2 * size.width, flow.device)[::2].view(width, 2).T[:, None, :]
+    rows = _centres(2 * size.height, flow.device)[::2].view(height, 2).T[:, None, :, None]
+    return _sample(dense, size, columns.contiguous(), rows, flow).view(1, 4, height, width)
+
+
+def _double(flow: Tensor) -> Tensor:
+    return functional.interpolate(flow, scale_factor=2, mode="bilinear")
+
+
+def _warp(planes: Tensor, offsets: Tensor, stride: int) -> Tensor:
+    """Read each sample from `offsets` pixels away. Samples are `stride` pixels apart."""
+    height, width = planes.shape[2:]
+    columns, rows = _centres(width, planes.device), _centres(height, planes.device)[:, None]
+    return _sample(planes, Size(width, height).times(stride), columns, rows, offsets)
+
+
+def _centres(count: int, device: torch.device) -> Tensor:
+    """Where samples sit on an axis that runs from -1 to 1."""
+    return torch.linspace(1 / count - 1, 1 - 1 / count, count, device=device)
+
+
+def _sample(planes: Tensor, size: Size, columns: Tensor, rows: Tensor, offsets: Tensor) -> Tensor:
+    """Read planes that span `size` pixels, at `offsets` pixels from the given places. The edge repeats."""
+    places = torch.broadcast_tensors(columns, rows)
+    grid = offsets.new_empty(2, *places[0].shape)
+    for place, offset, length, into in zip(places, offsets[0], size, grid, strict=True):
+        torch.add(place, offset, alpha=2 / length, out=into)
+    grid = grid.flatten(1, -2).movedim(0, 2)[None]
+    return functional.grid_sample(planes, grid, "bilinear", "border", align_corners=False)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-from einops import einsum, rearrange
+from einops import rearrange
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,6 +19,7 @@ from upreel.engines.lite.evidence import (
     Evidence,
     Past,
     observe,
+    recolor,
     unfold,
 )
 from upreel.engines.resample import resize
@@ -40,38 +41,37 @@ class Shape:
     depth: int = 4
     """Earlier frames that each frame sees."""
     gate_width: int = 32
-    coarse_width: int = 48
-    coarse_layers: int = 4
-    fine_width: int = 16
-    fine_layers: int = 3
+    width: int = 48
+    layers: int = 8
     tint_width: int = 16
+    tint_layers: int = 4
 
     @classmethod
     def of(cls, tensors: Mapping[str, Tensor]) -> "Shape":
-        def layers(prefix: str) -> int:
-            return sum(name.startswith(prefix) and name.endswith(".weight") for name in tensors)
+        def weights(part: str) -> list[Tensor]:
+            count = sum(name.startswith(part) and name.endswith(".weight") for name in tensors)
+            return [tensors[f"{part}.{number}.weight"] for number in range(count)]
 
         gate_width, gate_inputs, _, _ = tensors["projector.judge.weight"].shape
-        outputs, fine_width, _, _ = tensors["upscaler.tail.weight"].shape
+        upscaler, tinter = weights("upscaler"), weights("tinter")
         return cls(
-            scale=math.isqrt(outputs),
+            scale=math.isqrt(len(upscaler[-1]) // 4),
             depth=(gate_inputs - PICTURE_CHANNELS) // CUES_PER_FRAME,
             gate_width=gate_width,
-            coarse_width=len(tensors["upscaler.head.weight"]),
-            coarse_layers=layers("upscaler.coarse."),
-            fine_width=fine_width,
-            fine_layers=layers("upscaler.fine."),
-            tint_width=len(tensors["tinter.head.weight"]),
+            width=len(upscaler[0]),
+            layers=len(upscaler),
+            tint_width=len(tinter[0]),
+            tint_layers=len(tinter),
         )
 
 
 class Correction(NamedTuple):
-    """What the plain enlargement lacks, in float32."""
+    """What the plain enlargement lacks, in float32. Both are T x channels x H/2 x W/2."""
 
     detail: Tensor
-    """T x scale² x H x W: luma, for each output pixel under its input pixel."""
+    """Luma, for each of the output pixels that a cell becomes, row by row."""
     chroma: Tensor
-    """T x 2 x H x W: Cb and Cr, to add before enlarging."""
+    """Cb and Cr of a cell's four pixels, to add before enlarging."""
 
 
 class Projector(nn.Module):
@@ -106,48 +106,22 @@ def _mix(layer: nn.Conv2d, planes: Tensor) -> Tensor:
     return rearrange(mixed, "t c (h w) -> t c h w", h=planes.shape[2])
 
 
-class Upscaler(nn.Module):
-    """Works first on cells of 2x2 pixels, where width is cheap, and then on pixels."""
+class CellLayers(nn.ModuleList):
+    """Convolutions over 2x2 cells, with a rectifier between each and the next.
 
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        fine = shape.fine_width
-        widths = [shape.coarse_width] * shape.coarse_layers + [4 * fine]
-        self.head = nn.Conv2d(_PROJECTED_CHANNELS, shape.coarse_width, 3, padding=1)
-        # A 2x2 kernel has no centre, so these step half a cell one way and then half a cell back.
-        self.coarse = nn.ModuleList(
-            nn.Conv2d(*pair, 2, padding=1 - number % 2) for number, pair in enumerate(pairwise(widths))
-        )
-        self.bypass = nn.Conv2d(_PROJECTED_CHANNELS, 4 * fine, 1)
-        self.fine = nn.ModuleList(nn.Conv2d(fine, fine, 3, padding=1) for _ in range(shape.fine_layers))
-        self.tail = nn.Conv2d(fine, shape.scale**2, 3, padding=1)
+    A 2x2 kernel has no centre, so they step half a cell one way and then half a cell back. Each can do all
+    that a 3x3 convolution of pixels does with a quarter of the channels, and a processor runs it faster.
+    """
 
-    def forward(self, projected: Tensor) -> Tensor:
-        cells = _through(self.coarse, self.head(projected)).add_(self.bypass(projected))
-        pixels = rearrange(cells, "t (y x c) h w -> t (h y) (w x) c", y=2, x=2)
-        detail: Tensor = self.tail(_through(self.fine, rearrange(pixels, "t h w c -> t c h w")))
-        return detail
+    def __init__(self, inputs: int, width: int, outputs: int, count: int) -> None:
+        widths = pairwise([inputs, *[width] * (count - 1), outputs])
+        super().__init__(nn.Conv2d(*pair, 2, padding=1 - number % 2) for number, pair in enumerate(widths))
 
-
-def _through(layers: nn.ModuleList, features: Tensor) -> Tensor:
-    for layer in layers:
-        features = layer(functional.leaky_relu_(features, _LEAK))
-    return features
-
-
-class Tinter(nn.Module):
-    """Mends the chroma of each frame by itself. Left to the upscaler, chroma loses every channel to luma."""
-
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        self.head = nn.Conv2d(PICTURE_CHANNELS, shape.tint_width, 3, padding=1)
-        self.middle = nn.Conv2d(shape.tint_width, shape.tint_width, 3, padding=1)
-        self.tail = nn.Conv2d(shape.tint_width, 2 * 4, 3, padding=1)
-
-    def forward(self, picture: Tensor) -> Tensor:
-        features = self.head(picture)
-        features = self.middle(functional.leaky_relu(features, _LEAK)).add_(features)
-        return unfold(self.tail(functional.leaky_relu_(features, _LEAK)))
+    def forward(self, features: Tensor) -> Tensor:
+        features = features.contiguous(memory_format=torch.channels_last)
+        for number, layer in enumerate(self):
+            features = layer(functional.leaky_relu_(features, _LEAK) if number else features)
+        return features
 
 
 class LiteNetwork(nn.Module):
@@ -155,29 +129,28 @@ class LiteNetwork(nn.Module):
         super().__init__()
         self.shape = shape
         self.projector = Projector(shape)
-        self.upscaler = Upscaler(shape)
-        self.tinter = Tinter(shape)
+        self.upscaler = CellLayers(_PROJECTED_CHANNELS, shape.width, 4 * shape.scale**2, shape.layers)
+        self.tinter = CellLayers(PICTURE_CHANNELS, shape.tint_width, 4 * 2, shape.tint_layers)
 
-    def forward(self, clip: Tensor, past: Past | None) -> tuple[Tensor, Past]:
-        """Enlarge T x 3 x H x W RGB float32 frames, whose sides are multiples of `motion.ALIGNMENT`."""
-        evidence, past = observe(clip, past, self.shape.depth)
-        detail, chroma = self.correct(evidence)
-        detail = unfold(detail, self.shape.scale)
-        tinted = einsum(_CHROMA_TO_RGB.to(clip), chroma, "rgb plane, t plane h w -> t rgb h w").add_(clip)
-        return resize(tinted, Size(detail.shape[3], detail.shape[2])).add_(detail), past
+    def forward(self, frame: Tensor, past: Past) -> Tensor:
+        """Enlarge the newest frame of `past`: RGB float32, with sides that `motion.ALIGNMENT` divides."""
+        detail, chroma = self.correct(observe(frame, past))
+        detail = unfold(detail, 2 * self.shape.scale)
+        tinted = recolor(unfold(chroma), _CHROMA_TO_RGB).add_(frame)
+        return resize(tinted, Size(detail.shape[3], detail.shape[2])).add_(detail)
 
     def correct(self, evidence: Evidence) -> Correction:
         """The part that learns. It alone may run in half precision."""
-        evidence = Evidence(*(part.to(self.upscaler.tail.weight.dtype) for part in evidence))
-        detail = self.upscaler(self.projector(evidence).contiguous(memory_format=torch.channels_last))
-        chroma = self.tinter(evidence.picture.contiguous(memory_format=torch.channels_last))
+        evidence = Evidence(*(part.to(self.projector.judge.weight.dtype) for part in evidence))
+        detail = self.upscaler(self.projector(evidence))
+        chroma = self.tinter(evidence.picture)
         return Correction(detail.float() / _CORRECTION_GAIN, chroma.float() / _CORRECTION_GAIN)
 
     @property
     def reach(self) -> int:
         """Pixels. The oldest frame is found by a flow that lies where all the later flows led."""
         shape = self.shape
-        layers = 2 * (1 + shape.coarse_layers // 2) + shape.fine_layers + 2
+        layers = max(shape.layers, shape.tint_layers) + 2
         cues = 4
         return layers + cues + (shape.depth - 1) * motion.LONGEST_STEP + 2 + motion.REACH
 
@@ -186,7 +159,6 @@ class LiteNetwork(nn.Module):
         """Per input pixel, with alignment and the plain enlargement."""
         shape = self.shape
         weights = sum(layer.weight.numel() for layer in self.modules() if isinstance(layer, nn.Conv2d))
-        per_pixel = sum(layer.weight.numel() for layer in (*self.upscaler.fine, self.upscaler.tail))
         alignment = motion.MULTIPLY_ADDS + shape.depth * (motion.MULTIPLY_ADDS + _BLENDS)
         enlargement = 3 * 6 * (shape.scale + shape.scale**2)
-        return (weights - per_pixel) // 4 + per_pixel + alignment + enlargement
+        return weights // 4 + alignment + enlargement
