@@ -16,6 +16,7 @@ BENCHMARKS = {
         fleet.ingest,
         models.compact,
         models.compact_small,
+        models.compact_bfloat16,
         models.lite,
         models.lanczos,
         fleet.workers,

@@ -13,7 +13,7 @@ FILES = 10_000
 
 def workers(bench: Bench) -> None:
     """One lite job of a few minutes on 360x240: `restore` on one core, one worker, and two. One round."""
-    source = bench.footage(1440, "360x240")
+    source = bench.footage(3600, "360x240")
     options = (*VERYFAST, "--segment-seconds", 6)
     (estimate,) = json.loads(
         timed(*pinned(0), UPREEL, "restore", source, *options, "--dry-run", "--json").printed

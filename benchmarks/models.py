@@ -1,7 +1,7 @@
 """Whole `restore` commands beside their baselines, in turn, with the same encoder settings."""
 
 import sys
-import time
+import timeit
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +20,17 @@ def compact_small(bench: Bench) -> None:
     """The same on 360x240."""
     file = bench.data / "models" / "realesr-animevideov3.pth"
     _against_plain_loop(bench, str(file), file, scale=4, size=(360, 240), frames=140, plain_frames=13)
+
+
+def compact_bfloat16(bench: Bench) -> None:
+    """The same with --model-option precision=bfloat16, against float32."""
+    model = ("--model", bench.data / "models" / "realesr-animevideov3.pth", "--scale", 4)
+    modes = [(*model, "--model-option", f"precision={name}") for name in ("float32", "bfloat16")]
+    source, ratios = bench.footage(140, "360x240"), []
+    for _ in range(bench.rounds):
+        full, half = (bench.restore(source, *mode, *VERYFAST).seconds for mode in modes)
+        ratios.append(full / half)
+    report("its speed over float32's", ratios, "x")
 
 
 def lite(bench: Bench) -> None:
@@ -78,7 +89,7 @@ def _against_plain_loop(
     report("upreel's speed over the plain loop's", ratios, "x")
     work = _multiply_adds(model) * size[0] * size[1] * frames
     shares = [100 * work / run.seconds / _matrix_rate() for run in runs]
-    report(f"share of the {_matrix_rate() / 1e9:.0f} G multiply-adds/s of torch.mm", shares, "%")
+    report(f"share of a matrix product's {_matrix_rate() / 1e9:.0f} G multiply-adds/s", shares, "%")
     return runs
 
 
@@ -90,13 +101,14 @@ def _multiply_adds(model: str) -> int:
 
 @cache
 def _matrix_rate() -> float:
-    """The machine's limit in float32, as multiply-adds a second."""
+    """The machine's limit in float32, as multiply-adds a second.
+
+    A 1x1 convolution is a matrix product too, by another library, which is the faster on some processors.
+    """
     import torch
 
     side = 2048
-    matrix, times = torch.rand(side, side), []
-    for _ in range(8):
-        started = time.perf_counter()
-        matrix @ matrix
-        times.append(time.perf_counter() - started)
-    return side**3 / min(times)
+    matrix = torch.rand(side, side)
+    planes, kernel = matrix.view(1, 1, side, side).movedim(3, 1), matrix[..., None, None]
+    products = (lambda: matrix @ matrix, lambda: torch.conv2d(planes, kernel))
+    return side**3 / min(min(timeit.repeat(product, number=1, repeat=8)) for product in products)
