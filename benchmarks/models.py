@@ -37,9 +37,9 @@ def lite(bench: Bench) -> None:
     """lite at x2 on 720x480, against the plain loop with starsample-v1-x2; and on a tenth of the frames."""
     checkpoint = bench.data / "models" / "starsample-v1-x2.pth"
     runs = _against_plain_loop(
-        bench, "lite", checkpoint, scale=2, size=(720, 480), frames=300, plain_frames=5
+        bench, "lite", checkpoint, scale=2, size=(720, 480), frames=600, plain_frames=5
     )
-    short = bench.restore(bench.footage(30), *VERYFAST)
+    short = bench.restore(bench.footage(60), *VERYFAST)
     report("time for ten times the frames", [run.seconds / short.seconds for run in runs], "x")
     report("memory for ten times the frames", [run.peak_bytes / short.peak_bytes for run in runs], "x")
     report("peak memory", [run.peak_bytes / 1e9 for run in runs], "GB")

@@ -1,11 +1,12 @@
-"""Sharing a processor's cores among the frames of a clip.
+"""Sharing a processor's cores among the frames of a clip, and with the encoder.
 
 Cores that share one short step spend much of it waiting for each other, and for whichever one the encoder has
 taken. With a frame each, they meet only once a clip.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -25,10 +26,16 @@ def side_by_side(work: Callable[[Item], object], frames: Iterable[Item], at_once
         for frame in frames:
             work(frame)
         return
+    with share_of_threads(at_once), ThreadPoolExecutor(at_once, initializer=torch.init_num_threads) as pool:
+        list(pool.map(torch.inference_mode()(work), frames))
+
+
+@contextmanager
+def share_of_threads(parts: int) -> Iterator[None]:
+    """Divide torch's threads by `parts`, in this thread and in any that start meanwhile."""
     threads = torch.get_num_threads()
-    share = max(1, threads // at_once)
     try:
-        with ThreadPoolExecutor(at_once, initializer=torch.set_num_threads, initargs=(share,)) as pool:
-            list(pool.map(torch.inference_mode()(work), frames))
+        torch.set_num_threads(max(1, threads // parts))
+        yield
     finally:
-        torch.set_num_threads(threads)  # the last count set is also what new threads start with
+        torch.set_num_threads(threads)

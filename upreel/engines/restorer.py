@@ -14,6 +14,7 @@ from torch import Tensor
 from upreel.engines.chain import Chain
 from upreel.engines.color import to_clip, to_planes
 from upreel.engines.color_fix import fix_colors
+from upreel.engines.cores import share_of_threads
 from upreel.engines.devices import Download
 from upreel.engines.layout import SMALLEST_TILE, Layout
 from upreel.engines.noise import seeded_noise
@@ -27,6 +28,8 @@ from upreel.options import Options
 
 # Mean levels, from 0 to 1. An output under the first, from a source over the second, is a model's failure.
 _BLACK, _LIT = 0.004, 0.15
+# With no network to run, converting and resizing are one part in this many of a job; most is encoding.
+_PARTS_WITHOUT_A_NETWORK = 4
 
 
 @dataclass
@@ -74,6 +77,11 @@ class Restorer:
     @torch.inference_mode()
     def restore(self, frames: Iterable[Frame], fed: range, wanted: range) -> Iterator[Frame]:
         """Take the `fed` frames of one shot, and give back the `wanted` ones."""
+        has_network = self.chain.multiply_adds(self.source.size, self.target.size) > 0
+        with share_of_threads(1 if has_network else _PARTS_WITHOUT_A_NETWORK):
+            yield from self._restore(frames, fed, wanted)
+
+    def _restore(self, frames: Iterable[Frame], fed: range, wanted: range) -> Iterator[Frame]:
         under_way: deque[_Picture] = deque()
         clips = self._clips(self._distinct(frames, fed), under_way)
         results = self.tilers[0].run(clips, fed.start)

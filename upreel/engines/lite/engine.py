@@ -93,14 +93,15 @@ class _LiteStream:
 
     def push(self, clip: Tensor) -> Tensor:
         frames = (functional.pad(clip, self._padding, "replicate") if any(self._padding) else clip).split(1)
-        pasts = [self._remember(frame) for frame in frames]
         results = self._frames(len(clip))
 
-        def enlarge(index: int) -> None:
-            enlarged = self._network(frames[index], pasts[index])
-            results[index] = enlarged[0, :, : self._result.height, : self._result.width]
+        def enlarge(work: tuple[Tensor, Past, Tensor]) -> None:
+            frame, past, result = work
+            result.copy_(self._network(frame, past)[0, :, : self._result.height, : self._result.width])
 
-        side_by_side(enlarge, range(len(clip)), frames_at_once(self._device))
+        # Remembering goes in order, here, while earlier frames are being enlarged.
+        work = zip(frames, map(self._remember, frames), results, strict=True)
+        side_by_side(enlarge, work, frames_at_once(self._device))
         return results
 
     def _remember(self, frame: Tensor) -> Past:
