@@ -70,6 +70,19 @@ def test_a_wide_compact_network_gives_the_same_on_any_processor(tmp_path, monkey
     torch.testing.assert_close(result, by_spandrel(path, clip), rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_stacks_give_the_very_same_on_any_number_of_cores(tmp_path, monkeypatch, threads):
+    monkeypatch.setattr(tuning, "stacks_are_faster", lambda: True)
+    engine = placed(save(random_weights(num_feat=48, num_conv=3), tmp_path / "model.pth"))
+    clip, before = random_clip(4, 9, 250), torch.get_num_threads()
+    alone = restored(engine, clip)
+    torch.set_num_threads(threads)
+    try:
+        assert torch.equal(restored(engine, clip), alone)
+    finally:
+        torch.set_num_threads(before)
+
+
 @pytest.mark.parametrize(
     ("name", "has_avx512", "faster"),
     [("Intel Xeon", True, True), ("AMD Ryzen 5 3600", False, True), ("AMD EPYC", True, False)],
