@@ -78,7 +78,7 @@ def extend(flow: Tensor, older: Tensor) -> Tensor:
 
 
 def densify(picture: Tensor) -> Tensor:
-    """Add a sample between each two, so that `fetch` is as sharp as a cubic filter at a third of the cost."""
+    """Add a sample between each two, so that `fetch` stays sharp with a cheap, bilinear filter."""
     height, width = picture.shape[2:]
     return resample(picture, Axis(2 * width, 0, 0.5), Axis(2 * height, 0, 0.5), "lanczos")
 

@@ -130,6 +130,7 @@ class LiteNetwork(nn.Module):
         self.shape = shape
         self.projector = Projector(shape)
         self.upscaler = CellLayers(_PROJECTED_CHANNELS, shape.width, 4 * shape.scale**2, shape.layers)
+        # Left to the upscaler, chroma loses every channel to luma.
         self.tinter = CellLayers(PICTURE_CHANNELS, shape.tint_width, 4 * 2, shape.tint_layers)
 
     def forward(self, frame: Tensor, past: Past) -> Tensor:
