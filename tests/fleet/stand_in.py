@@ -70,7 +70,7 @@ class Workbench:
     def assemble(self, source, options, plan, segments, destination, on_frames):
         if options.container == "png":
             destination.mkdir()
-            destination /= "1.png"
+            destination /= "frame000001.png"
         destination.write_text("unfinished")
         reach(f"assemble {source.stem}", on_frames)
         destination.write_text("".join(segment.read_text() for segment in segments))

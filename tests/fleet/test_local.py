@@ -112,12 +112,31 @@ def test_a_file_that_appears_at_the_output_is_replaced_only_if_that_was_asked(ya
     )
 
 
-def test_a_folder_of_stills_replaces_an_older_one_whole(yard, run_here):
-    output = yard.outputs / "stills"
-    output.mkdir()
-    (output / "9.png").touch()
-    run_here(yard.add("a", local=True, overwrite=True, output=str(output), options=Options(container="png")))
-    assert sorted(yard.outputs.rglob("*")) == [output, output / "1.png"]
+@pytest.fixture(params=["disk", "s3"])
+def older_stills(request, yard):
+    """The folder of an earlier output, and a function that puts a file in it."""
+    folder = f"{request.getfixturevalue('s3') if request.param == 's3' else yard.outputs}/stills"
+
+    def put(name):
+        places.copy(str(yard.folder / "journal"), f"{folder}/{name}")
+
+    put("frame000009.png")
+    return folder, put
+
+
+def test_a_folder_of_stills_replaces_an_older_one_whole(yard, run_here, older_stills):
+    folder, _ = older_stills
+    run_here(yard.add("a", local=True, overwrite=True, output=folder, options=Options(container="png")))
+    assert list(places.files_below(folder)) == ["frame000001.png"]
+
+
+@pytest.mark.parametrize("name", ["wedding.mkv", "portrait.png", "scans/frame000001.png"])
+def test_stills_never_replace_a_file_that_upreel_did_not_write(yard, run_here, older_stills, name):
+    folder, put = older_stills
+    job = yard.add("a", local=True, overwrite=True, output=folder, options=Options(container="png"))
+    put(name)
+    assert name in run_here(job).error
+    assert set(places.files_below(folder)) == {name, "frame000009.png"}
 
 
 def test_a_lost_share_stops_the_run_and_is_not_written_to(yard, run_here):

@@ -9,6 +9,7 @@ from itertools import chain, count, islice
 from pathlib import Path, PurePosixPath
 
 from upreel.errors import OptionError, OutputError
+from upreel.jobs.publish import check_only_own_stills
 from upreel.jobs.sources import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Source
 from upreel.options import Container, Options
 from upreel.storage import places
@@ -116,9 +117,11 @@ def check_output(output: str, source: Source, container: Container | None) -> No
         raise OutputError(f"{shown}: this name is too long for a file; choose one with -o")
     if output == source.place or (not remote and _overlaps(path, source)):
         raise OutputError(f"{shown}: the output would replace or change the source; choose another with -o")
+    if container == "png":
+        check_only_own_stills(output)
     if remote:
         return
-    if path.is_dir() and (container != "png" or any(each.suffix != ".png" for each in path.iterdir())):
+    if path.is_dir() and container != "png":
         raise OutputError(f"{shown}: a folder of that name is in the way; choose another output with -o")
     if cause := _why_unwritable(next(folder for folder in path.parents if os.path.lexists(folder))):
         raise OutputError(f"{shown}: cannot be written ({cause}); choose another folder with -o")

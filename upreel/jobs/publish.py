@@ -4,6 +4,7 @@ SQL cannot fence a rename. So the assembly first records where its result is and
 whoever holds the step after a crash can tell from the files whether the rename was made.
 """
 
+import re
 from pathlib import Path
 
 from upreel.errors import OutputError
@@ -11,6 +12,8 @@ from upreel.storage import places
 from upreel.storage.places import Tick
 from upreel.storage.shares import nearest_existing
 from upreel.storage.values import Job
+
+_OWN_STILL = re.compile(r"frame\d{6,}\.png")
 
 
 def staging_path(job: Job, attempt: int, scratch: Path) -> Path:
@@ -37,7 +40,18 @@ def remove_staging(job: Job, up_to_attempt: int) -> None:
             break
 
 
+def check_only_own_stills(output: str) -> None:
+    """Refuse a folder that holds anything but the frames of an earlier output: publishing replaces it."""
+    if others := [name for name in places.files_below(output) if name and not _OWN_STILL.fullmatch(name)]:
+        raise OutputError(
+            f"{places.redact(output)}: this folder holds files that upreel did not write, such as "
+            f"{others[0]}; choose another output with -o"
+        )
+
+
 def check_vacant(job: Job) -> None:
+    if job.options.container == "png":
+        check_only_own_stills(job.output)
     if not job.overwrite and places.exists(job.output) and places.facts(job.output) != job.replaces:
         output = places.redact(job.output)
         raise OutputError(f"{output}: appeared or changed during its job; move it, or retry with --overwrite")
@@ -78,4 +92,5 @@ def _upload(staged: Path, job: Job, tick: Tick) -> None:
     places.copy(str(staged), job.output, tick)
     if staged.is_dir():
         for name in places.files_below(job.output).keys() - places.files_below(str(staged)).keys():
-            places.remove(places.below(job.output, name))
+            if _OWN_STILL.fullmatch(name):
+                places.remove(places.below(job.output, name))
