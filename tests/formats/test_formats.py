@@ -1,0 +1,103 @@
+"""What earlier releases stored must open whole. `freeze.py` made each numbered folder beside this file."""
+
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.commands import start_upreel, upreel, upreel_json
+from tests.formats.freeze import REPORTS, ROOT
+from tests.videos import read_planes, read_times
+
+FORMATS = sorted(Path(__file__).parent.glob("[0-9]*/"))
+
+
+@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
+def frozen(request, tmp_path, monkeypatch):
+    """Thaws a release's files and home into the working folder, and gives the folder that they came from."""
+    folder = request.param
+    shutil.copytree(folder / "files", tmp_path, dirs_exist_ok=True)
+    for name, mtime_ns in json.loads((folder / "mtimes.json").read_text()).items():
+        os.utime(tmp_path / name, ns=(mtime_ns, mtime_ns))
+    with closing(sqlite3.connect(tmp_path / "home" / "upreel.db")) as database:
+        database.executescript((folder / "upreel.sql").read_text().replace(str(ROOT), tmp_path.as_posix()))
+    monkeypatch.setenv("UPREEL_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+def stored_json(frozen, name):
+    text = (frozen / "json" / f"{name}.json").read_text()
+    return json.loads(text.replace(str(ROOT), Path.cwd().as_posix()))
+
+
+def job_of(name):
+    (job,) = (job for job in upreel_json("status") if job["output"].endswith(f"out/{name}.mkv"))
+    return upreel_json("status", job["id"])[0]
+
+
+def keys_in(value, path=""):
+    """Every key of a JSON value, at any depth, by its path."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys_in(item, path)}
+    if isinstance(value, dict):
+        return {path}.union(*(keys_in(item, f"{path}.{key}") for key, item in value.items()))
+    return {path}
+
+
+def test_every_job_is_listed_as_it_was(frozen):
+    lasting = ("id", "state", "source", "output", "frames_total", "error", "priority", "local", "created_at")
+    then, now = (
+        [[job[key] for key in lasting] for job in jobs]
+        for jobs in (stored_json(frozen, "status"), upreel_json("status"))
+    )
+    assert now == then
+    assert {state for _, state, *_ in now} == {"queued", "running", "done", "failed", "cancelled"}
+
+
+def test_the_half_done_job_is_finished_with_its_segments_and_its_release_s_pictures(frozen):
+    before = job_of("half-done")
+    kept = [
+        step["index"] for step in before["steps"] if step["kind"] == "segment" and step["state"] == "done"
+    ]
+    upreel("restore", "in/half-done.mkv", "-o", "out", "--codec", "ffv1", "--segment-seconds", "0.08")
+
+    after = job_of("half-done")
+    attempts = [step["attempts"] for step in after["steps"] if step["kind"] == "segment"]
+    assert (after["id"], after["state"]) == (before["id"], "done")
+    assert 0 < len(kept) < len(attempts)
+    assert [attempts[index] for index in kept] == [1] * len(kept)
+    assert read_times("out/half-done.mkv") == read_times("expected/half-done.mkv")
+    for made, expected in zip(
+        *map(read_planes, ("out/half-done.mkv", "expected/half-done.mkv")), strict=True
+    ):
+        assert max(np.abs(a.astype(int) - b).max() for a, b in zip(made, expected, strict=True)) <= 1
+
+
+def test_finished_jobs_are_skipped(frozen):
+    assert "done already" in upreel("restore", "in/done.mkv", "-o", "out").stderr
+    assert upreel("ingest", "drop", "-o", "out/dropped", "--local", "--settle", "0", "--redo").output == ""
+    assert len(upreel_json("status")) == len(stored_json(frozen, "status"))
+
+
+def test_a_worker_does_the_queued_job_and_the_cancelled_one_once_it_is_retried(frozen, redis_server):
+    upreel("retry", job_of("cancelled")["id"])
+    with start_upreel("worker", "--device", "cpu") as worker:
+        try:
+            upreel("wait")
+        finally:
+            worker.terminate()
+    assert read_planes("out/queued.mkv")[0][0].shape == (72, 96)
+    assert read_planes("out/cancelled.mkv")[0][0].shape == (128, 128)
+
+
+@pytest.mark.parametrize("name", [*REPORTS, "status-job"])
+def test_json_keeps_every_key(frozen, name):
+    command = REPORTS.get(name) or ["status", job_of("half-done")["id"]]
+    # The doctor fails for want of a Redis.
+    assert keys_in(stored_json(frozen, name)) <= keys_in(upreel_json(*command, status=int(name == "doctor")))
