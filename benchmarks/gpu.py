@@ -26,14 +26,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.flashvsr_vectors import Vector
 from tests.tiny_flashvsr import OFFICIAL, TINY, random_engine
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.color_fix import fix_colors
-from upreel.engines.flashvsr.compiled import compiled_kernels
-from upreel.engines.flashvsr.dit import Kernels
+from upreel.engines.flashvsr.network.compiled import compiled_kernels
+from upreel.engines.flashvsr.network.dit import Kernels
 from upreel.engines.lite.engine import LiteEngine
-from upreel.engines.noise import seeded_noise
-from upreel.engines.protocol import CLIP_FRAMES, Box, Engine, Placement
+from upreel.engines.protocol import Engine, Placement
 from upreel.frames import Size
-from upreel.published import LITE
+from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.imaging.rng import seeded_noise
+from upreel.models.catalog import LITE
+from upreel.stages.upscale.color_fix import fix_colors
 
 WARM_UP_CLIPS = 11  # past FlashVSR's first step and two of the others, so every shape has been compiled
 PROFILED_CLIPS = 4

@@ -94,7 +94,7 @@ def _against_plain_loop(
 
 
 def _multiply_adds(model: str) -> int:
-    from upreel.engines.library import load_engine
+    from upreel.engines.loader import load_engine
 
     return load_engine(model).engine.traits.multiply_adds
 

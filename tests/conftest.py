@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.needs import lacking
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.fleet.fixtures"]
 
 settings.register_profile(
     "quick",

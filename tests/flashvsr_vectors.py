@@ -12,11 +12,12 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from upreel.engines.color_fix import fix_colors
 from upreel.engines.flashvsr.loading import load
-from upreel.engines.flashvsr.windows import WINDOW_PIXELS, key_windows_per_query
-from upreel.engines.protocol import CLIP_FRAMES, Box, Placement
+from upreel.engines.flashvsr.network.windows import WINDOW_PIXELS, key_windows_per_query
+from upreel.engines.protocol import Placement
 from upreel.frames import Size
+from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.stages.upscale.color_fix import fix_colors
 
 TOLERANCE = 2e-4
 INPUTS = {"frames", "noise", "sample_rows", "sample_cols", "sample_tokens"}

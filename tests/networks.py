@@ -4,9 +4,10 @@ import torch
 from safetensors.torch import save_file
 from spandrel.architectures import ESRGAN, PLKSR, SPAN, Compact, DnCNN, SwinIR
 
-from upreel.engines.library import load_engine
-from upreel.engines.protocol import Box, Placement
+from upreel.engines.loader import load_engine
+from upreel.engines.protocol import Placement
 from upreel.frames import Size
+from upreel.imaging.clip import Box
 
 BUILDERS = {
     "compact": lambda **given: Compact.Compact(**{"num_feat": 8, "num_conv": 2, "upscale": 2} | given),

@@ -17,14 +17,14 @@ from training.damage import damage
 from training.examples import Examples
 from training.material import SCENE_FRAMES, gather
 from training.run import Run
-from upreel.engines.color import to_clip
-from upreel.engines.library import load_engine
 from upreel.engines.lite.engine import load_network
-from upreel.engines.lite.evidence import TO_YCBCR, fold, unfold
+from upreel.engines.lite.features import TO_YCBCR, fold, unfold
 from upreel.engines.lite.network import LiteNetwork, Shape
-from upreel.engines.resample import resize
+from upreel.engines.loader import load_engine
 from upreel.frames import Size
-from upreel.published import LITE
+from upreel.imaging.convert import to_clip
+from upreel.imaging.resample import resize
+from upreel.models.catalog import LITE
 
 CPU = torch.device("cpu")
 

@@ -6,12 +6,12 @@ import torch
 from safetensors.torch import save_file
 
 from upreel.engines.flashvsr import loading
-from upreel.engines.flashvsr.dit import Dit, DitSizes
 from upreel.engines.flashvsr.engine import FlashVsrEngine
-from upreel.engines.flashvsr.options import FlashVsrOptions
-from upreel.engines.flashvsr.projector import Projector
+from upreel.engines.flashvsr.network.dit import Dit, DitSizes
+from upreel.engines.flashvsr.network.projector import Projector
+from upreel.engines.flashvsr.network.tiny_decoder import TinyDecoder
 from upreel.engines.flashvsr.stream import Networks
-from upreel.engines.flashvsr.tiny_decoder import TinyDecoder
+from upreel.models.flashvsr_options import FlashVsrOptions
 
 
 class Sizes(NamedTuple):

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from upreel.engines.chain import Chain
-from upreel.engines.layout import Layout
-from upreel.engines.noise import seeded_noise
 from upreel.engines.protocol import Engine, FrameByFrame, Memory, Traits
-from upreel.engines.restorer import Restorer
-from upreel.engines.tiling import Tiler
 from upreel.frames import FrameFormat, Size
+from upreel.imaging.rng import seeded_noise
 from upreel.options import Options
+from upreel.stages.upscale.chain import Chain
+from upreel.stages.upscale.layout import Layout
+from upreel.stages.upscale.tiling import Tiler
+from upreel.stages.upscale.upscaler import Restorer
 
 PLENTY = 10**12
 

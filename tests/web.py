@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from upreel.published import Download
+from upreel.models.catalog import Download
 
 
 class Site(ThreadingHTTPServer):

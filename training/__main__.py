@@ -11,9 +11,9 @@ from training.examples import Examples
 from training.material import gather
 from training.run import Run
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.devices import choose_device
 from upreel.engines.lite.engine import load_network
 from upreel.errors import OptionError, UpreelError
+from upreel.imaging.devices import choose_device
 
 _STEPS_BETWEEN_SAVES = 1000
 _TRAINING_SCENES_PER_VALIDATION_SCENE = 10

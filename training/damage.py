@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.transforms.functional import gaussian_blur  # type: ignore[import-untyped]
 
-from upreel.engines.color import to_frame
-from upreel.engines.resample import Filter, resize
 from upreel.frames import Frame, FrameFormat, Size
+from upreel.imaging.convert import to_frame
+from upreel.imaging.resample import Filter, resize
 
 _FILTER_SHARES: dict[Filter | None, int] = {"bicubic": 12, "lanczos": 4, "linear": 2, None: 2}
 _CODEC_SHARES = {"none": 7, "h264": 7, "mpeg2": 6}

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from training import pool
-from upreel.engines.lite.evidence import TO_YCBCR, Evidence, Past, fold, observe, recolor, remember
+from upreel.engines.lite.features import TO_YCBCR, Evidence, Past, fold, observe, recolor, remember
 from upreel.engines.lite.network import Correction
-from upreel.engines.resample import resize
 from upreel.frames import Size
+from upreel.imaging.resample import resize
 
 _CELLS = pool.SIDE // 2
 

@@ -13,8 +13,8 @@ from torch import Tensor
 from training.damage import damage
 from training.material import SCENE_FRAMES, Material
 from training.scenes import film
-from upreel.engines.color import to_clip
 from upreel.frames import FrameFormat, Size
+from upreel.imaging.convert import to_clip
 
 SIDE = 96
 """Of a damaged frame."""

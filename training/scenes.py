@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from training.drawings import cel
 from training.material import SCENE_FRAMES, Material
-from upreel.engines.resample import resize
 from upreel.frames import Size
+from upreel.imaging.resample import resize
 
 
 def film(rng: Random, material: Material, side: int, scale: int) -> tuple[str, Tensor]:

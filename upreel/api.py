@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from upreel.errors import JobError, OptionError, UpreelError
-from upreel.jobs import local
-from upreel.jobs.intake import Decision, carry_out, decide
-from upreel.jobs.order import Order
-from upreel.jobs.outputs import Destination
-from upreel.jobs.waiting import as_ended
-from upreel.jobs.work import Workbench
+from upreel.jobs.intake.decide import Decision, carry_out, decide
+from upreel.jobs.intake.naming import Destination
+from upreel.jobs.intake.request import Order
+from upreel.jobs.run import local
+from upreel.pipeline.pipeline import Workbench
 from upreel.presets import resolve_options
-from upreel.storage import values
+from upreel.service.waiting import as_ended
 from upreel.storage.fleet import Fleet, open_fleet, open_local
+from upreel.storage.sql import values
 from upreel.workers.broker import connect
 
 Place = str | os.PathLike[str]

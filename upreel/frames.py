@@ -1,6 +1,5 @@
 """Pictures as `video` and `engines` hand them to each other: integer planes and their colour facts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -11,9 +10,6 @@ Siting = Literal["left", "center", "topleft"]
 
 Frame = tuple[NDArray[Any], ...]
 """Three planes of rows x columns: Y, Cb, Cr, or R, G, B. uint8 at 8 bits, else uint16; maybe strided."""
-
-OnFrames = Callable[[int], None]
-"""Told how many frames some work has got through in all. It may raise to stop that work."""
 
 
 class Size(NamedTuple):

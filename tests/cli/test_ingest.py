@@ -228,7 +228,7 @@ def test_watching_takes_files_as_they_come(drop, monkeypatch):
             raise KeyboardInterrupt
         drop.add(arrivals.pop(), 2 + len(arrivals))
 
-    monkeypatch.setattr("upreel.cli.ingest.sleep", between_scans)
+    monkeypatch.setattr("upreel.cli.commands.ingest.sleep", between_scans)
     drop.scan("--watch", status=130)
     assert files_in(drop.out) == ["a.mkv", "b.mkv"]
 
@@ -262,7 +262,7 @@ def test_an_output_edited_while_its_job_waits_is_kept(drop, monkeypatch):
     drop.scan()
     drop.add("a.mkv", 3)
     with monkeypatch.context() as patch:
-        patch.setattr("upreel.cli.ingest.run_here", lambda fleet, job, *_, **__: job)
+        patch.setattr("upreel.cli.commands.ingest.run_here", lambda fleet, job, *_, **__: job)
         drop.scan()
     (drop.out / "a.mkv").write_text("my edit")
     assert "changed during its job" in drop.scan(status=1)

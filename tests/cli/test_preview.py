@@ -10,9 +10,9 @@ from playwright.sync_api import sync_playwright
 from tests.commands import QUICK, files_in, refusal, upreel, upreel_json
 from tests.needs import lacking
 from tests.videos import make_video, picture, read_planes, write_video
-from upreel.jobs.work import Workbench
 from upreel.options import Options
-from upreel.review.moments import choose_moments
+from upreel.pipeline.pipeline import Workbench
+from upreel.service.preview.moments import choose_moments
 
 HOSTILE = "<!--<script><img src=x onerror=alert(1)> [red] \x1b[2J $(id) 'a'"
 

@@ -15,7 +15,7 @@ from tests.commands import QUICK, files_in, refusal, start_upreel, upreel, upree
 from tests.toy_engines import Smear, Stateless, doubled
 from tests.videos import make_video, picture, read_numbers, read_planes, read_times, write_video
 from upreel import restore
-from upreel.engines.library import Loaded
+from upreel.engines.loader import Loaded
 from upreel.storage.fleet import open_local
 
 
@@ -27,7 +27,7 @@ def clip(tmp_path):
 @pytest.fixture
 def use_engine(monkeypatch):
     def use(engine):
-        monkeypatch.setattr("upreel.engines.rig.load_engine", lambda *_: Loaded(engine, (), "toy"))
+        monkeypatch.setattr("upreel.pipeline.model_cache.load_engine", lambda *_: Loaded(engine, (), "toy"))
         return engine
 
     return use

@@ -4,8 +4,8 @@ import pytest
 
 from tests.commands import QUICK, refusal, upreel, upreel_json
 from tests.videos import make_video
-from upreel.storage.claims import Planned
 from upreel.storage.fleet import open_fleet
+from upreel.storage.sql.claims import Planned
 
 
 @pytest.fixture

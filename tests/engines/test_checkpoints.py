@@ -13,7 +13,7 @@ from safetensors.torch import save as safetensors_bytes
 
 from upreel.engines.checkpoints import read_tensors
 from upreel.errors import ModelError
-from upreel.weights import file_sha256
+from upreel.models.weight_files import file_sha256
 
 WEIGHTS = {"first.weight": torch.arange(6.0).view(2, 3), "last.bias": torch.ones(2)}
 

@@ -7,11 +7,12 @@ from spandrel.architectures.Compact import Compact
 
 from tests.tiny_flashvsr import write_tiny_flashvsr
 from tests.toy_engines import footage, run_tiled
-from upreel.engines.chain import Chain
-from upreel.engines.library import load_engine
-from upreel.engines.noise import seeded_noise
-from upreel.engines.protocol import Box, Placement
+from upreel.engines.loader import load_engine
+from upreel.engines.protocol import Placement
 from upreel.frames import Size
+from upreel.imaging.clip import Box
+from upreel.imaging.rng import seeded_noise
+from upreel.stages.upscale.chain import Chain
 
 SIZE = Size(37, 27)
 EXACT = {"atol": 1e-4, "rtol": 0}

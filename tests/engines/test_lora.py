@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from tests.networks import placed, random_clip, random_weights, restored, save
-from upreel.engines.library import load_engine
+from upreel.engines.loader import load_engine
 from upreel.engines.lora import merge_lora
 from upreel.errors import ModelError
 from upreel.options import Lora

@@ -16,11 +16,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from upreel.errors import ModelError
-from upreel.jobs import attempt, publish, work
-from upreel.jobs.plan import Segment
-from upreel.storage.change import Change
-from upreel.storage.claims import Claims
-from upreel.storage.database import DatabaseDownError
+from upreel.jobs import publish
+from upreel.jobs.run import steps
+from upreel.pipeline import pipeline
+from upreel.plan.job import Segment
+from upreel.storage.sql.claims import Claims
+from upreel.storage.sql.database import DatabaseDownError
+from upreel.storage.sql.transaction import Change
 from upreel.workers.broker import Broker
 
 SEGMENT_FRAMES = 10
@@ -77,8 +79,8 @@ class Workbench:
 
 
 def install(patch=setattr):
-    patch(work, "Workbench", Workbench)
-    patch(attempt, "Plan", Plan)
+    patch(pipeline, "Workbench", Workbench)
+    patch(steps, "Plan", Plan)
     watch_commits(patch)
 
 

@@ -16,9 +16,9 @@ from click.testing import CliRunner
 from tests.servers import until
 from upreel.cli import main
 from upreel.options import Options
-from upreel.storage import places
+from upreel.storage.files import paths
 from upreel.storage.fleet import open_fleet
-from upreel.storage.values import NewJob
+from upreel.storage.sql.values import NewJob
 from upreel.workers.broker import connect
 
 ROOT = Path(__file__).parents[2]
@@ -79,7 +79,7 @@ class Yard:
         source = self.sources / f"{name}.json"
         source.write_text(json.dumps({"segments": segments} | (asks or {})))
         fields = {"output": str(self.outputs / f"{name}.mkv"), "options": Options()} | fields
-        return NewJob(source=str(source), source_facts=places.facts(str(source)), **fields)
+        return NewJob(source=str(source), source_facts=paths.facts(str(source)), **fields)
 
     def add(self, *arguments, **fields):
         return self.fleet.record.add([self.new_job(*arguments, **fields)])[0]
@@ -130,7 +130,7 @@ class Yard:
         return [getattr(step, field) for step in self.fleet.record.steps(job.id)]
 
     def stored(self, job):
-        return sorted(places.files_below(self.fleet.store.place(f"jobs/{job.id}")))
+        return sorted(paths.files_below(self.fleet.store.place(f"jobs/{job.id}")))
 
     def assert_done(self, *jobs):
         for job in jobs:

@@ -1,9 +1,9 @@
 import pytest
 
 from upreel.options import Options
+from upreel.storage.files.paths import Facts
 from upreel.storage.fleet import open_fleet
-from upreel.storage.places import Facts
-from upreel.storage.values import NewJob
+from upreel.storage.sql.values import NewJob
 
 
 @pytest.fixture

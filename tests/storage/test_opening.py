@@ -13,9 +13,9 @@ from sqlalchemy import text
 
 from upreel.errors import OptionError, UnreachableError, UpreelError
 from upreel.settings import load_settings
-from upreel.storage.database import REVISION
 from upreel.storage.fleet import open_fleet, open_local
-from upreel.storage.tables import metadata
+from upreel.storage.sql.database import REVISION
+from upreel.storage.sql.tables import metadata
 
 OPEN = "import sys, upreel.storage.fleet as f; print(f.open_fleet().id, 'alembic' in sys.modules)"
 

@@ -6,14 +6,14 @@ import av
 import numpy as np
 
 from upreel.options import parse_options
-from upreel.video.assemble import assemble
-from upreel.video.conform import Planar
-from upreel.video.decode import read_frames
-from upreel.video.encode import encode_segment
+from upreel.plan.video import VideoPlan
+from upreel.video.decide.video_plan import plan_video
 from upreel.video.pixels import blank_frame, planes_of
-from upreel.video.plan import VideoPlan
-from upreel.video.planning import plan_video
-from upreel.video.verify import verify
+from upreel.video.read.conform import Planar
+from upreel.video.read.reader import read_frames
+from upreel.video.write.assemble import assemble
+from upreel.video.write.encode import encode_segment
+from upreel.video.write.verify import verify
 
 OWN_TAGS = {"UPREEL_VERSION": "1.2.3", "UPREEL_OPTIONS": '{"crop": "a=b;c"}'}
 

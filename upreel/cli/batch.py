@@ -12,9 +12,9 @@ from upreel.cli.progress import progress
 from upreel.errors import UpreelError
 
 if TYPE_CHECKING:
-    from upreel.jobs.work import Workbench
+    from upreel.pipeline.pipeline import Workbench
     from upreel.storage.fleet import Fleet
-    from upreel.storage.values import Job
+    from upreel.storage.sql.values import Job
 
 Item = TypeVar("Item")
 
@@ -73,7 +73,7 @@ class Batch:
 
 def run_here(fleet: "Fleet", job: "Job", workbench: "Workbench", *, lines: bool = True) -> "Job":
     """Run a local job to its end, showing its progress."""
-    from upreel.jobs.local import run_local
+    from upreel.jobs.run.local import run_local
 
     with progress(PurePosixPath(job.source).name, lines=lines) as show:
         return run_local(
@@ -83,7 +83,7 @@ def run_here(fleet: "Fleet", job: "Job", workbench: "Workbench", *, lines: bool 
 
 def print_jobs(fleet: "Fleet", jobs: Sequence["Job"]) -> None:
     """As `status --json` does."""
-    from upreel.jobs.overview import Overview
+    from upreel.service.status import Overview
 
     overview = Overview(fleet)
     facts: list[dict[str, Any]] = [overview.job_facts(job) for job in jobs]

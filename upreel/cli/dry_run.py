@@ -10,9 +10,9 @@ from upreel.cli.printing import duration, plain, print_json
 from upreel.errors import UpreelError
 
 if TYPE_CHECKING:
-    from upreel.jobs.intake import Decision
-    from upreel.jobs.work import Workbench
-    from upreel.review.estimate import Estimator
+    from upreel.jobs.intake.decide import Decision
+    from upreel.pipeline.pipeline import Workbench
+    from upreel.service.estimate import Estimator
     from upreel.storage.fleet import Fleet
 
 _ESTIMATED = ("width", "height", "frames", "output_bytes", "seconds", "basis")
@@ -21,7 +21,7 @@ _ESTIMATED = ("width", "height", "frames", "output_bytes", "seconds", "basis")
 def print_estimates(
     fleet: "Fleet", decisions: Sequence["Decision"], workbench: "Workbench", batch: Batch, *, as_json: bool
 ) -> None:
-    from upreel.review.estimate import Estimator
+    from upreel.service.estimate import Estimator
 
     estimator, rows = Estimator(workbench), []
     for decision in decisions:
@@ -40,7 +40,7 @@ def print_estimates(
 
 
 def _facts(fleet: "Fleet", estimator: "Estimator", decision: "Decision") -> dict[str, Any]:
-    from upreel.storage.places import is_url, redact
+    from upreel.storage.files.paths import is_url, redact
 
     job = decision.wanted
     facts = {"source": redact(job.source), "output": redact(job.output), "action": decision.action}

@@ -56,7 +56,7 @@ class _WarningLines(logging.Handler):
 def show_warnings() -> Iterator[None]:
     """Put the library's warnings, and the progress of downloads, on stderr."""
     logger, handler = logging.getLogger("upreel"), _WarningLines()
-    logging.getLogger("upreel.downloads").setLevel(logging.INFO)
+    logging.getLogger("upreel.models.downloads").setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from upreel.cli.printing import columns, duration, plain
-from upreel.jobs.overview import Overview
+from upreel.service.status import Overview
 
 Facts = Mapping[str, Any]
 

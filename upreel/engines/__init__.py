@@ -1,7 +1,1 @@
-"""Models and the code that runs them: the only package that touches torch. Internal."""
-
-import os
-
-# torch's idle threads spin, which on a small machine takes the cores that the encoder needs.
-if (os.cpu_count() or 1) <= 4:
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+"""Model families: each loads its weights into an engine, which opens streams. Internal."""

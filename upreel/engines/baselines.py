@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from upreel.engines.protocol import Engine, FrameByFrame, Memory, Placement, Stream, Traits
-from upreel.engines.resample import Filter, resize
 from upreel.frames import Size
+from upreel.imaging.resample import Filter, resize
 
 
 class ResizeEngine(Engine):

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from upreel.errors import ModelError
-from upreel.weights import checkpoint_files, checkpoint_format
+from upreel.models.weight_files import checkpoint_files, checkpoint_format
 
 # Where trainers put the network among their other state. Averaged weights are the better ones.
 _WRAPPERS = (

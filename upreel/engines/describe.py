@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.library import load_engine
+from upreel.engines.loader import load_engine
 from upreel.errors import ModelError
-from upreel.weights import checkpoint_format, file_sha256, read_header
+from upreel.models.weight_files import checkpoint_format, file_sha256, read_header
 
 
 def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from upreel.engines.checkpoints import read_tensors
 from upreel.errors import ModelError
-from upreel.weights import PEFT_CONFIG, is_lora
+from upreel.models.weight_files import PEFT_CONFIG, is_lora
 
 Layer = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.ConvTranspose2d
 

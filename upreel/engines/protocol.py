@@ -12,35 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from upreel.frames import Size
-
-CLIP_FRAMES = 4
-
-
-class Box(NamedTuple):
-    """A rectangle of a picture."""
-
-    left: int
-    top: int
-    width: int
-    height: int
-
-    @property
-    def size(self) -> Size:
-        return Size(self.width, self.height)
-
-    def times(self, scale: int) -> "Box":
-        return Box(*(value * scale for value in self))
-
-    def of(self, pictures: Tensor) -> Tensor:
-        """This part of `pictures` (... x H x W), as a view."""
-        return pictures[..., self.top : self.top + self.height, self.left : self.left + self.width]
-
-
-Noise = Callable[[int, int, Box], Tensor]
-"""(frame number, channels, box) -> standard normal float32 values, channels x box height x box width.
-
-The box is in whatever grid the engine draws noise on. A value depends on its frame, channel and place alone.
-"""
+from upreel.imaging.clip import Box
+from upreel.imaging.rng import Noise
 
 
 @dataclass(frozen=True)

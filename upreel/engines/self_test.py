@@ -2,12 +2,13 @@
 
 import torch
 
-from upreel.engines.library import load_engine
-from upreel.engines.noise import seeded_noise
-from upreel.engines.protocol import CLIP_FRAMES, Box, Placement
-from upreel.engines.resample import resize
+from upreel.engines.loader import load_engine
+from upreel.engines.protocol import Placement
 from upreel.errors import ModelError
 from upreel.frames import Size
+from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.imaging.resample import resize
+from upreel.imaging.rng import seeded_noise
 
 _SIZE = Size(32, 32)
 _TOLERANCE = 0.05

@@ -11,10 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from upreel.settings import home
-from upreel.storage import places
+from upreel.storage.files import paths
+from upreel.storage.files.paths import Tick
 from upreel.storage.fleet import Fleet
-from upreel.storage.places import Tick
-from upreel.storage.values import LIVE, Step
+from upreel.storage.sql.values import LIVE, Step
 
 _IDLE_SOURCES_KEPT = 4
 
@@ -27,24 +27,24 @@ class Cache:
     def fetch(self, place: str, entry: str, tick: Tick) -> Path:
         """A local path for the place. However many processes ask, a remote one is downloaded once."""
         path = self.path_of(place, entry)
-        if not places.is_url(place):
+        if not paths.is_url(place):
             return path
         partial = self._root / entry / "partial"
         with self._locked(entry, tick):
             if not path.exists():
-                places.remove(str(partial))
+                paths.remove(str(partial))
                 try:
-                    places.copy(place, str(partial / path.name), tick)
-                    places.flush(partial)
+                    paths.copy(place, str(partial / path.name), tick)
+                    paths.flush(partial)
                     path.parent.mkdir(exist_ok=True)
                     (partial / path.name).rename(path)
                 finally:
-                    places.remove(str(partial))
+                    paths.remove(str(partial))
             (self._root / entry).touch()
         return path
 
     def path_of(self, place: str, entry: str) -> Path:
-        if not places.is_url(place):
+        if not paths.is_url(place):
             return Path(place)
         return self._root / entry / "whole" / place.partition("?")[0].rpartition("/")[2]
 
@@ -58,7 +58,7 @@ class Cache:
         try:
             yield folder
         finally:
-            places.remove(str(folder))
+            paths.remove(str(folder))
 
     def clean(self) -> None:
         """Remove what no live job needs, and all but the last few sources that no step is reading."""
@@ -71,7 +71,7 @@ class Cache:
         for entry in (entry for entry in entries if entry.name not in keep):
             with suppress(Timeout), self._lock(entry.name).acquire(blocking=False):
                 if not any(step.state == "running" for step in self._record.steps(entry.name)):
-                    places.remove(str(entry))
+                    paths.remove(str(entry))
 
     def _lock(self, entry: str) -> FileLock:
         # Entries share a few lock files, since removing a lock file is never safe.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from upreel.jobs.cache import Cache
 from upreel.jobs.publish import remove_staging
-from upreel.storage import places
+from upreel.storage.files import paths
+from upreel.storage.files.store import job_key, weights_folder_key, weights_receipt_key
 from upreel.storage.fleet import Fleet
-from upreel.storage.store import job_key, weights_folder_key, weights_receipt_key
-from upreel.storage.values import LIVE, Job, JobState
+from upreel.storage.sql.values import LIVE, Job, JobState
 
 _NEW_WEIGHTS_SECONDS = 3600
 
@@ -40,12 +40,12 @@ def discard(fleet: Fleet, job: Job) -> int:
     """Remove the segments and the unpublished result of a job that is not live. Returns their bytes."""
     # Listed first: if the job is retried meanwhile, its new files have other names.
     folder = fleet.store.place(job_key(job.id))
-    files = places.files_below(folder)
+    files = paths.files_below(folder)
     last_step = fleet.record.steps(job.id)[-1]
     if not fleet.record.forget_segments(job.id):
         return 0
     for name in files:
-        places.remove(places.below(folder, name))
+        paths.remove(paths.below(folder, name))
     fleet.store.remove_if_empty(job_key(job.id))
     with suppress(OSError):
         remove_staging(job, last_step.attempt)
@@ -53,7 +53,7 @@ def discard(fleet: Fleet, job: Job) -> int:
 
 
 def _discard_weights(fleet: Fleet, sha256: str, last_job_at: float) -> int:
-    files = places.files_below(fleet.store.place(weights_folder_key(sha256))).values()
+    files = paths.files_below(fleet.store.place(weights_folder_key(sha256))).values()
     stored_at = max((file.mtime_ms / 1000 for file in files), default=0)
     if stored_at > max(last_job_at, time.time() - _NEW_WEIGHTS_SECONDS):
         return 0  # `submit` stores weights first, so their job may be about to appear.

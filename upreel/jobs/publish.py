@@ -8,17 +8,17 @@ import re
 from pathlib import Path
 
 from upreel.errors import OutputError
-from upreel.storage import places
-from upreel.storage.places import Tick
-from upreel.storage.shares import nearest_existing
-from upreel.storage.values import Job
+from upreel.storage.files import paths
+from upreel.storage.files.mounts import nearest_existing
+from upreel.storage.files.paths import Tick
+from upreel.storage.sql.values import Job
 
 _OWN_STILL = re.compile(r"frame\d{6,}\.png")
 
 
 def staging_path(job: Job, attempt: int, scratch: Path) -> Path:
     """A name for the result on the output's own filesystem. No folder of the output's is made yet."""
-    if places.is_url(job.output):
+    if paths.is_url(job.output):
         scratch.mkdir(parents=True, exist_ok=True)
         parent = scratch
     else:
@@ -30,21 +30,21 @@ def staging_path(job: Job, attempt: int, scratch: Path) -> Path:
 
 def remove_staging(job: Job, up_to_attempt: int) -> None:
     """Later attempts are left alone, since the caller may be a worker that has woken late."""
-    if places.is_url(job.output):
+    if paths.is_url(job.output):
         return
     for parent in Path(job.output).parents:
         for attempt in range(1, up_to_attempt + 1):
             if (folder := parent / f".upreel-{job.id}-{attempt}").is_dir():
-                places.remove(str(folder))
+                paths.remove(str(folder))
         if job.output_anchor and str(parent) == job.output_anchor.folder:
             break
 
 
 def check_only_own_stills(output: str) -> None:
     """Refuse a folder that holds anything but the frames of an earlier output: publishing replaces it."""
-    if others := [name for name in places.files_below(output) if name and not _OWN_STILL.fullmatch(name)]:
+    if others := [name for name in paths.files_below(output) if name and not _OWN_STILL.fullmatch(name)]:
         raise OutputError(
-            f"{places.redact(output)}: this folder holds files that upreel did not write, such as "
+            f"{paths.redact(output)}: this folder holds files that upreel did not write, such as "
             f"{others[0]}; choose another output with -o"
         )
 
@@ -52,21 +52,21 @@ def check_only_own_stills(output: str) -> None:
 def check_vacant(job: Job) -> None:
     if job.options.container == "png":
         check_only_own_stills(job.output)
-    if not job.overwrite and places.exists(job.output) and places.facts(job.output) != job.replaces:
-        output = places.redact(job.output)
+    if not job.overwrite and paths.exists(job.output) and paths.facts(job.output) != job.replaces:
+        output = paths.redact(job.output)
         raise OutputError(f"{output}: appeared or changed during its job; move it, or retry with --overwrite")
 
 
 def holds(place: str, sha256: str | None, tick: Tick) -> bool:
     try:
-        return places.sha256(place, tick) == sha256
+        return paths.sha256(place, tick) == sha256
     except FileNotFoundError:
         return False
 
 
 def publish(job: Job, staged: Path, sha256: str, tick: Tick) -> None:
     try:
-        if places.is_url(job.output):
+        if paths.is_url(job.output):
             _upload(staged, job, tick)
         else:
             check_vacant(job)
@@ -82,15 +82,15 @@ def _rename(staged: Path, output: Path) -> None:
     if staged.is_dir() and output.is_dir():
         output.rename(staged.with_name("replaced"))
     staged.replace(output)
-    places.flush_names(output.parent)
+    paths.flush_names(output.parent)
 
 
 def _upload(staged: Path, job: Job, tick: Tick) -> None:
     # A folder of stills cannot appear all at once, so what an earlier attempt sent is no obstacle.
     if not (staged.is_dir() and job.staged):
         check_vacant(job)
-    places.copy(str(staged), job.output, tick)
+    paths.copy(str(staged), job.output, tick)
     if staged.is_dir():
-        for name in places.files_below(job.output).keys() - places.files_below(str(staged)).keys():
+        for name in paths.files_below(job.output).keys() - paths.files_below(str(staged)).keys():
             if _OWN_STILL.fullmatch(name):
-                places.remove(places.below(job.output, name))
+                paths.remove(paths.below(job.output, name))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from upreel.storage.fleet import Fleet
-from upreel.storage.values import Lane, Ticket
+from upreel.storage.sql.values import Lane, Ticket
 
 
 class Lanes(Protocol):

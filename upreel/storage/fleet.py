@@ -4,13 +4,14 @@ from sqlalchemy import select, update
 
 from upreel.errors import OptionError
 from upreel.settings import Settings, default_database_url, default_storage_url, load_settings
-from upreel.storage import places, tables
-from upreel.storage.backlog import Backlog
-from upreel.storage.claims import Claims
-from upreel.storage.database import Database
-from upreel.storage.record import Record
-from upreel.storage.roster import Roster
-from upreel.storage.store import MARKER, Store
+from upreel.storage.files import paths
+from upreel.storage.files.store import MARKER, Store
+from upreel.storage.sql import tables
+from upreel.storage.sql.backlog import Backlog
+from upreel.storage.sql.claims import Claims
+from upreel.storage.sql.database import Database
+from upreel.storage.sql.record import Record
+from upreel.storage.sql.roster import Roster
 
 
 class Fleet:
@@ -78,6 +79,6 @@ def open_local() -> Fleet:
     if not settings.database_url.startswith("sqlite"):
         defaults = {"database_url": default_database_url(), "storage_url": default_storage_url()}
         settings = settings.model_copy(update=defaults)
-    elif places.is_url(places.absolute(settings.storage_url)):
+    elif paths.is_url(paths.absolute(settings.storage_url)):
         settings = settings.model_copy(update={"storage_url": default_storage_url()})
     return Fleet(settings)

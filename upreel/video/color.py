@@ -6,8 +6,8 @@ from dataclasses import replace
 from av import VideoFrame
 
 from upreel.frames import FrameFormat, Matrix, Siting, Size
+from upreel.plan.picture import Geometry, Light
 from upreel.video.pixels import CHROMA_NAMES, FULL_RANGE, LIMITED_RANGE, side_data
-from upreel.video.plan import Geometry, Light
 
 BT709 = 1
 SDR = Light(primaries=BT709, transfer=BT709)

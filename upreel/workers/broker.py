@@ -20,10 +20,10 @@ from kombu.exceptions import OperationalError
 from kombu.messaging import Producer
 
 from upreel.errors import OptionError, UnreachableError
-from upreel.storage.change import RANKS
+from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
-from upreel.storage.places import redact
-from upreel.storage.values import Lane, Queue, Ticket
+from upreel.storage.sql.transaction import RANKS
+from upreel.storage.sql.values import Lane, Queue, Ticket
 
 log = logging.getLogger(__name__)
 

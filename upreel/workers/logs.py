@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from upreel.storage.places import redact
-from upreel.storage.values import Step
+from upreel.storage.files.paths import redact
+from upreel.storage.sql.values import Step
 
 
 class _Fields(logging.Formatter):

@@ -38,7 +38,7 @@ def _find_devices() -> list[str]:
 
 
 def _list_devices() -> list[str]:
-    from upreel.engines.devices import list_devices
+    from upreel.imaging.devices import list_devices
 
     return list_devices()
 

@@ -15,11 +15,11 @@ from celery.worker import WorkController, state
 from upreel.errors import OptionError, UnreachableError, UpreelError
 from upreel.settings import Settings, load_settings
 from upreel.storage.fleet import Fleet
-from upreel.storage.values import Queue
+from upreel.storage.sql.values import Queue
 from upreel.workers.broker import TRANSPORT_OPTIONS, Broker
 from upreel.workers.logs import start_logging
-from upreel.workers.process import Post
-from upreel.workers.upkeep import Upkeep
+from upreel.workers.maintenance import Upkeep
+from upreel.workers.task import Post
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ def _check_broker(broker: Broker, lease_seconds: float) -> None:
 
 
 def _controller(broker: Broker, post: Post) -> WorkController:
-    app = Celery("upreel", include=["upreel.workers.process"])
+    app = Celery("upreel", include=["upreel.workers.task"])
     app.conf.update(
         upreel_post=post,
         broker_read_url=broker.url,

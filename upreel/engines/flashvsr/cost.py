@@ -4,9 +4,7 @@ import math
 
 import torch
 
-from upreel.engines.flashvsr.options import FlashVsrOptions
-from upreel.engines.flashvsr.stream import FIRST_STEP_FRAMES, Networks
-from upreel.engines.flashvsr.windows import (
+from upreel.engines.flashvsr.network.windows import (
     FIRST_STEP_SLABS,
     HEAD_WIDTH,
     SLAB_LATENTS,
@@ -16,8 +14,11 @@ from upreel.engines.flashvsr.windows import (
     key_windows_per_query,
     padded_size,
 )
-from upreel.engines.protocol import CLIP_FRAMES, Memory
+from upreel.engines.flashvsr.stream import FIRST_STEP_FRAMES, Networks
+from upreel.engines.protocol import Memory
 from upreel.frames import Size
+from upreel.imaging.clip import CLIP_FRAMES
+from upreel.models.flashvsr_options import FlashVsrOptions
 
 _TOKENS_PER_PIXEL = 1 / TOKEN_PIXELS**2  # in one latent
 _SLAB_TOKENS_PER_PIXEL = SLAB_LATENTS * _TOKENS_PER_PIXEL

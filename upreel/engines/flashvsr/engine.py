@@ -7,13 +7,13 @@ from torch import Tensor, nn
 
 from upreel.engines.flashvsr import cost
 from upreel.engines.flashvsr.bicubic import resize_as_pillow
-from upreel.engines.flashvsr.compiled import compiled_kernels
-from upreel.engines.flashvsr.dit import Kernels
-from upreel.engines.flashvsr.options import FlashVsrOptions
+from upreel.engines.flashvsr.network.compiled import compiled_kernels
+from upreel.engines.flashvsr.network.dit import Kernels
+from upreel.engines.flashvsr.network.windows import WINDOW_PIXELS
 from upreel.engines.flashvsr.stream import FIRST_STEP_FRAMES, STEP_FRAMES, FlashVsrStream, Networks
-from upreel.engines.flashvsr.windows import WINDOW_PIXELS
 from upreel.engines.protocol import Engine, Memory, Placement, Stream, Traits
 from upreel.frames import Size
+from upreel.models.flashvsr_options import FlashVsrOptions
 
 
 class FlashVsrEngine(Engine):

@@ -10,16 +10,16 @@ from torch import Tensor
 
 from upreel.engines.checkpoints import read_tensors
 from upreel.engines.flashvsr.checkpoint import Checkpoint
-from upreel.engines.flashvsr.decoder import Decoder
-from upreel.engines.flashvsr.dit import Dit, DitSizes
 from upreel.engines.flashvsr.engine import FlashVsrEngine
-from upreel.engines.flashvsr.options import FlashVsrOptions, Version, parse_options
-from upreel.engines.flashvsr.projector import Projector
+from upreel.engines.flashvsr.network.decoder import Decoder
+from upreel.engines.flashvsr.network.dit import Dit, DitSizes
+from upreel.engines.flashvsr.network.projector import Projector
+from upreel.engines.flashvsr.network.tiny_decoder import TinyDecoder
+from upreel.engines.flashvsr.network.windows import HEAD_WIDTH
 from upreel.engines.flashvsr.stream import Networks
-from upreel.engines.flashvsr.tiny_decoder import TinyDecoder
-from upreel.engines.flashvsr.windows import HEAD_WIDTH
 from upreel.errors import ModelError, OptionError
-from upreel.weights import file_sha256
+from upreel.models.flashvsr_options import FlashVsrOptions, Version, parse_options
+from upreel.models.weight_files import file_sha256
 
 DIT_FILE = "diffusion_pytorch_model_streaming_dmd.safetensors"
 PROJECTOR_FILE = "LQ_proj_in.ckpt"
@@ -128,7 +128,7 @@ def _tiny_decoder(file: Checkpoint) -> Decoder:
 
 def _wan_decoder(file: Checkpoint) -> Decoder:
     try:
-        from upreel.engines.flashvsr.wan_decoder import load_wan_decoder
+        from upreel.engines.flashvsr.network.wan_decoder import load_wan_decoder
     except ImportError as error:
         raise ModelError(
             f"{file.path}: decoder=vae needs diffusers ({error}); install upreel[vae], or use decoder=tiny"

@@ -14,18 +14,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.engines.flashvsr.decoder import Decoder, DecoderPast
-from upreel.engines.flashvsr.dit import LATENT_CHANNELS, Dit, Kernels
-from upreel.engines.flashvsr.options import FlashVsrOptions
-from upreel.engines.flashvsr.projector import Projector, ProjectorPast
-from upreel.engines.flashvsr.windows import (
+from upreel.engines.flashvsr.network.decoder import Decoder, DecoderPast
+from upreel.engines.flashvsr.network.dit import LATENT_CHANNELS, Dit, Kernels
+from upreel.engines.flashvsr.network.projector import Projector, ProjectorPast
+from upreel.engines.flashvsr.network.windows import (
     FIRST_STEP_SLABS,
     LATENT_PIXELS,
     SLAB_LATENTS,
     WindowGrid,
     padded_size,
 )
-from upreel.engines.protocol import CLIP_FRAMES, Box, Placement
+from upreel.engines.protocol import Placement
+from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.models.flashvsr_options import FlashVsrOptions
 
 STEP_FRAMES = SLAB_LATENTS * CLIP_FRAMES
 FIRST_STEP_FRAMES = FIRST_STEP_SLABS * STEP_FRAMES

@@ -6,13 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from upreel.engines.cores import frames_at_once, side_by_side
-from upreel.engines.lite.evidence import Past, remember
+from upreel.engines.lite.features import Past, remember
 from upreel.engines.lite.motion import ALIGNMENT
 from upreel.engines.lite.network import LiteNetwork, Shape
-from upreel.engines.protocol import CLIP_FRAMES, Engine, Memory, Placement, Stream, Traits
+from upreel.engines.protocol import Engine, Memory, Placement, Stream, Traits
 from upreel.errors import ModelError
 from upreel.frames import Size
+from upreel.imaging.clip import CLIP_FRAMES
+from upreel.imaging.cores import frames_at_once, side_by_side
 
 _FLOAT_BYTES = 4
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.engines.resample import Axis, resample
 from upreel.frames import Size
+from upreel.imaging.resample import Axis, resample
 
 ALIGNMENT = 8
 """The coarsest cell. Pictures measure a multiple of it."""

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from upreel.engines.lite import motion
-from upreel.engines.lite.evidence import (
+from upreel.engines.lite.features import (
     CUES_PER_FRAME,
     PICTURE_CHANNELS,
     TO_YCBCR,
@@ -22,8 +22,8 @@ from upreel.engines.lite.evidence import (
     recolor,
     unfold,
 )
-from upreel.engines.resample import resize
 from upreel.frames import Size
+from upreel.imaging.resample import resize
 
 _BLENDS = 4
 _CONTEXT_CHANNELS = 4

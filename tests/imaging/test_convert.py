@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from tests.toy_engines import footage
+from upreel.frames import FrameFormat, Size
+from upreel.imaging.convert import to_clip, to_frame
+from upreel.imaging.resample import resize
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize(
+    ("matrix", "full_range", "bit_depth", "codes"),
+    [
+        ("bt601", False, 8, (81, 90, 240)),
+        ("bt709", False, 8, (63, 102, 240)),
+        ("bt601", True, 8, (76, 85, 255)),
+        ("bt2020", False, 10, (294, 387, 960)),
+    ],
+)
+def test_red_gets_its_standard_codes(matrix, full_range, bit_depth, codes):
+    red = torch.tensor([1.0, 0, 0])[:, None, None].repeat(1, 4, 4)
+    frame = to_frame(red, FrameFormat(Size(4, 4), matrix, full_range, bit_depth))
+    assert [set(plane.flat) for plane in frame] == [{code} for code in codes]
+
+
+@given(
+    st.builds(Size, st.integers(1, 40), st.integers(1, 40)),
+    st.sampled_from(["bt601", "bt709", "bt2020"]),
+    st.booleans(),
+    st.sampled_from([8, 10, 16]),
+    st.sampled_from([(1, 1), (2, 1), (2, 2)]),
+)
+def test_luma_survives_the_way_there_and_back(size, matrix, full_range, bit_depth, chroma_step):
+    format = FrameFormat(size, matrix, full_range, bit_depth, chroma_step)
+    frame = to_frame(footage(1, size)[0] * 0.4 + 0.3, format)
+    again = to_frame(to_clip([frame], format, CPU)[0], format)
+    np.testing.assert_array_equal(again[0], frame[0])
+    assert again[1].shape == format.chroma_size[::-1]
+
+
+@pytest.mark.parametrize(("siting", "first_column"), [("left", 0), ("center", 0.5)])
+def test_chroma_is_taken_where_it_is_sited(siting, first_column):
+    blue = torch.zeros(3, 4, 32)
+    blue[2] = torch.arange(32) / 32
+    format = FrameFormat(Size(32, 4), "bt601", True, 16, siting=siting)
+    frame = to_frame(blue, format)
+    assert (frame[1][0, 8] - 32768) / 65535 * 2 * 32 == pytest.approx(16 + first_column, abs=0.01)
+    torch.testing.assert_close(
+        to_clip([frame], format, CPU)[0, ..., 10:22], blue[..., 10:22], atol=2e-3, rtol=0
+    )
+
+
+@pytest.mark.parametrize("kind", ["nearest", "bicubic", "lanczos"])
+@pytest.mark.parametrize("size", [Size(150, 90), Size(53, 37), Size(75, 113)])
+def test_resizing_agrees_with_pillow_away_from_the_edges(kind, size):
+    plane = footage(1, Size(75, 45))[0, 0]
+    expected = np.array(Image.fromarray(plane.numpy()).resize(size, Image.Resampling[kind.upper()]))
+    different = np.abs(resize(plane, size, kind).numpy() - expected)[8:-8, 8:-8] > 1e-5
+    assert different.mean() <= (
+        0.05 if kind == "nearest" else 0
+    )  # a sample halfway between two may take either

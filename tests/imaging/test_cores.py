@@ -1,0 +1,31 @@
+import pytest
+import torch
+
+from upreel.imaging.cores import share_of_threads, side_by_side
+
+
+@pytest.fixture(autouse=True)
+def six_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(6)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize(("at_once", "share"), [(1, 6), (2, 3), (4, 1)])
+def test_every_frame_is_worked_on_with_an_even_share_of_threads(at_once, share):
+    threads = {}
+    side_by_side(lambda frame: threads.update({frame: torch.get_num_threads()}), range(4), at_once)
+    assert threads == dict.fromkeys(range(4), share)
+    assert torch.get_num_threads() == 6
+
+
+def test_an_error_in_one_frame_is_raised_and_the_threads_are_given_back():
+    with pytest.raises(ZeroDivisionError):
+        side_by_side(lambda frame: 1 / (frame - 2), range(4), 2)
+    assert torch.get_num_threads() == 6
+
+
+def test_a_share_is_never_less_than_one_thread():
+    with share_of_threads(8):
+        assert torch.get_num_threads() == 1

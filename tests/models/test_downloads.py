@@ -1,0 +1,105 @@
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from tests.web import serving
+from upreel.errors import ModelError
+from upreel.models import downloads
+from upreel.models.downloads import fetch
+
+CONTENT = bytes(range(256)) * 1000
+
+
+@pytest.fixture
+def site():
+    with serving() as site:
+        yield site
+
+
+@pytest.fixture
+def target(home):
+    return home / "models" / "anime" / "anime.pth"
+
+
+def stored(home):
+    return [path.name for path in home.rglob("*") if path.is_file() and path.suffix != ".lock"]
+
+
+def test_a_file_is_downloaded_once_with_progress(site, target, caplog, monkeypatch):
+    monkeypatch.setattr(downloads, "_REPORT_SECONDS", 0)
+    caplog.set_level(logging.INFO, "upreel.models.downloads")
+    download = site.publish("/anime.pth", CONTENT)
+    assert [fetch(download, target).read_bytes() for _ in range(2)] == [CONTENT, CONTENT]
+    assert site.downloaded == ["/anime.pth"]
+    assert "anime.pth: 131kB of 256kB" in caplog.text
+
+
+def test_the_wrong_hash_leaves_nothing_behind(site, target, home):
+    download = replace(site.publish("/anime.pth", CONTENT), sha256="0" * 64)
+    with pytest.raises(ModelError, match=r"instead of 0{64}, so it was discarded"):
+        fetch(download, target)
+    assert stored(home) == []
+
+
+def test_a_cut_download_leaves_nothing_behind_and_can_be_repeated(site, target, home):
+    download, site.cuts_short = site.publish("/anime.pth", CONTENT), True
+    with pytest.raises(ModelError, match="cannot be downloaded"):
+        fetch(download, target)
+    assert stored(home) == []
+    site.cuts_short = False
+    assert fetch(download, target).read_bytes() == CONTENT
+
+
+def test_what_a_killed_download_left_is_cleared(site, target, home):
+    (leftover := home / "downloads" / "anime-anime.pth" / "half.incomplete").parent.mkdir(parents=True)
+    leftover.write_bytes(CONTENT[:99])
+    fetch(site.publish("/anime.pth", CONTENT), target)
+    assert stored(home) == ["anime.pth"]
+
+
+def test_a_damaged_copy_is_replaced(site, target):
+    target.parent.mkdir(parents=True)
+    target.write_bytes(CONTENT[:99])
+    assert fetch(site.publish("/anime.pth", CONTENT), target).read_bytes() == CONTENT
+
+
+def test_workers_that_ask_at_once_share_one_download(site, target):
+    download = site.publish("/anime.pth", CONTENT)
+    site.answering.clear()
+    with ThreadPoolExecutor(3) as pool:
+        asked = [pool.submit(lambda: fetch(download, target).read_bytes()) for _ in range(3)]
+        with pytest.raises(TimeoutError):
+            asked[0].result(timeout=0.3)
+        site.answering.set()
+    assert [each.result() for each in asked] == [CONTENT] * 3
+    assert site.downloaded == ["/anime.pth"]
+
+
+def test_offline_the_error_says_which_file_to_put_where_and_that_works(target):
+    with serving() as site:
+        download = site.publish("/anime.pth", CONTENT)
+    with pytest.raises(ModelError) as caught:
+        fetch(download, target)
+    assert str(caught.value) == (
+        f"{download.url}: cannot be downloaded (Connection refused); "
+        f"try again, or fetch it and save it as {target}"
+    )
+    target.parent.mkdir(parents=True)
+    target.write_bytes(CONTENT)
+    assert fetch(download, target) == target
+
+
+def test_a_file_that_is_gone_gives_the_status(site, target):
+    download = site.publish("/anime.pth", CONTENT)
+    site.files.clear()
+    with pytest.raises(ModelError, match="HTTP status 404"):
+        fetch(download, target)
+
+
+def test_without_a_hash_a_web_page_is_still_refused(site, target, home):
+    download = replace(site.publish("/anime.pth", b"<html>Please sign in"), sha256=None)
+    with pytest.raises(ModelError, match=f"^{download.url}: is a web page"):
+        fetch(download, target)
+    assert stored(home) == []

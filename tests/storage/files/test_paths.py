@@ -1,0 +1,104 @@
+"""Paths and URLs, and telling a lost share from a deleted file."""
+
+import hashlib
+import os
+from dataclasses import replace
+
+import pytest
+
+from upreel.errors import OptionError, UnreachableError
+from upreel.storage.files import paths
+from upreel.storage.files.mounts import Anchor
+
+
+@pytest.fixture(params=["folder", "bucket"])
+def root(request, tmp_path):
+    return str(tmp_path / "root") if request.param == "folder" else request.getfixturevalue("s3")
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("redis://:secret@host:6379/0", "redis://:***@host:6379/0"),
+        ("no postgresql://me:se@c/r:et@host/name here", "no postgresql://me:***@host/name here"),
+        (
+            "postgresql://host/name?user=me&password=secret&a=b",
+            "postgresql://host/name?user=me&password=***&a=b",
+        ),
+        ("https://host/a.mp4?X-Amz-Signature=secret", "https://host/a.mp4?X-Amz-Signature=***"),
+        ("s3://bucket/me@home/12:30.mp4", "s3://bucket/me@home/12:30.mp4"),
+        ("/films/what?key=value.mp4", "/films/what?key=value.mp4"),
+    ],
+)
+def test_passwords_are_hidden_and_nothing_else(words, shown):
+    assert paths.redact(words) == shown
+
+
+@pytest.mark.parametrize("name", ["plain.mkv", "what? [1] *#%20é.mkv", "a::b.mkv", "films.zip"])
+def test_a_file_goes_there_and_back_whatever_its_name(root, tmp_path, name):
+    content, place = os.urandom(200_000), paths.below(root, name)
+    (tmp_path / "file").write_bytes(content)
+    paths.copy(str(tmp_path / "file"), place)
+    assert list(paths.files_below(root)) == [name]
+    assert paths.facts(place).size == len(content)
+    assert paths.sha256(place) == hashlib.sha256(content).hexdigest()
+    assert paths.fingerprint(place) == paths.fingerprint(str(tmp_path / "file"))
+    paths.remove(place)
+    assert not paths.exists(place)
+    for look in (paths.facts, paths.sha256):
+        with pytest.raises(FileNotFoundError):
+            look(place)
+
+
+def test_a_folder_of_stills_is_one_place_and_its_hidden_files_do_not_count(root, tmp_path):
+    (tmp_path / "stills").mkdir()
+    for name in ("1.png", "2.png", ".DS_Store"):
+        (tmp_path / "stills" / name).write_text("abc")
+    paths.copy(str(tmp_path / "stills"), f"{root}/stills")
+    assert paths.facts(f"{root}/stills").size == 6
+    assert paths.sha256(f"{root}/stills") == paths.sha256(str(tmp_path / "stills"))
+
+
+def test_an_interrupted_upload_leaves_no_object(s3, tmp_path):
+    (tmp_path / "file").write_text("abc")
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        paths.copy(str(tmp_path / "file"), f"{s3}/file", interrupt)
+    assert not paths.exists(f"{s3}/file")
+
+
+def test_an_unknown_kind_of_url_is_refused():
+    with pytest.raises(OptionError, match="cannot be opened"):
+        paths.exists("nonsense://a/b")
+
+
+def test_a_share_is_lost_when_its_folder_is_gone_or_a_bare_one_stands_in(tmp_path):
+    share = tmp_path / "share"
+    share.mkdir()
+    anchor = Anchor.at(share / "not" / "made" / "yet")
+    anchor.check()
+    share.rename(tmp_path / "away")
+    with pytest.raises(UnreachableError, match="no such file"):
+        anchor.check()
+    share.mkdir()
+    with pytest.raises(UnreachableError, match="an empty folder"):
+        anchor.check()
+    (share / "film.mkv").touch()
+    anchor.check()
+    with pytest.raises(UnreachableError, match="not mounted"):
+        replace(anchor, mount_point=anchor.folder).check()
+
+
+@pytest.mark.parametrize(("size", "changed_byte"), [(3_000_000, 1_234_567), (9_000_000, 0), (9_000_000, -1)])
+def test_a_fingerprint_sees_any_change_to_a_small_file_and_the_ends_of_a_large_one(
+    tmp_path, size, changed_byte
+):
+    content, file = bytearray(size), tmp_path / "file"
+    file.write_bytes(content)
+    before = paths.fingerprint(str(file))
+    content[changed_byte] = 1
+    file.write_bytes(content)
+    assert paths.fingerprint(str(file)) != before

@@ -1,0 +1,71 @@
+"""Redis and the record together, with no worker."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import update
+
+from upreel.errors import OptionError
+from upreel.jobs.reconcile import Contact, resend_lost
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.tables import steps
+from upreel.storage.sql.values import Lane, Ticket
+from upreel.workers.broker import Broker, connect
+
+
+def test_kombu_keeps_each_lane_in_the_list_that_reconcile_reads(yard, redis_server):
+    lanes = list(yard.broker.oldest_stamps())
+    for stamp in (0.25, 100):
+        yard.broker.send([Ticket(1, stamp + number, lane) for number, lane in enumerate(lanes)])
+    assert yard.broker.oldest_stamps() == {lane: 0.25 + number for number, lane in enumerate(lanes)}
+    message = json.loads(redis_server.client.lindex(yard.broker.key_of(Lane("gpu", 3)), 0))
+    assert message["content-type"] == "application/json"
+
+
+def test_only_a_step_stamped_well_before_its_lanes_next_message_is_lost(each_database, yard, redis_server):
+    lost = yard.add("lost")
+    with yard.fleet.database.writing() as connection:
+        connection.execute(update(steps).values(sent_at=steps.c.sent_at - 3600))
+    (ticket,) = yard.fleet.backlog.tickets_of([lost.id])
+    grace = yard.fleet.settings.grace_seconds
+    for lead, resent in ((grace - 0.1, 0), (grace + 0.1, 1)):
+        redis_server.client.flushall()
+        yard.broker.send([replace(ticket, step_id=0, sent_at=ticket.sent_at + lead)])
+        assert resend_lost(yard.fleet, yard.broker) == resent
+    assert yard.fleet.claims.claim(ticket.step_id, ticket.sent_at, "holder of the old ticket", "cpu") is None
+
+
+def test_leases_are_judged_only_after_a_whole_lease_of_contact():
+    times = iter([0, 30, 59, 60, 120, 150, 179, 180])
+    contact = Contact(60, lambda: next(times))
+    verdicts = [contact.note_write() or contact.is_unbroken() for _ in range(7)]
+    assert verdicts == [False, False, True, False, False, False, True]
+
+
+def test_queueing_on_another_fleets_redis_is_refused(yard, redis_server, tmp_path):
+    yard.submit("a")
+    elsewhere = {"database_url": f"sqlite:///{tmp_path}/other.db", "storage_url": str(tmp_path / "other")}
+    other = Fleet(yard.fleet.settings.model_copy(update=elsewhere))
+    with pytest.raises(OptionError, match=r"//:\*\*\*@127.0.0.1.* serves another fleet"):
+        connect(other)
+    redis_server.client.flushall()
+    connect(other)
+
+
+@pytest.mark.parametrize("url", ["memory://", "redis://:secret@127.0.0.1:port/0"])
+def test_a_mistyped_broker_is_one_line_without_its_password(yard, url):
+    with pytest.raises(OptionError, match="UPREEL_BROKER_URL") as refusal:
+        Broker(Fleet(yard.fleet.settings.model_copy(update={"broker_url": url}))).check()
+    assert "secret" not in str(refusal.value)
+
+
+def test_control_commands_go_on_past_a_job_that_refuses(yard):
+    job, local = yard.add("a"), yard.add("b", local=True)
+    result = yard.run("cancel", "nonsense", job.id.upper(), local.id)
+    assert (result.exit_code, result.stdout) == (1, f"{job.id} cancelled\n{local.id} cancelled\n")
+    result = yard.run("retry", local.id, "nonsense", job.id)
+    assert (result.exit_code, result.stdout) == (1, f"{local.id} retried\n{job.id} retried\n")
+    assert "is a local job" in result.stderr and "the work is recorded" in result.stderr
+    assert [yard.run(command).exit_code for command in ("cancel", "retry")] == [2, 2]
+    assert "no such worker" in yard.run("drain", "nobody").stderr

@@ -1,0 +1,1 @@
+"""Measuring a source's pictures during planning, with numpy alone. Internal."""

@@ -1,0 +1,64 @@
+"""Where one shot ends and the next begins: a change far greater than the motion around it."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from upreel.analysis.measures import Floats, Measures
+from upreel.plan.series import Integers
+
+_NEIGHBOURS = 6
+_LEAST_CHANGE = 7
+_GREAT_CHANGE = 28
+_STANDS_OUT = 3
+_VISIBLE_MOTION = 1
+
+
+def find_cuts(measures: Measures) -> NDArray[np.bool_]:
+    """For each source frame, whether its top and its bottom field begin a shot."""
+    return np.stack(
+        [_cuts(measures.changes[:, side], measures.changes_over_two[:, side]) for side in (0, 1)], axis=1
+    )
+
+
+def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
+    # After a flash, the picture goes back to what it was.
+    returned = changes_over_two < np.minimum(changes, np.roll(changes, 1)) / 2
+    changes = np.where(returned | np.roll(returned, -1), 0, changes)
+    padded = np.pad(changes, _NEIGHBOURS, constant_values=np.nan)
+    candidates = np.flatnonzero(changes > _LEAST_CHANGE)
+    around = np.delete(sliding_window_view(padded, 2 * _NEIGHBOURS + 1)[candidates], _NEIGHBOURS, axis=1)
+    # Nothing is known beyond the ends of the video, and sorting puts those places last.
+    known = np.count_nonzero(~np.isnan(around), axis=1)
+    around = np.nan_to_num(np.sort(around, axis=1))
+    # Drawings may move only every third frame, so the motion is judged near its peak. A great change need
+    # only pass the usual motion, which finds the cuts in a run of very short shots.
+    great = changes[candidates] > _GREAT_CHANGE
+    motion = around[
+        np.arange(len(around)), np.where(great, (known - 1) // 2, np.minimum(-(-known * 3 // 4), known - 1))
+    ]
+    cuts = np.zeros(len(changes), bool)
+    cuts[candidates] = (changes[candidates] > _STANDS_OUT * motion) & (great | (known > 2))
+    return cuts
+
+
+def first_frames(
+    cuts: NDArray[np.bool_], bottom_first: NDArray[np.bool_], fields: Integers
+) -> tuple[int, ...]:
+    """The frames that begin shots, given the number in time of each frame's first field."""
+    in_time = np.where(bottom_first[:, None], cuts[:, ::-1], cuts).ravel()
+    cut_fields: list[int] = []
+    for field in np.flatnonzero(in_time).tolist():
+        if cut_fields[-1:] != [field - 1]:  # Each cut shows again in the next field.
+            cut_fields.append(field)
+    frames = np.searchsorted(fields, cut_fields, side="right") - 1
+    return tuple(np.unique(frames[frames > 0]).tolist())
+
+
+def repeated_share(measures: Measures) -> float:
+    """Of the frames next to motion, the share that stand still."""
+    changes = np.pad(measures.changes.max(axis=1)[1:], 1)
+    beside = np.maximum(changes[:-2], changes[2:])
+    active = np.maximum(beside, changes[1:-1]) > _VISIBLE_MOTION
+    still = changes[1:-1] < beside / 5
+    return float(still[active].mean()) if active.any() else 0.0

@@ -1,0 +1,24 @@
+"""`upreel doctor`: is this machine ready?"""
+
+import click
+
+from upreel.cli.printing import columns, json_option, print_json
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check devices, encoders, servers, disks and models, and say how to mend them.
+
+    \b
+    Example:
+      upreel doctor
+    """
+    from upreel.service.doctor import examine
+
+    findings = list(examine())
+    if as_json:
+        print_json([finding._asdict() for finding in findings])
+    else:
+        click.echo(columns([(result, check, detail) for check, result, detail in findings]))
+    raise click.exceptions.Exit(int(any(finding.result == "failed" for finding in findings)))

@@ -1,0 +1,1 @@
+"""Community checkpoints: any picture-to-picture network that spandrel recognises."""

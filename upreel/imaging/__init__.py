@@ -1,0 +1,1 @@
+"""The torch basics that stages and engines share: clips, colour, resampling and devices. Internal."""

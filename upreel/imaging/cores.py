@@ -1,0 +1,48 @@
+"""Sharing a processor's cores among the frames of a clip, and with the encoder.
+
+Cores that share one short step spend much of it waiting for each other, and for whichever one the encoder has
+taken. With a frame each, they meet only once a clip.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+
+from upreel.imaging.clip import CLIP_FRAMES
+
+Item = TypeVar("Item")
+_ALL_THREADS = torch.get_num_threads()
+
+
+def frames_at_once(device: torch.device) -> int:
+    return min(torch.get_num_threads(), CLIP_FRAMES) if device.type == "cpu" else 1
+
+
+def side_by_side(work: Callable[[Item], object], frames: Iterable[Item], at_once: int) -> None:
+    """Do `work` for each of `frames`, `at_once` at a time, with an even share of torch's threads for each."""
+    if at_once == 1:
+        for frame in frames:
+            work(frame)
+        return
+    with share_of_threads(at_once), ThreadPoolExecutor(at_once, initializer=torch.init_num_threads) as pool:
+        list(pool.map(torch.inference_mode()(work), frames))
+
+
+@contextmanager
+def share_of_threads(parts: int) -> Iterator[None]:
+    """Divide torch's threads by `parts`, in this thread and in any that start meanwhile."""
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(max(1, threads // parts))
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def share_cores(processes: int) -> None:
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(max(1, _ALL_THREADS // processes))

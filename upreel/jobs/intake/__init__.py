@@ -1,0 +1,1 @@
+"""From the paths that a user gives to recorded jobs."""

@@ -1,0 +1,169 @@
+"""From the paths on a command line to jobs, in such a way that running the command again is always safe."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from upreel.errors import JobError, OptionError, OutputError, SourceError, UpreelError
+from upreel.jobs.cleanup import discard
+from upreel.jobs.intake.naming import Destination, Names, check_output
+from upreel.jobs.intake.request import Order, is_same_work
+from upreel.jobs.intake.sources import OnError, Source, check_source, find_sources
+from upreel.jobs.local_lock import is_running
+from upreel.jobs.staged_weights import stage_weights
+from upreel.storage.files import paths
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.values import Job, NewJob
+
+_MODEL_OPTIONS = {"model", "model_option", "pre_model", "lora"}
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What is to be done about one source. Making it changes nothing."""
+
+    source: Source
+    wanted: NewJob
+    same: Job | None = None
+    """A job that did this work, or began it."""
+    superseded: Job | None = None
+    """A job for other work, which has to make way."""
+
+    @property
+    def action(self) -> Literal["start", "resume", "skip"]:
+        if self.same is None:
+            return "start"
+        return "skip" if self.same.state == "done" else "resume"
+
+
+def decide(fleet: Fleet, typed_paths: Sequence[str], order: Order) -> Iterator[Decision | UpreelError]:
+    """A decision for each source, or the reason for refusing it."""
+    refusals: list[UpreelError] = []
+    sources = _gather(fleet, typed_paths, order.destination, refusals.append)
+    yield from refusals
+    if order.destination.file and len(sources) > 1:
+        raise OptionError(f"-o names one file, but there are {len(sources)} sources; give it a folder")
+
+    names = Names(order.destination, dict.fromkeys(sources, order.options))
+    # An earlier `a.avi` keeps its output from `a.mkv`. A file from elsewhere is only in the way.
+    folders = {source.beside for source in sources}
+    latest = fleet.record.latest_for(names.likely).values()
+    names.reserve({job.output: job.source for job in latest if job.source.rpartition("/")[0] in folders})
+    outputs = {source: names.assign(source) for source in sources}
+    history = fleet.record.history_of(outputs.values())
+    sources_at = {source.place: source for source in sources}
+    for source, output in outputs.items():
+        if sources_at.get(output, source) != source:
+            yield OutputError(f"{output}: is a source too, so it cannot be the output of {source.place}")
+        else:
+            yield _decide(fleet, source, order.job_for(source, output), history[output])
+
+
+def reconsider(fleet: Fleet, decision: Decision) -> Decision | UpreelError:
+    """Decide again. In a long batch, another command may have done the work in the meantime."""
+    output = decision.wanted.output
+    return _decide(fleet, decision.source, decision.wanted, fleet.record.history_of([output])[output])
+
+
+def carry_out(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | UpreelError]:
+    """The job for each decision. Its next step is queued in the record, but not yet sent or run."""
+    outcomes: dict[int, Job | UpreelError] = {}
+    starting: dict[int, NewJob] = {}
+    staged: dict[str, dict[str, str]] = {}
+    for index, decision in enumerate(decisions):
+        wanted = decision.wanted
+        try:
+            if decision.action != "skip" and not wanted.local:
+                if (models := wanted.options.model_dump_json(include=_MODEL_OPTIONS)) not in staged:
+                    staged[models] = stage_weights(fleet.store, wanted.options)
+                wanted = replace(wanted, weights=staged[models])
+            if decision.superseded:
+                _make_way(fleet, decision.superseded, wanted)
+            if decision.same:
+                outcomes[index] = _resumed(fleet, decision.same, wanted)
+            else:
+                starting[index] = wanted
+        except UpreelError as error:
+            outcomes[index] = error
+    for (index, wanted), job in zip(starting.items(), fleet.record.add(list(starting.values())), strict=True):
+        outcomes[index] = job or _winner(fleet, wanted)
+    return [outcomes[index] for index in range(len(decisions))]
+
+
+def check_idle(fleet: Fleet, job: Job) -> None:
+    """Refuse to supersede a live job, unless it is a local one whose command has ended."""
+    if job.live and (not job.local or is_running(fleet, job.id)):
+        whose = "another command" if job.local else "the workers"
+        raise JobError(
+            f"{paths.redact(job.output)}: job {job.id} has it in hand for {whose}; "
+            f"wait for that, or `upreel cancel {job.id}`"
+        )
+
+
+def _gather(
+    fleet: Fleet, typed_paths: Sequence[str], destination: Destination, on_error: OnError
+) -> list[Source]:
+    found: dict[str, Source] = {}
+    for typed in typed_paths:
+        try:
+            sources = find_sources(typed, skip=destination.folder, on_error=on_error)
+            found |= {source.place: source for source in sources}
+        except SourceError as error:
+            on_error(error)
+    named, history = set(map(paths.absolute, typed_paths)), fleet.record.history_of(found)
+
+    def is_own_output(source: Source) -> bool:
+        # One that is named is wanted, unless its source is too: then it was only caught by a `*`.
+        makers = [job for job in history[source.place] if job.output_facts == source.facts]
+        return any(source.place not in named or job.source in found for job in makers)
+
+    return [source for source in found.values() if not is_own_output(source)]
+
+
+def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]) -> Decision | UpreelError:
+    try:
+        check_source(source)
+        found = paths.facts(wanted.output) if paths.exists(wanted.output) else None
+        alike = [job for job in reversed(history) if is_same_work(job, wanted)]
+        if done := next((job for job in alike if job.state == "done" and job.output_facts == found), None):
+            return Decision(source, wanted, done)
+        check_output(wanted.output, source, wanted.options.container)
+        begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
+        # A job that was stopped while publishing may have made the output itself.
+        if found and not wanted.overwrite and not (begun and begun.staged):
+            output = paths.redact(wanted.output)
+            raise OutputError(f"{output}: exists already; give --overwrite, or choose another with -o")
+        if rival := next((job for job in history if job.live and job != begun), None):
+            check_idle(fleet, rival)
+        return Decision(source, wanted, begun, rival)
+    except UpreelError as error:
+        return error
+    except OSError as error:
+        return OutputError(f"{wanted.output}: {error.strerror}; choose another output with -o")
+
+
+def _resumed(fleet: Fleet, job: Job, wanted: NewJob) -> Job:
+    if job.state == "done":
+        return job
+    if not job.live:
+        fleet.record.retry(job.id)
+    priority = job.priority if wanted.priority == "normal" else wanted.priority
+    if (wanted.overwrite and not job.overwrite) or priority != job.priority:
+        fleet.record.amend(job.id, overwrite=job.overwrite or wanted.overwrite, priority=priority)
+    return fleet.record.get(job.id)
+
+
+def _make_way(fleet: Fleet, job: Job, wanted: NewJob) -> None:
+    """Its segments are kept while they could still be used, since a changed flag may be a slip."""
+    if job.live:
+        fleet.record.cancel(job.id)
+    if job.state != "done" and job.source_facts != wanted.source_facts:
+        discard(fleet, fleet.record.get(job.id))
+
+
+def _winner(fleet: Fleet, wanted: NewJob) -> Job | UpreelError:
+    """Another command recorded a job for this output a moment ago."""
+    job = fleet.record.latest_for([wanted.output])[wanted.output]
+    if is_same_work(job, wanted) and job.local == wanted.local:
+        return job
+    return JobError(f"{paths.redact(job.output)}: job {job.id} is making it; choose another output with -o")

@@ -1,0 +1,94 @@
+"""A drop folder, and acting on what a scan of it finds."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from upreel.errors import UpreelError
+from upreel.jobs.intake.decide import Decision, carry_out
+from upreel.jobs.intake.request import Order
+from upreel.jobs.intake.sources import Source
+from upreel.settings import home
+from upreel.storage.files import paths
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.notices import Notices
+from upreel.storage.sql.values import Job
+
+
+@dataclass(frozen=True)
+class DropFolder:
+    place: str
+    output: str
+    flags: Mapping[str, Any]
+    """The command line's options, which each `upreel.toml` overrides."""
+    order: Order
+    """What they come to where there is no such file."""
+    settle_seconds: float
+    redo: bool
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(os.fsencode(f"{self.place}\0{self.output}")).hexdigest()[:16]
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """False if another scan here is at it. Between machines, the record allows one job an output."""
+        lock = FileLock(home() / "locks" / f"ingest-{self.key}.lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+
+@dataclass
+class Findings:
+    """What a scan found. Scanning changes nothing."""
+
+    decisions: list[Decision] = field(default_factory=list)
+    moved: list[tuple[Job, Source]] = field(default_factory=list)
+    """Jobs whose source has a new place or time, and the same content."""
+    gone: list[Job] = field(default_factory=list)
+    """Jobs whose source was there at the last scan."""
+    settling: int = 0
+    """How many files changed too lately to be taken."""
+    problems: dict[str, str] = field(default_factory=dict)
+    """Each under a key that stays the same for as long as the problem does."""
+
+    def note(self, problem: object, occasion: object = "") -> None:
+        message = paths.redact(str(problem))
+        self.problems[hashlib.sha256(ascii((message, occasion)).encode()).hexdigest()] = message
+
+    def note_failure(self, job: Job) -> None:
+        self.note(f"{job.failure} (job {job.id})", job.finished_at)
+
+
+def take(fleet: Fleet, findings: Findings) -> list[Job]:
+    """Record what was found. Returns the jobs that now have to be sent or run."""
+    decisions = list(findings.decisions)
+    fleet.record.note_sources_gone([job.id for job in findings.gone])
+    for job, source in findings.moved:
+        fleet.record.relocate(job.id, source.place, source.facts)
+        if job.state == "failed":  # most likely because its source went away
+            decisions.append(Decision(source, job, same=job))
+    jobs = []
+    for outcome in carry_out(fleet, decisions):
+        if isinstance(outcome, UpreelError):
+            findings.note(outcome)
+        else:
+            jobs.append(outcome)
+    return jobs
+
+
+def new_problems(fleet: Fleet, drop: DropFolder, findings: Findings) -> list[str]:
+    """Those that no earlier scan reported. From now on they count as reported."""
+    return Notices(fleet.database).replace(drop.key, findings.problems)

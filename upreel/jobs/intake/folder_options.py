@@ -1,0 +1,55 @@
+"""`upreel.toml`: options for everything below the folder that holds it.
+
+Anyone who can drop a file can write one, so it may choose among the named models but never names a path.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from upreel.errors import OptionError
+from upreel.jobs.intake.sources import Folder
+from upreel.models.resolve import entries
+from upreel.options import Options
+from upreel.presets import named_as_fields, parse_toml
+from upreel.storage.files import paths
+
+_LARGEST_BYTES = 64 << 10
+_NEVER = (
+    "lora",
+    "output",
+    "o",
+    "overwrite",
+    "device",
+    "priority",
+    "database_url",
+    "storage_url",
+    "broker_url",
+)
+
+
+def read_folder_options(folder: Folder) -> Mapping[str, Any]:
+    """The options that the folder's own file sets, unchecked but for what it may never set."""
+    file, *others = folder.options_files
+    if others:
+        raise OptionError(f"there is also {others[0]}; keep one of them")
+    if paths.facts(file).size > _LARGEST_BYTES:
+        raise OptionError(f"it is over {_LARGEST_BYTES >> 10} kB, so it cannot be a list of options")
+    with paths.reaching(file) as (filesystem, path):
+        options = named_as_fields(parse_toml(filesystem.cat_file(path)))
+    for key, value in options.items():
+        if key in _NEVER:
+            raise OptionError(
+                f"{key}: only picture and encoding options may be set here; give it to `ingest`"
+            )
+        if isinstance(value, dict) and key not in Options.model_fields:
+            raise OptionError(f"[{key}]: this file has no headings; remove that line")
+        if key in ("model", "pre_model"):
+            _check_names(key, value if isinstance(value, list) else [value])
+    return options
+
+
+def _check_names(key: str, models: Sequence[Any]) -> None:
+    names = [entry.name for entry in entries()]
+    for model in models:
+        if str(model).strip().lower() not in names:
+            raise OptionError(f"{key} {model!r}: only a name from `upreel models list` may be given here")

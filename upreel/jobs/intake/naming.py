@@ -1,0 +1,144 @@
+"""Where a source's output goes, and whether it can go there."""
+
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from pathlib import Path, PurePosixPath
+
+from upreel.errors import OptionError, OutputError
+from upreel.jobs.intake.sources import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Source
+from upreel.jobs.publish import check_only_own_stills
+from upreel.options import Container, Options
+from upreel.storage.files import paths
+
+_CONTAINERS: dict[str, Container] = {
+    ".mkv": "mkv",
+    ".mp4": "mp4",
+    ".m4v": "mp4",
+    ".mov": "mov",
+    ".webm": "webm",
+}
+_LONGEST_NAME_BYTES = 255
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What `-o` said: a file, a folder, or with neither, beside each source."""
+
+    file: str | None = None
+    folder: str | None = None
+
+    @classmethod
+    def parse(cls, typed: str | None) -> "Destination":
+        if not typed:
+            return cls()
+        place, suffix = paths.absolute(typed), PurePosixPath(typed).suffix.lower()
+        if suffix in PICTURE_SUFFIXES and not typed.endswith("/"):
+            raise OptionError(f"{paths.redact(typed)}: for stills, give -o a folder, and --container png")
+        if typed.endswith("/") or suffix not in VIDEO_SUFFIXES:
+            return cls(folder=place)
+        if suffix not in _CONTAINERS:
+            raise OptionError(
+                f"{paths.redact(typed)}: {suffix} is not written; use .mkv, .mp4, .mov or .webm"
+            )
+        return cls(file=place)
+
+    def container(self, source: Source, options: Options) -> Container:
+        if self.file:
+            named = _CONTAINERS[PurePosixPath(self.file).suffix.lower()]
+            if options.container not in (None, named):
+                raise OptionError(
+                    f"{paths.redact(self.file)}: this name does not suit the container {options.container}; "
+                    "change one of them, or give -o a folder"
+                )
+            return named
+        if options.container:
+            return options.container
+        codec = options.codec or ""
+        if codec.startswith("prores"):
+            return "mov"
+        from_phone = not source.is_folder and source.relative.suffix.lower() in (".mp4", ".m4v", ".mov")
+        return "mp4" if (from_phone or options.phone) and codec != "ffv1" else "mkv"
+
+
+class Names:
+    """Gives each source an output of its own: the one that it had before, if it had one."""
+
+    def __init__(self, destination: Destination, options: Mapping[Source, Options]) -> None:
+        self._file = destination.file
+        self._parts: dict[Source, tuple[str, str]] = {}
+        for source, own in options.items():
+            container, root = destination.container(source, own), destination.folder
+            folder = "/".join([root, *source.relative.parent.parts]) if root else source.beside
+            self._parts[source] = (
+                folder,
+                ("" if root else ".upreel") + ("" if container == "png" else f".{container}"),
+            )
+        # Outputs are compared without case, as some of the disks that they go to do.
+        self._wanted = Counter(next(self._choices(source)).casefold() for source in options)
+        self._owners: dict[str, str] = {}
+
+    @property
+    def likely(self) -> list[str]:
+        return [output for source in self._parts for output in islice(self._choices(source), 2)]
+
+    def reserve(self, sources_by_output: Mapping[str, str]) -> None:
+        self._owners |= {output.casefold(): source for output, source in sources_by_output.items()}
+
+    def assign(self, source: Source) -> str:
+        if self._file:
+            return self._file
+        usual, spelt_out = islice(self._choices(source), 2)
+        had_usual, had_other = (
+            self._owners.get(name.casefold()) == source.place for name in (usual, spelt_out)
+        )
+        avoid_usual = not had_usual and (had_other or self._wanted[usual.casefold()] > 1)
+        return next(
+            output
+            for output in islice(self._choices(source), avoid_usual, None)
+            if self._owners.setdefault(output.casefold(), source.place) == source.place
+        )
+
+    def _choices(self, source: Source) -> Iterator[str]:
+        """The usual name, then one that keeps the source's extension, then that with a number."""
+        folder, ending = self._parts[source]
+        numbered = (f"{source.relative.name}.{number}" for number in count(2))
+        return (f"{folder}/{name}{ending}" for name in chain([source.stem, source.relative.name], numbered))
+
+
+def check_output(output: str, source: Source, container: Container | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would cost the user a file."""
+    shown = paths.redact(output)
+    path, remote = Path(output), paths.is_url(output)
+    if not remote and len(os.fsencode(path.name)) > _LONGEST_NAME_BYTES:
+        raise OutputError(f"{shown}: this name is too long for a file; choose one with -o")
+    if output == source.place or (not remote and _overlaps(path, source)):
+        raise OutputError(f"{shown}: the output would replace or change the source; choose another with -o")
+    if container == "png":
+        check_only_own_stills(output)
+    if remote:
+        return
+    if path.is_dir() and container != "png":
+        raise OutputError(f"{shown}: a folder of that name is in the way; choose another output with -o")
+    if cause := _why_unwritable(next(folder for folder in path.parents if os.path.lexists(folder))):
+        raise OutputError(f"{shown}: cannot be written ({cause}); choose another folder with -o")
+
+
+def _overlaps(output: Path, source: Source) -> bool:
+    if paths.is_url(source.place):
+        return False
+    if source.is_folder and output.parent.resolve() == Path(source.place).resolve():
+        return True
+    return output.exists() and any(map(output.samefile, (Path(source.place), Path(source.place).parent)))
+
+
+def _why_unwritable(folder: Path) -> str | None:
+    """Only trying tells: permissions say nothing of read-only mounts, nor to root."""
+    try:
+        with tempfile.TemporaryFile(dir=folder, prefix=".upreel-"):
+            return None
+    except OSError as error:
+        return f"{folder}: {str(error.strerror).lower()}"

@@ -1,0 +1,198 @@
+"""Finding the sources that a path stands for: a file, a folder of stills, or the videos in a tree."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from upreel.errors import SourceError
+from upreel.storage.files import paths
+from upreel.storage.files.paths import Facts
+
+_VIDEO_EXTENSIONS = """
+    264 265 3g2 3gp amv asf avi dav dif divx dv dvr-ms f4v flv gif h264 h265 hevc iso ivf m1v m2p m2t m2ts m2v
+    m4v mjpeg mk3d mkv mod mov mp4 mpe mpeg mpg mpv mts mxf nut ogm ogv qt rm rmvb tod tp trp ts vob vro webm
+    wmv wtv xvid y4m
+"""
+VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _VIDEO_EXTENSIONS.split())
+PICTURE_SUFFIXES = frozenset({".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+
+# Hidden files, downloads under way, what systems and NAS boxes leave about, and upreel's own outputs.
+_PASSED_OVER = re.compile(
+    r"""(\.|~\$).* | .*\.(part|partial|tmp|temp|download|crdownload|upreel)(\.(mkv|mp4|mov|webm))?
+    | thumbs\.db | desktop\.ini | @eadir | [#@]recycle | \$recycle\.bin
+    | system\ volume\ information | lost\+found""",
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_DISC_FOLDERS = ("VIDEO_TS", "BDMV")
+_OPTIONS_FILES = ("upreel.toml", "upreel.toml.txt")  # Notepad adds the second ending, and Windows hides it
+
+
+@dataclass(frozen=True)
+class Source:
+    place: str
+    relative: PurePosixPath
+    """Its path below the folder that was given, or just its name."""
+    facts: Facts
+    is_folder: bool = False
+
+    @property
+    def stem(self) -> str:
+        return self.relative.name if self.is_folder else self.relative.stem
+
+    @property
+    def beside(self) -> str:
+        return self.place.rpartition("/")[0]
+
+
+@dataclass(frozen=True)
+class Folder:
+    """One level of a tree, less what is passed over."""
+
+    place: str
+    relative: PurePosixPath
+    files: dict[str, Facts]
+    has_folders: bool
+
+    @property
+    def options_files(self) -> list[str]:
+        return [paths.below(self.place, name) for name in self.files if name.lower() in _OPTIONS_FILES]
+
+    def sources(self) -> list[Source]:
+        """Its videos or, if it is a sequence of stills or a disc, the folder itself."""
+        itself = self.relative if self.relative.name else PurePosixPath(PurePosixPath(self.place).name)
+        suffixes = {name: PurePosixPath(name).suffix.lower() for name in self.files}
+        pictures = sum(suffix in PICTURE_SUFFIXES for suffix in suffixes.values())
+        only_pictures = not self.has_folders and pictures == len(self.files) - len(self.options_files)
+        # A lone picture deep in a tree is a cover, not a film.
+        if itself.name.upper() in _DISC_FOLDERS or (only_pictures and pictures > bool(self.relative.name)):
+            return [Source(self.place, itself, paths.facts(self.place), is_folder=True)]
+        return [
+            Source(paths.below(self.place, name), self.relative / name, facts)
+            for name, facts in self.files.items()
+            if suffixes[name] in VIDEO_SUFFIXES
+        ]
+
+
+OnError = Callable[[SourceError], None]
+
+
+def find_sources(typed: str, *, skip: str | None, on_error: OnError) -> list[Source]:
+    """What a path on the command line stands for. The folder `skip` is not entered."""
+    place = paths.absolute(typed)
+    try:
+        if not is_folder(place):
+            return [Source(place, PurePosixPath(PurePosixPath(place).name), paths.facts(place))]
+    except FileNotFoundError:
+        raise SourceError(f"{paths.redact(typed)}: there is no such file or folder; check the path") from None
+    except OSError as error:
+        raise SourceError(f"{typed}: {error.strerror}; check the path") from None
+    found = [source for folder in walk(place, skip=skip, on_error=on_error) for source in folder.sources()]
+    if not found:
+        raise SourceError(
+            f"{paths.redact(typed)}: this folder holds no videos, and is not a folder of stills"
+        )
+    return found
+
+
+def check_source(source: Source) -> None:
+    """Refuse what can be told without reading the content."""
+    shown = paths.redact(source.place)
+    if not paths.is_url(source.place):
+        if not source.is_folder and not Path(source.place).is_file():
+            raise SourceError(f"{shown}: this is a pipe or a device; save the video to a file first")
+        if not os.access(source.place, os.R_OK):
+            raise SourceError(f"{shown}: you may not read it; check its permissions")
+    if not source.facts.size and not source.is_folder:
+        raise SourceError(f"{shown}: the file is empty; copy it again")
+
+
+def local_source(typed: str) -> Source:
+    """The one video, or folder of stills, that a command reads for itself."""
+    if paths.is_url(paths.absolute(typed)):
+        raise SourceError(f"{paths.redact(typed)}: this command reads local files only; download it first")
+    source, *others = find_sources(typed, skip=None, on_error=lambda error: None)
+    if others or source.place != paths.absolute(typed):
+        raise SourceError(f"{typed}: this is a folder of videos; name one of them")
+    check_source(source)
+    return source
+
+
+def is_folder(place: str) -> bool:
+    if not paths.is_url(place):
+        return Path(place).is_dir()
+    with paths.reaching(place) as (filesystem, path):
+        return bool(filesystem.info(path)["type"] == "directory")
+
+
+def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
+    """Every folder of a tree, parents first. Links are followed, but no folder is entered twice."""
+    list_folder = _remote_lister(root) if paths.is_url(root) else _local_lister(root, skip)
+    waiting = [PurePosixPath()]
+    while waiting:
+        relative = waiting.pop()
+        place = "/".join([root, *relative.parts])
+        if place == skip != root:
+            continue
+        try:
+            files, folders = list_folder(place)
+        except OSError as error:
+            on_error(SourceError(f"{place}: {error.strerror}, so what it holds was left out"))
+            continue
+        files = {name: files[name] for name in sorted(files) if not _PASSED_OVER.fullmatch(name)}
+        folders = sorted(name for name in folders if not _PASSED_OVER.fullmatch(name))
+        yield Folder(place, relative, files, bool(folders))
+        if PurePosixPath(place).name.upper() not in _DISC_FOLDERS:
+            waiting += [relative / name for name in reversed(folders)]
+
+
+Lister = Callable[[str], tuple[dict[str, Facts], list[str]]]
+"""The files and the folders directly in a folder."""
+
+
+def _local_lister(root: str, skip: str | None) -> Lister:
+    top = Path(root).resolve()
+    entered = {top} | ({Path(skip).resolve()} if skip and not paths.is_url(skip) else set())
+
+    def is_new(folder: Path) -> bool:
+        real = folder.resolve()
+        # A link into the tree repeats a part of it, and one to a parent repeats it all.
+        if real in entered or (
+            folder.is_symlink() and (real.is_relative_to(top) or top.is_relative_to(real))
+        ):
+            return False
+        entered.add(real)
+        return True
+
+    def list_folder(place: str) -> tuple[dict[str, Facts], list[str]]:
+        files, folders = {}, []
+        with os.scandir(place) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                try:
+                    if entry.is_file():
+                        status = entry.stat()
+                        files[entry.name] = Facts(status.st_size, status.st_mtime_ns // 10**6)
+                    elif entry.is_dir() and is_new(Path(entry)):
+                        folders.append(entry.name)
+                except OSError:
+                    continue  # gone since the listing, or a link that leads only to itself
+        return files, folders
+
+    return list_folder
+
+
+def _remote_lister(root: str) -> Lister:
+    """An object store lists a whole tree as cheaply as one folder."""
+    files: dict[str, dict[str, Facts]] = defaultdict(dict)
+    folders: dict[str, set[str]] = defaultdict(set)
+    for path, facts in paths.files_below(root).items():
+        *parents, name = path.split("/")
+        place = root
+        for parent in parents:
+            folders[place].add(parent)
+            place = paths.below(place, parent)
+        if name:
+            files[place][name] = facts
+    return lambda place: (files[place], list(folders[place]))

@@ -1,0 +1,26 @@
+"""Waiting out a database that is down, so that finished work is not thrown away for want of a commit."""
+
+import logging
+import time
+from collections.abc import Callable
+from itertools import count
+from typing import ParamSpec, TypeVar
+
+from upreel.storage.sql.database import DatabaseDownError
+
+log = logging.getLogger(__name__)
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def patiently(call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    """Repeat a call until the database answers. It may have taken effect, so it must be safe to repeat."""
+    tries = count()
+    while True:
+        try:
+            return call(*args, **kwargs)
+        except DatabaseDownError as error:
+            if next(tries) % 60 == 0:
+                log.warning("%s; waiting for it", error)
+            time.sleep(1)

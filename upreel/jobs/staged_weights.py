@@ -1,0 +1,57 @@
+"""Carrying a user's own checkpoints, model folders and LoRA to other machines, through the store."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from upreel.errors import ModelError
+from upreel.jobs.cache import Cache
+from upreel.options import Options
+from upreel.storage.files import paths
+from upreel.storage.files.paths import Tick
+from upreel.storage.files.store import Store, weights_key, weights_receipt_key
+from upreel.storage.sql.values import Job
+
+
+def stage_weights(store: Store, options: Options) -> dict[str, str]:
+    """Copy in each file or folder that the options name, unless it is there. Returns their hashes."""
+    named = (options.model, *options.pre_model, *(lora.file for lora in options.lora))
+    return {path: _stage(store, Path(path)) for path in named if Path(path).is_absolute()}
+
+
+def with_staged_weights(job: Job, store: Store, cache: Cache, tick: Tick) -> Options:
+    """The job's options, naming this machine's copies of the weights as they were when it was submitted."""
+
+    def local(path: str) -> str:
+        if path not in job.weights:
+            return path
+        sha256 = job.weights[path]
+        if Path(path).name not in _whole_names(store, sha256):
+            raise ModelError(f"{path}: is no longer in the store; submit the job again")
+        return str(cache.fetch(store.place(weights_key(sha256, Path(path).name)), sha256, tick))
+
+    return _with_paths(job.options, local)
+
+
+def _stage(store: Store, path: Path) -> str:
+    try:
+        sha256 = paths.sha256(str(path.resolve()))
+    except FileNotFoundError:
+        raise ModelError(f"{path}: there are no weights there") from None
+    if path.name not in _whole_names(store, sha256):
+        store.put(path.resolve(), weights_key(sha256, path.name))
+    # Written last, it says that the copy is whole. Written every time, it tells `gc` that it is in use.
+    store.write(weights_receipt_key(sha256, path.name), b"")
+    return sha256
+
+
+def _whole_names(store: Store, sha256: str) -> list[str]:
+    return store.names(weights_receipt_key(sha256))
+
+
+def _with_paths(options: Options, local: Callable[[str], str]) -> Options:
+    paths = {
+        "model": local(options.model),
+        "pre_model": tuple(map(local, options.pre_model)),
+        "lora": tuple(lora.model_copy(update={"file": local(lora.file)}) for lora in options.lora),
+    }
+    return options.model_copy(update=paths)

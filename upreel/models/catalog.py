@@ -1,0 +1,171 @@
+"""The models that upreel knows by name: what each is for, its licence, and where its makers publish it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+
+class HubRevision(NamedTuple):
+    """One state of a repository on the Hugging Face hub."""
+
+    repository: str
+    revision: str
+
+
+@dataclass(frozen=True)
+class Download:
+    """One published file."""
+
+    url: str
+    sha256: str | None
+    """None where no hash is known, so that the file cannot be checked."""
+    when: Mapping[str, str] = field(default_factory=dict)
+    """The model options under which it is needed."""
+    hub: HubRevision | None = None
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(urlsplit(self.url).path).name.lstrip(".") or "weights"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    purpose: str
+    licence: str
+    downloads: tuple[Download, ...] = ()
+    files: tuple[Path, ...] = ()
+    """Weights that need no download: shipped with upreel, or added by the user."""
+    choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The model options that choose among the downloads. The first value of each is its default."""
+
+
+def _on_hub(hub: HubRevision, name: str, sha256: str | None, **when: str) -> Download:
+    return Download(
+        f"https://huggingface.co/{hub.repository}/resolve/{hub.revision}/{name}", sha256, when, hub
+    )
+
+
+def _flashvsr(hub: HubRevision, version: str, hashes: Mapping[str, str]) -> list[Download]:
+    needs: dict[str, dict[str, str]] = {
+        "diffusion_pytorch_model_streaming_dmd.safetensors": {},
+        "LQ_proj_in.ckpt": {},
+        **{name: {"decoder": decoder} for decoder, name in FLASHVSR_DECODERS.items()},
+    }
+    return [_on_hub(hub, name, hashes.get(name), version=version, **when) for name, when in needs.items()]
+
+
+FLASHVSR_DECODERS = {"tiny": "TCDecoder.ckpt", "vae": "Wan2.1_VAE.pth"}
+_FLASHVSR_V1_1_HASHES = {
+    "diffusion_pytorch_model_streaming_dmd.safetensors": (
+        "bd28180edcf3446c028e32fc6b731a80bf7e4da2ab4caac3186b9499964d37be"
+    ),
+    "LQ_proj_in.ckpt": "d6d011cdaaba6a52645086caa08fa04124e746f6ca568140a24007591142bfd2",
+    "TCDecoder.ckpt": "e224bdcf2f52745cbf4d393ff5374c2ba09e90285d5d19062d2bf63b915b6161",
+    "Wan2.1_VAE.pth": "38071ab59bd94681c686fa51d75a1968f64e470262043be31f7a094e442fd981",
+}
+_REAL_ESRGAN = "https://github.com/xinntao/Real-ESRGAN/releases/download"
+_LITE = Path(__file__).parents[1] / "engines" / "lite"
+
+LITE = Entry(
+    "lite",
+    "Any footage; built in and fastest",
+    "Apache-2.0",
+    files=(_LITE / "x2.safetensors", _LITE / "x4.safetensors"),
+)
+BASELINES = tuple(
+    Entry(name, "A plain enlargement, to compare with", "Apache-2.0")
+    for name in ("lanczos", "bicubic", "nearest")
+)
+GENERAL = Entry(
+    "general",
+    "Mixed footage, 4x, with adjustable denoising",
+    "BSD-3-Clause",
+    (
+        Download(
+            f"{_REAL_ESRGAN}/v0.2.5.0/realesr-general-x4v3.pth",
+            "8dc7edb9ac80ccdc30c3a5dca6616509367f05fbc184ad95b731f05bece96292",
+        ),
+        Download(
+            f"{_REAL_ESRGAN}/v0.2.5.0/realesr-general-wdn-x4v3.pth",
+            "1641f8c4464b9f097c9fdda5589273713f67cf59f3d909e0bd688f0cee269dca",
+        ),
+    ),
+)
+FLASHVSR = Entry(
+    "flashvsr",
+    "Live action with invented detail; needs a GPU",
+    "Apache-2.0 (as reported by others)",
+    (
+        Download(
+            "https://raw.githubusercontent.com/OpenImagingLab/FlashVSR/"
+            "914dcd4b3b1155d8a10028177b7473d4f42d47da/examples/WanVSR/prompt_tensor/posi_prompt.pth",
+            "4601107a11e4e11a936a6b79df579e54dbc99872132bf542151f0ffd65b4b1ef",
+        ),
+        *_flashvsr(
+            HubRevision("JunhaoZhuang/FlashVSR-v1.1", "27561b186ded3402d7c975f4fd722e2885b6135f"),
+            "v1.1",
+            _FLASHVSR_V1_1_HASHES,
+        ),
+        # Neither a revision nor hashes are known for the first version.
+        *_flashvsr(HubRevision("JunhaoZhuang/FlashVSR", "main"), "v1", {}),
+    ),
+    choices={"version": ("v1.1", "v1"), "decoder": tuple(FLASHVSR_DECODERS)},
+)
+
+
+def _one_file(name: str, purpose: str, licence: str, url: str, sha256: str) -> Entry:
+    return Entry(name, purpose, licence, (Download(url, sha256),))
+
+
+ENTRIES = (
+    LITE,
+    _one_file(
+        "live-action",
+        "Live action from DVD, 2x",
+        "Apache-2.0 (earlier copies say CC-BY-NC-SA-4.0)",
+        "https://raw.githubusercontent.com/jcj83429/upscaling/5d8cdd2e17750b64be39ccab3a8763d91128fe15/"
+        "2xLiveActionV1_SPAN/2xLiveActionV1_SPAN_490000.pth",
+        "8b166c75831ea7f694d9058ee9c8df8148af8cc1d2b57e69e6581b15cab572f7",
+    ),
+    GENERAL,
+    _one_file(
+        "realesrgan-x4",
+        "Live action, 4x; slow",
+        "BSD-3-Clause",
+        f"{_REAL_ESRGAN}/v0.1.0/RealESRGAN_x4plus.pth",
+        "4fa0d38905f75ac06eb49a7951b426670021be3018265fd191d2125df9d682f1",
+    ),
+    _one_file(
+        "anime",
+        "Animation, 4x",
+        "BSD-3-Clause",
+        f"{_REAL_ESRGAN}/v0.2.5.0/realesr-animevideov3.pth",
+        "b8a8376811077954d82ca3fcf476f1ac3da3e8a68a4f4d71363008000a18b75d",
+    ),
+    _one_file(
+        "anime-modern",
+        "Modern animation, 2x",
+        "MIT",
+        "https://github.com/TNTwise/Models/releases/download/2x_ModernSpanimationV1/2x_ModernSpanimationV1.pth",
+        "bc6ca08ab1eeb9884a5c43c025eda97a5aa9ccfaa567734f426aedf55cf78327",
+    ),
+    _one_file(
+        "vhs",
+        "Tape captures, 2x",
+        "CC-BY-SA-4.0",
+        "https://github.com/starinspace/StarinspaceUpscale/releases/download/Models/2xVHS2HD-RealPLKSR.pth",
+        "a702c79ec1d0421b46e91b1848b384a064b88ecffd14cffc998ded716a9e2d8a",
+    ),
+    _one_file(
+        "deblock",
+        "Removes compression artefacts, 1x; for --pre-model",
+        "CC-BY-4.0",
+        "https://github.com/Phhofm/models/releases/download/1xDeH264_realplksr/1xDeH264_realplksr.safetensors",
+        "91f054af6308e37b81c261ecf775a58be5fa1d37a816709db5d0fea6fceb24b8",
+    ),
+    FLASHVSR,
+    *BASELINES,
+)

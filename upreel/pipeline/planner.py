@@ -1,0 +1,43 @@
+"""The plan step: the source is read once, and matched with the models that will restore it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from upreel.callbacks import OnFrames
+from upreel.options import Options
+from upreel.plan.job import Plan, pack_segments
+from upreel.plan.video import VideoPlan
+from upreel.stages.upscale.chain import Chain
+from upreel.video.decide.video_plan import plan_video
+
+# No one would wait for a CPU to run a model of this size, so its segments go to GPU workers only.
+_GPU_WEIGHTS_BYTES = 10**9
+# Tiles that run in turn keep a segment on disk as float32 RGB. This bounds that file.
+_SPOOL_BYTES = 16 * 10**9
+_FEWEST_SPOOLED_FRAMES = 64
+
+
+def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames) -> Plan:
+    video = plan_video(source, options, default_scale=2 if chain.enlarges else 1, on_frames=on_frames)
+    most_frames = video.frame_count
+    if chain.feathers and chain.remembers:
+        most_frames = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.picture_format.size.pixels * 3 * 4))
+    return Plan(
+        video=video,
+        segments=pack_segments(
+            video.frame_count, video.time_seconds, video.cuts, options.segment_seconds, most_frames
+        ),
+        model_name=chain.name,
+        weights_sha256=chain.sha256,
+        needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
+        warnings=(*video.warnings, *_misfits(chain, video)),
+    )
+
+
+def _misfits(chain: Chain, video: VideoPlan) -> Iterator[str]:
+    depth = min(video.input_format.bit_depth, video.picture_format.bit_depth)
+    for traits in chain.traits:
+        if traits.bit_depth < depth:
+            yield f"{traits.name} works in {traits.bit_depth} bits, so {depth}-bit levels are rounded"
+        if video.hdr and not traits.hdr:
+            yield f"{traits.name} was not made for HDR; check the result, or tone-map first with --sdr"

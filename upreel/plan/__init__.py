@@ -1,0 +1,1 @@
+"""The stored values that planning decides and every later step obeys. Internal."""

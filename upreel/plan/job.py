@@ -1,0 +1,70 @@
+"""What a job will do, fixed before any model runs. It depends on the source and the options alone."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from upreel.plan.video import VideoPlan
+
+
+class Segment(NamedTuple):
+    start_frame: int
+    end_frame: int
+    """The first frame that is not in it."""
+
+    @property
+    def frames(self) -> range:
+        return range(self.start_frame, self.end_frame)
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    video: VideoPlan
+    segments: tuple[Segment, ...]
+    model_name: str
+    weights_sha256: str
+    needs_gpu: bool
+    warnings: tuple[str, ...]
+
+    def shots_in(self, frames: range) -> list[range]:
+        """The whole shots that these frames touch."""
+        edges = [0, *self.video.cuts, self.video.frame_count]
+        touched = edges[bisect_right(edges, frames.start) - 1 : bisect_left(edges, frames.stop) + 1]
+        return [range(start, stop) for start, stop in pairwise(touched)]
+
+    def describe(self) -> list[tuple[str, str]]:
+        """Labels and plain words for what was found and what will be done."""
+        return [*self.video.describe(), ("Model", self.model_name), ("Segments", str(len(self.segments)))]
+
+
+def pack_segments(
+    frame_count: int,
+    time_seconds: Callable[[int], float],
+    cuts: Sequence[int],
+    seconds: float,
+    most_frames: int,
+) -> tuple[Segment, ...]:
+    """Segments of about `seconds`, ending at a cut where one is near, since that saves the next a lead-in."""
+    segments: list[Segment] = []
+    start = 0
+    while start < frame_count:
+        last = min(frame_count, start + most_frames)
+        soonest, ideal, latest = (
+            bisect_left(
+                range(frame_count), time_seconds(start) + seconds * share, start + 1, last, key=time_seconds
+            )
+            for share in (0.5, 1, 1.25)
+        )
+        near = cuts[bisect_left(cuts, soonest) : bisect_right(cuts, latest)]
+        end = (
+            frame_count
+            if latest == frame_count
+            else min(near, key=lambda cut: abs(cut - ideal), default=ideal)
+        )
+        segments.append(Segment(start, end))
+        start = end
+    return tuple(segments)

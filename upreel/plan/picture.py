@@ -1,0 +1,93 @@
+"""What becomes of each picture between the decoder and the encoder: its shape, colour and coding."""
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from upreel.frames import FrameFormat, Size
+from upreel.options import Value
+
+PQ, HLG = 16, 18
+
+
+class Turn(NamedTuple):
+    """What makes a picture upright, in this order."""
+
+    transpose: bool = False
+    mirror: bool = False
+    flip: bool = False
+
+
+class Edges(NamedTuple):
+    left: int = 0
+    top: int = 0
+    right: int = 0
+    bottom: int = 0
+
+
+class Geometry(Value):
+    """From the stored picture to the output's."""
+
+    stored: Size
+    pixel_aspect: Fraction
+    """The width of a stored pixel, if its height is 1."""
+    placements: tuple[tuple[Size, Size], ...] = ()
+    """Each other size that the source has, and the size it is given within `stored`."""
+    turn: Turn = Turn()
+    crop: Edges = Edges()
+    """Cut from the upright picture."""
+    picture: Size
+    output: Size
+    """The picture and any bars around it."""
+
+    @property
+    def upright(self) -> Size:
+        return Size(*reversed(self.stored)) if self.turn.transpose else self.stored
+
+    @property
+    def cropped(self) -> Size:
+        (width, height), crop = self.upright, self.crop
+        return Size(width - crop.left - crop.right, height - crop.top - crop.bottom)
+
+
+class Light(Value):
+    """What RGB values mean. Primaries and transfer are the code points of ITU-T H.273."""
+
+    primaries: int
+    transfer: int
+    mastering_display: tuple[float, ...] | None = None
+    """x and y of red, green, blue and white, then the least and most luminance in cd/m²."""
+    content_light: tuple[int, int] | None = None
+    """MaxCLL and MaxFALL."""
+
+    @property
+    def hdr(self) -> bool:
+        return self.transfer in (PQ, HLG)
+
+
+class Encoding(Value):
+    encoder: str
+    codec: str
+    pixel_format: str
+    options: dict[str, str]
+
+
+class Pictures(Value):
+    """What becomes of each picture on its way from the decoder to the encoder."""
+
+    geometry: Geometry
+    stored_format: FrameFormat
+    """What source frames are brought to before deinterlacing."""
+    input_format: FrameFormat
+    format: FrameFormat
+    source_light: Light
+    light: Light
+    encoding: Encoding
+
+    @property
+    def tone_mapped(self) -> bool:
+        return self.source_light.hdr and not self.light.hdr
+
+    @property
+    def output_format(self) -> FrameFormat:
+        return replace(self.format, size=self.geometry.output)

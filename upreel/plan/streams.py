@@ -1,0 +1,66 @@
+"""The source's streams: how its video is decoded, and which other tracks go into the output."""
+
+from typing import Literal, NamedTuple
+
+from upreel.options import Value
+from upreel.plan.series import Series
+
+BITMAP_SUBTITLES = ("dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "xsub")
+COVER_TYPES = {"mjpeg": "jpeg", "png": "png", "bmp": "bmp", "gif": "gif", "tiff": "tiff", "webp": "webp"}
+
+
+class Landmark(NamedTuple):
+    """A packet of the video stream, described so that it can be found again."""
+
+    number: int = 0
+    position: int = -1
+    """Its byte in the file, or -1 if the container does not say."""
+    size: int = 0
+    stamp: int = 0
+    """Its decoding time as the container has it."""
+
+
+class Entries(Value):
+    """Key frames at which decoding may start: for each, its number, a checksum and its landmark's parts."""
+
+    source_frames: Series = Series()
+    checksums: Series = Series()
+    landmarks: tuple[Series, ...] = ()
+
+    def landmark(self, entry: int) -> Landmark:
+        return Landmark(*(part[entry] for part in self.landmarks))
+
+
+class Reading(Value):
+    """How to get the same source frames every time."""
+
+    demuxer: str | None
+    """None for stills."""
+    stream: int = 0
+    codec: str
+    start: Landmark = Landmark()
+    """Source frames are counted from this packet."""
+    entries: Entries = Entries()
+    damaged: bool = False
+
+
+class Track(Value):
+    """A stream, other than the video, that goes into the output."""
+
+    stream: int
+    kind: Literal["audio", "subtitle", "cover", "attachment"]
+    codec: str
+    encoder: str | None = None
+    """None copies it."""
+    language: str | None = None
+    channels: int = 0
+    dispositions: tuple[str, ...] = ()
+    splices: tuple[tuple[int, int], ...] = ()
+    """Where its clock jumps: from this packet on, add this many ticks."""
+    broken_packets: tuple[int, ...] = ()
+    end_ticks: int | None = None
+    """When its last packet ends in the output; None if the output holds none of it."""
+
+    @property
+    def is_bitmap(self) -> bool:
+        return self.codec in BITMAP_SUBTITLES

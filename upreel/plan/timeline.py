@@ -1,0 +1,68 @@
+"""Which frames a job has, what each is made from, and when it is shown.
+
+A source frame is one that the decoder gives. Deinterlacing makes a frame from half of one, or from two.
+"""
+
+import math
+from enum import IntEnum
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from upreel.options import Value
+from upreel.plan.series import Series
+
+TICKS_PER_SECOND = 120_000
+"""Every common frame and field rate, and the millisecond, is a whole number of these ticks."""
+
+Cadence = Literal["progressive", "interlaced", "telecined", "shifted", "mixed"]
+
+
+class Recipe(IntEnum):
+    """How a frame is made from its source frame."""
+
+    WHOLE = 0
+    TOP_WITH_PREVIOUS_BOTTOM = 1
+    BOTTOM_WITH_PREVIOUS_TOP = 2
+    TOP_FIELD_FIRST = 3
+    BOTTOM_FIELD_SECOND = 4
+    BOTTOM_FIELD_FIRST = 5
+    TOP_FIELD_SECOND = 6
+
+
+class Span(NamedTuple):
+    """A part of the source's time. It may run on for ever."""
+
+    start_ticks: int
+    end_ticks: float
+
+
+class Timing(Value):
+    """Which frames there are, what each is made from, and when it is shown."""
+
+    source_frames: Series
+    recipes: Series
+    ticks: Series
+    """When each frame starts in the output, and then when the last one ends."""
+    origin_ticks: int
+    """The time in the source that is zero in the output."""
+    skipped_seconds: float
+    excerpt: bool
+    """Whether the other streams are cut to the video's length."""
+    rate: Fraction
+    """The usual number of frames a second. Only `ticks` says when a frame is shown."""
+    source_rate: Fraction
+    cadence: Cadence
+    cuts: tuple[int, ...]
+
+    @property
+    def is_even_at_the_ends(self) -> bool:
+        durations = np.diff(self.ticks.values)
+        ends = np.r_[durations[:4], durations[-4:]]
+        return bool(abs(ends - float(TICKS_PER_SECOND / self.rate)).max() < TICKS_PER_SECOND / 50)
+
+    @property
+    def span(self) -> Span:
+        """The part of the source that the output covers."""
+        return Span(self.origin_ticks, self.origin_ticks + self.ticks[-1] if self.excerpt else math.inf)

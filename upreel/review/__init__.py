@@ -1,1 +1,0 @@
-"""Looking before and after the work: estimates, previews, comparisons and the doctor. Internal."""

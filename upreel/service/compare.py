@@ -1,0 +1,144 @@
+"""How alike two videos are, frame by frame. Each is read as a job would read it, and judged by its luma."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from upreel.callbacks import OnFrames
+from upreel.errors import SourceError
+from upreel.frames import Frame, FrameFormat
+from upreel.imaging.images import convert
+from upreel.options import Options
+from upreel.pipeline.pipeline import OPTIONS_TAG
+from upreel.plan.video import VideoPlan
+from upreel.video.decide.video_plan import plan_video
+from upreel.video.read.peek import read_tag
+from upreel.video.read.reader import read_frames
+from upreel.video.write.vmaf import measure_likeness
+
+log = logging.getLogger(__name__)
+
+IDENTICAL_DB = 100.0
+
+_AS_SHOWN = Options(scale=1, container="mkv", codec="ffv1", sdr=True)
+_SMALLEST_SIDE = 32
+_SHAPE_TOLERANCE = 0.03
+
+
+class Scores(NamedTuple):
+    seconds: float
+    psnr: float
+    ssim: float
+    vmaf: float
+    flicker: float
+    """How far the change since the last frame differs from the reference's, in 8-bit levels."""
+
+
+@dataclass(frozen=True)
+class _Video:
+    path: Path
+    plan: VideoPlan
+
+    @property
+    def times(self) -> list[float]:
+        """When each frame starts, and then the end, from the first."""
+        plan = self.plan
+        return [plan.time_seconds(frame) - plan.time_seconds(0) for frame in range(plan.frame_count + 1)]
+
+    def frames(self, numbers: list[int], format: FrameFormat) -> Iterator[Frame]:
+        """These frames, whose numbers never fall."""
+        with closing(read_frames(self.path, self.plan, 0, numbers[-1] + 1)) as decoded:
+            current = -1
+            for number in numbers:
+                while current < number:
+                    frame, current = next(decoded), current + 1
+                yield convert(frame, self.plan.input_format, format)
+
+
+def compare_videos(
+    reference: Path, result: Path, side_by_side: Path | None, on_frames: OnFrames
+) -> list[Scores]:
+    first = _Video(
+        reference, plan_video(reference, _as_the_result_saw(reference, result), on_frames=on_frames)
+    )
+    second = _Video(result, plan_video(result, _AS_SHOWN, on_frames=on_frames))
+    format, times = _common_format(first, second), second.times
+    numbers = _matching_frames(first, second)
+    errors: list[tuple[float, float]] = []
+
+    def pairs() -> Iterator[tuple[Frame, Frame]]:
+        previous = None
+        own = second.frames(list(range(len(numbers))), format)
+        for pair in zip(first.frames(numbers, format), own, strict=True):
+            error = (pair[1][0].astype(np.float32) - pair[0][0]) / 2 ** (format.bit_depth - 8)
+            flicker = 0.0 if previous is None else float(np.abs(error - previous).mean())
+            errors.append((_psnr(float(np.square(error).mean())), flicker))
+            previous = error
+            on_frames(len(errors))
+            yield pair
+
+    likeness = measure_likeness(pairs(), format, second.plan.timing.rate, side_by_side)
+    return [
+        Scores(times[number], psnr, ssim, vmaf, flicker)
+        for number, ((psnr, flicker), (ssim, vmaf)) in enumerate(zip(errors, likeness, strict=True))
+    ]
+
+
+def mean_scores(scores: list[Scores]) -> dict[str, float]:
+    means = {name: float(np.mean([getattr(each, name) for each in scores])) for name in Scores._fields[1:]}
+    # The first frame has no change to judge.
+    return means | {"flicker": means["flicker"] * len(scores) / max(1, len(scores) - 1)}
+
+
+def _as_the_result_saw(reference: Path, result: Path) -> Options:
+    """A source is cropped and cut as it was for upreel's result. Another result has been already."""
+    made_with = read_tag(result, OPTIONS_TAG)
+    if not made_with or read_tag(reference, OPTIONS_TAG):
+        return _AS_SHOWN
+    try:
+        options = Options.model_validate_json(made_with)
+    except ValueError:
+        raise SourceError(f"{result}: its tag {OPTIONS_TAG} is damaged, or from a newer upreel") from None
+    selecting = ("crop", "start", "duration", "deinterlace")
+    return _AS_SHOWN.model_copy(update={name: getattr(options, name) for name in selecting})
+
+
+def _psnr(squared_error: float) -> float:
+    return min(IDENTICAL_DB, 10 * float(np.log10(255**2 / squared_error))) if squared_error else IDENTICAL_DB
+
+
+def _common_format(first: _Video, second: _Video) -> FrameFormat:
+    """The larger picture's size, in the reference's colours."""
+    shown = [video.plan.output_size for video in (first, second)]
+    if abs(shown[0].width * shown[1].height / (shown[1].width * shown[0].height) - 1) > _SHAPE_TOLERANCE:
+        raise SourceError(
+            f"{second.path}: its shape ({shown[1]}) is not that of {first.path} ({shown[0]}); "
+            "crop them alike first"
+        )
+    formats = [video.plan.input_format for video in (first, second)]
+    size = max((format.size for format in formats), key=lambda size: size.pixels)
+    if min(size) < _SMALLEST_SIDE:
+        raise SourceError(f"{second.path}: VMAF needs pictures of {_SMALLEST_SIDE} pixels a side or more")
+    coded = next((format for format in formats if format.matrix != "rgb"), FrameFormat(size))
+    depth = 10 if any(format.bit_depth > 8 for format in formats) else 8
+    return FrameFormat(size, coded.matrix, coded.full_range, depth, chroma_step=(1, 1))
+
+
+def _matching_frames(first: _Video, second: _Video) -> list[int]:
+    """For each frame of the second video that the first lasts until, the first's frame of that time."""
+    if first.plan.frame_count == second.plan.frame_count:
+        return list(range(first.plan.frame_count))
+    log.warning(
+        "the videos have %d and %d frames, so they are matched by time",
+        first.plan.frame_count,
+        second.plan.frame_count,
+    )
+    times, rounding = first.times, 0.002
+    numbers = [bisect_right(times, time + rounding) - 1 for time in second.times[:-1]]
+    return [number for number in numbers if number < first.plan.frame_count]

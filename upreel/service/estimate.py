@@ -1,0 +1,128 @@
+"""How large an output will be and how long it will take, without doing the job."""
+
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from upreel.callbacks import SegmentWatch
+from upreel.errors import OptionError, SourceError
+from upreel.frames import Size
+from upreel.options import Options
+from upreel.pipeline.pipeline import Workbench
+from upreel.plan.job import Plan
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.reports import Reports
+from upreel.storage.sql.values import NewJob
+from upreel.video.read.peek import claimed_seconds
+
+_SAMPLE_SECONDS = 1.0
+_WARM_UP_FRAMES = 4
+_TRIAL_WORK_SECONDS = 8.0
+_LONGEST_TRIAL_SECONDS = 10.0
+# Past the titles, but not so far in that finding the place takes long.
+_LATEST_TRIAL_START_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    size: Size
+    frames: int
+    output_bytes: int
+    frames_per_second: float
+    """Of one worker, with planning, joining and checking included."""
+    basis: str
+    sample: Plan
+    """The plan for a moment of the source."""
+
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.frames_per_second
+
+
+class Estimator:
+    """Sources of one size and kind share a trial."""
+
+    def __init__(self, workbench: Workbench) -> None:
+        self._workbench = workbench
+        self._rates: dict[object, float] = {}
+
+    def for_job(self, fleet: Fleet, job: NewJob) -> Estimate:
+        """A job for the workers goes at their rate, if they have done one like it."""
+        return self.estimate(Path(job.source), job.options, None if job.local else _recorded_rate(fleet, job))
+
+    def estimate(self, source: Path, options: Options, pixels_per_second: float | None = None) -> Estimate:
+        remaining = (claimed_seconds(source) or 0) - options.start
+        if remaining > 0:
+            with suppress(OptionError, SourceError):  # a file that was cut short holds less than it claims
+                return self.of_length(
+                    source, options, min(remaining, options.duration or remaining), pixels_per_second
+                )
+        video = self._workbench.plan(source, options, _ignore).video
+        return self.of_length(source, options, video.time_seconds(video.frame_count), pixels_per_second)
+
+    def of_length(
+        self, source: Path, options: Options, length: float, pixels_per_second: float | None = None
+    ) -> Estimate:
+        """For `length` seconds of the source."""
+        start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
+        excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
+        sample = self._workbench.plan(source, excerpt, _ignore)
+        video = sample.video
+        frames = max(1, round(length * video.timing.rate))
+        output_bytes = video.estimated_bytes * frames // video.frame_count
+        if pixels_per_second:
+            rate, basis = pixels_per_second / video.output_size.pixels, "recorded"
+        else:
+            kind = (options.model_dump_json(), video.input_format, video.picture_format, video.timing.cadence)
+            if kind not in self._rates:
+                self._rates[kind] = self._try_out(source, excerpt, length, float(video.timing.rate))
+            rate, basis = self._rates[kind], "trial"
+        return Estimate(video.output_size, frames, output_bytes, rate, basis, sample)
+
+    def _try_out(self, source: Path, excerpt: Options, length: float, source_rate: float) -> float:
+        """Frames a second in a real job on a few seconds of the source, once the model is warm."""
+
+        def rate_over(seconds: float) -> float:
+            return self._timed_job(source, excerpt.model_copy(update={"duration": min(seconds, length)}))
+
+        rate = rate_over(_WARM_UP_FRAMES / source_rate)
+        if _WARM_UP_FRAMES / rate > 4 * _TRIAL_WORK_SECONDS:
+            return rate
+        # Fixed costs weigh on a short run, so each run sizes a better one.
+        for work_seconds in (_TRIAL_WORK_SECONDS / 4, _TRIAL_WORK_SECONDS):
+            frames = max(2 * _WARM_UP_FRAMES, rate * work_seconds)
+            rate = rate_over(min(frames / source_rate, _LONGEST_TRIAL_SECONDS))
+            if frames / source_rate >= length:
+                break
+        return rate
+
+    def _timed_job(self, source: Path, options: Options) -> float:
+        started = time.perf_counter()
+        plan = self._workbench.plan(source, options, _ignore)
+        with tempfile.TemporaryDirectory() as folder:
+            segments = [Path(folder, str(index)) for index in range(len(plan.segments))]
+            for index, segment in enumerate(segments):
+                self._workbench.restore(source, options, plan, index, segment, SegmentWatch())
+            self._workbench.assemble(source, options, plan, segments, Path(folder, "output"), _ignore)
+        return plan.video.frame_count / (time.perf_counter() - started)
+
+
+def _recorded_rate(fleet: Fleet, job: NewJob) -> float | None:
+    """Output pixels a second of one worker, in the last job with the same weights and encoder."""
+    done = Reports(fleet.database).last_done_with(job.weights_identity)
+    alike = ("model", "model_option", "codec", "encoder_preset")
+    if not done or any(getattr(done.options, name) != getattr(job.options, name) for name in alike):
+        return None
+    steps = fleet.record.steps(done.id)
+    seconds = sum(
+        step.finished_at - step.started_at for step in steps if step.finished_at and step.started_at
+    )
+    video = Plan.model_validate_json(fleet.record.plan_json(done.id) or "").video
+    # In a short job, loading the model is most of the time.
+    return video.frame_count * video.output_size.pixels / seconds if seconds > _TRIAL_WORK_SECONDS else None
+
+
+def _ignore(frames: int) -> None:
+    pass

@@ -1,0 +1,79 @@
+"""Choosing the few moments of a video that tell most about a model."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upreel.frames import Frame
+from upreel.plan.job import Plan
+from upreel.video.read.reader import read_frames
+
+MOMENTS = 3
+LOOP_FRAMES = 8
+
+_CANDIDATES = 15
+_DARK = 0.1
+_GRID = 5
+
+
+class Moment(NamedTuple):
+    frames: range
+    """A short run within one shot."""
+    focus: tuple[float, float]
+    """Where the most detail is, from 0 to 1 across and down."""
+
+
+class _Candidate(NamedTuple):
+    moment: Moment
+    shot: range
+    lit: bool
+    detail: float
+
+
+def choose_moments(source: Path, plan: Plan) -> list[Moment]:
+    """Lit and detailed, from different shots where there are any, and otherwise far apart."""
+    count = plan.video.frame_count
+    numbers = sorted({count * (2 * index + 1) // (2 * _CANDIDATES) for index in range(_CANDIDATES)})
+    candidates = [_look_at(source, plan, number) for number in numbers]
+    candidates = [each for each in candidates if each.lit] or candidates
+    chosen: list[_Candidate] = []
+
+    def merit(candidate: _Candidate) -> tuple[bool, bool, float]:
+        start = candidate.moment.frames.start
+        return (
+            all(candidate.shot != other.shot for other in chosen),
+            all(abs(start - other.moment.frames.start) > count / (2 * MOMENTS) for other in chosen),
+            candidate.detail,
+        )
+
+    while candidates and len(chosen) < MOMENTS:
+        chosen.append(max(candidates, key=merit))
+        taken = set(chosen[-1].moment.frames)
+        candidates = [each for each in candidates if taken.isdisjoint(each.moment.frames)]
+    return sorted((each.moment for each in chosen), key=lambda moment: moment.frames.start)
+
+
+def _look_at(source: Path, plan: Plan, number: int) -> _Candidate:
+    (shot,) = plan.shots_in(range(number, number + 1))
+    start = max(shot.start, min(number, shot.stop - LOOP_FRAMES))
+    (frame,) = read_frames(source, plan.video, start, start + 1)
+    luma = _levels(frame, plan.video.input_format.bit_depth)
+    edges = np.abs(np.diff(luma, axis=0, append=luma[-1:])) + np.abs(
+        np.diff(luma, axis=1, append=luma[:, -1:])
+    )
+    cells = np.array(
+        [[cell.sum() for cell in np.array_split(band, _GRID, 1)] for band in np.array_split(edges, _GRID)]
+    )
+    # The rim is left out: bars, logos and tape noise are there.
+    row, column = np.unravel_index(cells[1:-1, 1:-1].argmax(), (_GRID - 2, _GRID - 2))
+    focus = (float(column) + 1.5) / _GRID, (float(row) + 1.5) / _GRID
+    moment = Moment(range(start, min(shot.stop, start + LOOP_FRAMES)), focus)
+    return _Candidate(
+        moment, shot, bool(luma.mean() > _DARK and luma.std() > _DARK / 10), float(edges.mean())
+    )
+
+
+def _levels(frame: Frame, bit_depth: int) -> NDArray[np.float32]:
+    return frame[0].astype(np.float32) / np.float32(2**bit_depth)

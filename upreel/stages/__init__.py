@@ -1,0 +1,1 @@
+"""Stages turn clips into clips, between the decoder and the encoder. Internal."""

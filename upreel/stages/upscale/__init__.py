@@ -1,0 +1,1 @@
+"""The stage that runs a job's models over tiles of each frame."""

@@ -1,0 +1,95 @@
+"""A job's engines in the order they run, pre-models first, and what they need as a whole."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from upreel.engines.protocol import Engine, Traits
+from upreel.frames import Size
+from upreel.stages.upscale.layout import largest_side
+from upreel.stages.upscale.tiling import Stage
+
+
+@dataclass(frozen=True)
+class Chain:
+    engines: Sequence[Engine]
+    hashes: Sequence[str]
+    """Of each engine's weights."""
+
+    @property
+    def traits(self) -> list[Traits]:
+        return [engine.traits for engine in self.engines]
+
+    @property
+    def name(self) -> str:
+        return " then ".join(traits.name for traits in self.traits)
+
+    @property
+    def sha256(self) -> str:
+        if len(self.hashes) == 1:
+            return self.hashes[0]
+        return hashlib.sha256(" ".join(self.hashes).encode()).hexdigest()
+
+    @property
+    def enlarges(self) -> bool:
+        return any(traits.scales != (1,) for traits in self.traits)
+
+    @property
+    def remembers(self) -> bool:
+        return any(traits.lead_in or traits.delay for traits in self.traits)
+
+    @property
+    def feathers(self) -> bool:
+        """Whether the size of the tiles affects the result."""
+        return any(traits.reach is None for traits in self.traits)
+
+    @property
+    def color_fix(self) -> str:
+        return next((traits.color_fix for traits in self.traits if traits.color_fix != "none"), "none")
+
+    @property
+    def weights_bytes(self) -> int:
+        networks = [network for engine in self.engines for network in engine.networks().values()]
+        return sum(weight.nbytes for network in networks for weight in network.parameters())
+
+    def place(self, device: torch.device) -> None:
+        for engine in self.engines:
+            engine.place(device)
+
+    def stages(self, source: Size, output: Size) -> list[Stage]:
+        """Pre-models enlarge as little as they can; the model runs its smallest scale that suffices."""
+        stages = []
+        for index, engine in enumerate(self.engines, 1):
+            wanted = output if index == len(self.engines) else source
+            if scales := engine.traits.scales:
+                # The lesser ratio, as stretching non-square pixels is no reason for a larger scale.
+                needed = min(wanted.width / source.width, wanted.height / source.height)
+                scale = next((scale for scale in scales if scale >= needed * 0.99), scales[-1])
+                stages.append(Stage(engine, source, source, scale))
+            else:
+                stages.append(Stage(engine, source, wanted, 1))
+            source = stages[-1].result
+        return stages
+
+    def fitting_side(self, source: Size, output: Size, spare_bytes: int) -> int:
+        """The largest tile side that every engine can work at with this much memory."""
+        stages = self.stages(source, output)
+        sides = [largest_side(stage.engine, stage.picture, stage.scale, spare_bytes) for stage in stages]
+        limits = [side for side, stage in zip(sides, stages, strict=True) if side < max(stage.picture)]
+        return min(limits, default=max(sides))
+
+    def multiply_adds(self, source: Size, output: Size) -> int:
+        """For one frame."""
+        return sum(
+            stage.engine.traits.multiply_adds * stage.picture.pixels for stage in self.stages(source, output)
+        )
+
+    def frames_to_feed(self, wanted: range, shot: range) -> range:
+        """The frames of a shot that the engines must see to restore its share of the wanted ones."""
+        alignment = math.lcm(*(traits.frame_alignment for traits in self.traits))
+        into_shot = max(0, wanted.start - shot.start - sum(traits.lead_in for traits in self.traits))
+        stop = min(shot.stop, wanted.stop + sum(traits.delay for traits in self.traits))
+        return range(shot.start + into_shot // alignment * alignment, stop)

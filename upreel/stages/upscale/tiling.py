@@ -1,0 +1,114 @@
+"""Running one engine over whole pictures, a stream to a tile."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from upreel.engines.protocol import Engine, Placement, Stream
+from upreel.frames import Size
+from upreel.imaging.clip import Box
+from upreel.imaging.rng import Noise
+from upreel.stages.upscale.layout import Layout
+from upreel.stages.upscale.spool import open_spool
+
+Advance = Callable[[float], None]
+"""Told of work just done, in frames: a clip through one of eight tiles is half a frame."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """An engine at work on pictures of one size."""
+
+    engine: Engine
+    source: Size
+    picture: Size
+    """What `prepare` makes of the source, and tiles are cut from."""
+    scale: int
+
+    @property
+    def result(self) -> Size:
+        return self.picture.times(self.scale)
+
+
+@dataclass(frozen=True)
+class Tiler:
+    """Both orders give the same frames. In turn, the device holds one state and the run is on disk."""
+
+    stage: Stage
+    layout: Layout
+    in_turn: bool
+    noise: Noise
+    advance: Advance
+
+    def run(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
+        """Restore consecutive clips of one shot, starting with no past."""
+        order = self._in_turn if self.in_turn else self._together
+        return order(clips, first_frame)
+
+    def _together(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
+        streams = [self._open(tile.fed, first_frame) for tile in self.layout.tiles]
+        for clip in clips:
+            pictures = self.stage.engine.prepare(clip, self.stage.picture)
+            yield self._join(
+                self._push(stream, tile.fed.of(pictures))
+                for stream, tile in zip(streams, self.layout.tiles, strict=True)
+            )
+        yield self._join(stream.flush() for stream in streams)
+
+    def _in_turn(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
+        device = self.stage.engine.device
+        with (
+            open_spool(self.stage.source, device) as sources,
+            open_spool(self.stage.result, device) as results,
+        ):
+            for clip in clips:
+                sources.write(sources.frame_count, clip)
+            for index, tile in enumerate(self.layout.tiles):
+                done = 0
+                for piece in filter(len, self._alone(tile.fed, sources.clips(), first_frame)):
+                    for frame in piece.split(1):
+                        results.write(done, self._add(index, frame, results.read(done, 1)))
+                        done += 1
+            yield from results.clips()
+
+    def _alone(self, tile: Box, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
+        stream = self._open(tile, first_frame)
+        for clip in clips:
+            yield self._push(stream, tile.of(self.stage.engine.prepare(clip, self.stage.picture)))
+        yield stream.flush()
+
+    def _open(self, tile: Box, first_frame: int) -> Stream:
+        stage = self.stage
+        return stage.engine.open(Placement(first_frame, tile, stage.picture, stage.scale, self.noise))
+
+    def _push(self, stream: Stream, clip: Tensor) -> Tensor:
+        ready = stream.push(clip)
+        self.advance(len(clip) / len(self.layout.tiles))
+        return ready
+
+    def _join(self, pieces: Iterator[Tensor]) -> Tensor:
+        """Whole pictures from the same frames of every tile."""
+        first = next(pieces)
+        if len(self.layout.tiles) == 1:
+            return first
+        width, height = self.stage.result
+        pictures = self._add(0, first, torch.zeros(len(first), 3, height, width, device=first.device))
+        for index, piece in enumerate(pieces, 1):
+            self._add(index, piece, pictures)
+        return pictures
+
+    def _add(self, index: int, piece: Tensor, pictures: Tensor) -> Tensor:
+        """Put one tile's output into whole pictures that began as zeros."""
+        fed, core = (box.times(self.stage.scale) for box in self.layout.tiles[index])
+        if not self.layout.feathered:
+            core.of(pictures).copy_(Box(core.left - fed.left, core.top - fed.top, *core.size).of(piece))
+        elif len(piece):
+            fed.of(pictures).addcmul_(piece, self._feathers[index])
+        return pictures
+
+    @cached_property
+    def _feathers(self) -> list[Tensor]:
+        return self.layout.feathers(self.stage.scale, self.stage.engine.device)

@@ -1,0 +1,115 @@
+"""The artifact store: a folder or a bucket through which machines pass segments, thumbnails and weights.
+
+upreel-fleet                        the id of the fleet that the store belongs to
+jobs/JOB/INDEX-ATTEMPT.EXT          a segment; no two attempts share a name
+jobs/JOB/thumbnail.jpg              a running job's latest frame
+weights/SHA256/files/NAME           a user's own checkpoint, model folder or LoRA
+weights/SHA256/whole/NAME           empty: the receipt for a finished copy of it
+"""
+
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from upreel.errors import UnreachableError
+from upreel.storage.files import paths
+from upreel.storage.files.paths import Tick
+
+MARKER = "upreel-fleet"
+
+
+class Store:
+    def __init__(self, root: str, fleet_id: str | None = None) -> None:
+        """With a `fleet_id`, nothing is written unless the store bears it: a bare mount point does not."""
+        self.root = paths.absolute(root)
+        self.name = paths.redact(self.root)
+        self.is_remote = paths.is_url(self.root)
+        self._fleet_id = fleet_id
+
+    def place(self, key: str) -> str:
+        return paths.below(self.root, key)
+
+    def owner(self) -> str | None:
+        """The id of the fleet whose store this is."""
+        marker = self.read(MARKER)
+        return marker.decode(errors="replace").strip() if marker else None
+
+    def check(self) -> None:
+        if self._fleet_id and self.owner() != self._fleet_id:
+            raise UnreachableError(f"the store {self.name} cannot be reached: its {MARKER} file is not there")
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            with paths.reaching(self.place(key)) as (filesystem, path):
+                return bytes(filesystem.cat_file(path))
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise UnreachableError(f"the store {self.name} cannot be reached: {error.strerror}") from None
+
+    def write(self, key: str, content: bytes) -> None:
+        """Replace a small file in one move."""
+        if self.is_remote:
+            with paths.reaching(self.place(key)) as (filesystem, path):
+                filesystem.pipe_file(path, content)
+            return
+        partial = self.path_to_write(f"{key}.{secrets.token_hex(4)}")
+        partial.write_bytes(content)
+        partial.replace(self.place(key))
+
+    def path_to_write(self, key: str) -> Path:
+        """Where to make a file in a store that is a folder."""
+        self.check()
+        path = Path(self.place(key))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def put(self, source: Path, key: str, tick: Tick = lambda: None) -> None:
+        """Copy a file or folder in. It is whole and lasting when this returns."""
+        if self.is_remote:
+            paths.copy(str(source), self.place(key), tick)
+            return
+        destination = self.path_to_write(key)
+        if source != destination:
+            paths.copy(str(source), str(destination), tick)
+        paths.flush(destination)
+
+    def names(self, folder: str) -> list[str]:
+        """What lies directly in a folder of the store."""
+        try:
+            with paths.reaching(self.place(folder)) as (filesystem, path):
+                return [name.rpartition("/")[2] for name in filesystem.ls(path, detail=False)]
+        except FileNotFoundError:
+            return []
+
+    def remove(self, key: str) -> None:
+        paths.remove(self.place(key))
+
+    def remove_if_empty(self, folder: str) -> None:
+        if not self.is_remote:
+            with suppress(OSError):
+                Path(self.place(folder)).rmdir()
+
+
+def job_key(job_id: str) -> str:
+    return f"jobs/{job_id}"
+
+
+def segment_key(job_id: str, index: int, attempt: int, suffix: str) -> str:
+    return f"{job_key(job_id)}/{index:06}-{attempt}{suffix}"
+
+
+def thumbnail_key(job_id: str) -> str:
+    return f"{job_key(job_id)}/thumbnail.jpg"
+
+
+def weights_folder_key(sha256: str) -> str:
+    return f"weights/{sha256}"
+
+
+def weights_key(sha256: str, name: str) -> str:
+    return f"{weights_folder_key(sha256)}/files/{name}"
+
+
+def weights_receipt_key(sha256: str, name: str = "") -> str:
+    return paths.below(f"{weights_folder_key(sha256)}/whole", name)

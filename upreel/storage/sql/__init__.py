@@ -1,0 +1,1 @@
+"""The record of jobs, steps and workers, in SQLite or PostgreSQL."""

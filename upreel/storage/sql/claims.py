@@ -1,0 +1,251 @@
+"""The life of a step, as whoever runs it sees it: claim it, keep it, and end it one way or another.
+
+Every change after the claim is fenced: it is made only if the step is still running under the same attempt.
+Methods that queue steps return their tickets, which the caller sends.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import insert, select
+
+from upreel.errors import JobError
+from upreel.storage.files.paths import Facts, redact
+from upreel.storage.sql.database import Database
+from upreel.storage.sql.mount_history import Anchors
+from upreel.storage.sql.tables import fleet, plans, steps
+from upreel.storage.sql.transaction import FIRST_RANK, Change
+from upreel.storage.sql.values import Artifact, Job, Queue, Step, Ticket
+
+MAX_FAILURES = 3
+
+
+class FencedError(JobError):
+    """The step is no longer this attempt's: its job was stopped, or its lease ran out."""
+
+
+class PausedError(JobError):
+    """The queue is paused. The ticket stays good."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    job: Job
+    step: Step
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What the record keeps of a plan."""
+
+    json: str
+    segments: Sequence[tuple[int, int]]
+    """The start and end frame of each."""
+    queue: Queue
+    weights_sha256: str | None
+
+
+class Claims:
+    def __init__(self, database: Database, lease_seconds: float) -> None:
+        self._database = database
+        self._lease_seconds = lease_seconds
+
+    def claim(self, step_id: int, sent_at: float, worker: str, device: str) -> Claim | None:
+        """None if the ticket is stale or has been used."""
+        ticket = (steps.c.id == step_id, steps.c.sent_at == sent_at)
+        with self._database.writing() as connection:
+            job_id = connection.scalar(select(steps.c.job_id).where(*ticket))
+            if job_id is None:
+                return None
+            if connection.scalar(select(fleet.c.paused)):
+                raise PausedError("the queue is paused")
+            change = Change(connection, job_id)
+            return self._begin(change, change.first_step(*ticket), worker, device)
+
+    def claim_next(self, job_id: str, worker: str, device: str) -> Claim | None:
+        """The first queued step of a local job."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            return self._begin(change, change.first_step(steps.c.state == "queued"), worker, device)
+
+    def take_over(self, job_id: str) -> None:
+        """Ready a local job whose last run is known to be over, however it ended."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            if change.job.live:
+                change.hold(steps.c.state == "running")
+                anchors = Anchors(connection).columns_for(change.job)
+                change.set_job(state="queued", waiting_for=None, wake_at=None, **anchors)
+                change.advance()
+
+    def renew(self, step: Step, frames_done: int, frames_per_second: float | None) -> None:
+        with self._fenced(step) as change:
+            change.set_steps(
+                steps.c.id == step.id,
+                lease_until=change.now + self._lease_seconds,
+                frames_done=frames_done,
+                frames_per_second=frames_per_second,
+            )
+            change.count_frames()
+
+    def warn(self, step: Step, warning: str) -> bool:
+        """False if the job has this warning already."""
+        with self._fenced(step) as change:
+            is_new = warning not in change.job.warnings
+            if is_new:
+                change.set_job(warnings=(*change.job.warnings, warning))
+            return is_new
+
+    def settle_tile(self, step: Step, proposed: int, shrink: bool) -> int:
+        with self._fenced(step) as change:
+            tile = change.job.tile
+            if tile is None or (shrink and proposed < tile):
+                tile = proposed
+                change.set_job(tile=tile)
+            return tile
+
+    def finish_plan(self, step: Step, planned: Planned) -> list[Ticket]:
+        held = insert(steps).values(job_id=step.job_id, state="held")
+        segments = [
+            {"index": index, "start_frame": start, "end_frame": end}
+            for index, (start, end) in enumerate(planned.segments)
+        ]
+        frames = sum(end - start for start, end in planned.segments)
+        with self._fenced(step) as change:
+            change.connection.execute(insert(plans).values(job_id=step.job_id, json=planned.json))
+            change.connection.execute(held.values(kind="segment", queue=planned.queue), segments)
+            change.connection.execute(held.values(kind="assemble"))
+            change.set_job(frames_total=frames, weights_sha256=planned.weights_sha256)
+            _finish(change, step, frames)
+        return change.tickets
+
+    def finish_segment(self, step: Step, artifact: Artifact) -> list[Ticket]:
+        assert step.start_frame is not None and step.end_frame is not None
+        with self._fenced(step) as change:
+            change.set_steps(steps.c.id == step.id, artifact=artifact)
+            _finish(change, step, step.end_frame - step.start_frame)
+            change.count_frames()
+        return change.tickets
+
+    def redo_segments(self, step: Step, damaged: Sequence[Step]) -> list[Ticket]:
+        """Put the assembly off until these segments have been made again."""
+        cause = "its file in the store was missing or damaged"
+        with self._fenced(step) as change:
+            change.hold(steps.c.id == step.id)
+            for segment in damaged:
+                change.hold(steps.c.id == segment.id)
+                change.set_steps(steps.c.id == segment.id, failures=segment.failures + 1, error=cause)
+            worst = max(damaged, key=lambda segment: segment.failures)
+            if worst.failures + 1 >= MAX_FAILURES:
+                _give_up(change, worst, cause)
+            else:
+                change.advance()
+        return change.tickets
+
+    def stage(self, step: Step, staged: str | None, sha256: str | None) -> None:
+        """Commit to publishing a verified result or, with None, withdraw one that has been lost."""
+        with self._fenced(step) as change:
+            change.set_job(staged=staged, output_sha256=sha256)
+
+    def finish_job(self, step: Step, output_facts: Facts) -> None:
+        with self._fenced(step) as change:
+            _finish(change, step, change.job.frames_done)
+            change.set_job(staged=None, output_facts=output_facts)
+            change.end("done")
+
+    def fail(self, step: Step, error: str) -> None:
+        """End the job: trying again would not help."""
+        with self._fenced(step) as change:
+            change.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=error)
+            change.end("failed", error)
+
+    def crash(self, step: Step, cause: str) -> list[Ticket]:
+        """Count a failure, and try again unless there have been too many."""
+        with self._fenced(step) as change:
+            count_failure(change, step, cause)
+        return change.tickets
+
+    def hand_back(self, step: Step) -> list[Ticket]:
+        """Leave the step to someone else, at no cost to it."""
+        with self._fenced(step) as change:
+            change.queue(steps.c.id == step.id, rank=FIRST_RANK)
+            change.count_frames()
+            _note_if_idle(change)
+        return change.tickets
+
+    def postpone(self, step: Step, waiting_for: str, seconds: float) -> None:
+        """Hold all of the job's steps. After `seconds`, reconcile sends one of them to look again."""
+        with self._fenced(step) as change:
+            change.hold((steps.c.id == step.id) | (steps.c.state == "queued"))
+            change.set_job(waiting_for=waiting_for, wake_at=change.now + seconds)
+            _note_if_idle(change)
+
+    def proceed(self, step: Step) -> list[Ticket]:
+        """What the job was waiting for is back."""
+        with self._fenced(step) as change:
+            change.set_job(state="running", waiting_for=None, wake_at=None)
+            change.advance()
+        return change.tickets
+
+    def _begin(self, change: Change, step: Step | None, worker: str, device: str) -> Claim | None:
+        if step is None:
+            return None
+        change.set_steps(
+            steps.c.id == step.id,
+            state="running",
+            attempt=step.attempt + 1,
+            sent_at=None,
+            worker=worker,
+            device=device,
+            frames_per_second=None,
+            lease_until=change.now + self._lease_seconds,
+            started_at=change.now,
+            finished_at=None,
+        )
+        if not change.job.waiting_for:
+            change.set_job(state="running", started_at=change.job.started_at or change.now)
+        running = change.first_step(steps.c.id == step.id)
+        assert running
+        return Claim(change.job, running)
+
+    @contextmanager
+    def _fenced(self, step: Step) -> Iterator[Change]:
+        with self._database.writing() as connection:
+            change = Change(connection, step.job_id)
+            still_ours = (steps.c.id == step.id, steps.c.attempt == step.attempt, steps.c.state == "running")
+            if not change.first_step(*still_ours):
+                raise FencedError(f"{step.name} of job {step.job_id} was stopped or passed on")
+            yield change
+
+
+def count_failure(change: Change, step: Step, cause: str) -> None:
+    change.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=cause)
+    if step.failures + 1 >= MAX_FAILURES:
+        _give_up(change, step, cause)
+    else:
+        change.queue(steps.c.id == step.id, rank=FIRST_RANK)
+        change.count_frames()
+
+
+def _give_up(change: Change, step: Step, cause: str) -> None:
+    source = redact(change.job.source)
+    change.end("failed", f"{source}: {step.name} failed {MAX_FAILURES} times; the last time, {cause}")
+
+
+def _finish(change: Change, step: Step, frames: int) -> None:
+    assert step.started_at is not None
+    rate = frames / max(change.now - step.started_at, 1e-3)
+    change.set_steps(
+        steps.c.id == step.id,
+        state="done",
+        frames_done=frames,
+        frames_per_second=rate,
+        finished_at=change.now,
+    )
+    change.advance()
+
+
+def _note_if_idle(change: Change) -> None:
+    if not change.first_step(steps.c.state == "running"):
+        change.set_job(state="queued")

@@ -1,0 +1,134 @@
+"""Connections to SQLite or PostgreSQL: transactions, the one clock, and migration on first use."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
+
+from upreel.errors import OptionError, UnreachableError
+from upreel.storage.files.paths import redact
+
+REVISION = "0001"
+"""The newest migration. Knowing it here spares every command the import of Alembic."""
+
+_MIGRATION_LOCK = int.from_bytes(b"upreel")
+
+
+class DatabaseDownError(UnreachableError):
+    """The database does not answer, or stays locked. What was being committed may have been."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.name = redact(url)
+        self.is_sqlite = url.startswith("sqlite")
+        self._engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
+
+    @property
+    def locks(self) -> Path:
+        """A folder for file locks among the processes that share an SQLite database."""
+        return Path(f"{self._engine.url.database}-locks")
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except exc.DBAPIError as error:
+            if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
+                raise
+            cause = redact(str(error.orig)).partition("\n")[0]
+            raise DatabaseDownError(f"the database {self.name} cannot be used: {cause}") from None
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self.reading() as connection, connection.begin():
+            if self.is_sqlite:
+                # A transaction that reads before it writes would fail rather than wait for the lock.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def migrate(self) -> None:
+        """Bring the tables up to date. Any number of processes may do so at once."""
+        with self.reading() as connection:
+            if inspect(connection).has_table("alembic_version"):
+                found = connection.scalar(text("SELECT version_num FROM alembic_version"))
+                if found == REVISION:
+                    return
+                if found > REVISION:
+                    raise OptionError(
+                        f"the database {self.name} was made by a newer upreel; upgrade this one"
+                    )
+        self._upgrade()
+
+    def _upgrade(self) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from filelock import FileLock
+
+        config = Config()
+        config.set_main_option("script_location", "upreel.storage:migrations")
+        if self.is_sqlite:
+            # The change of journal is the one statement that does not wait for SQLite's own lock.
+            with FileLock(self.locks / "migration"), self.reading() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        with self.writing() as connection:
+            if not self.is_sqlite:
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            config.attributes["connection"] = connection
+            command.upgrade(config, REVISION)
+
+
+def now(connection: Connection) -> float:
+    """The time by the database's clock, so that the workers' own clocks need not agree."""
+    if connection.dialect.name == "sqlite":
+        return time.time()
+    return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
+
+
+def _sqlite(url: str) -> Engine:
+    name = url.partition(":///")[2]
+    if name in ("", ":memory:"):
+        raise OptionError(f"UPREEL_DATABASE_URL {url}: name a file, as in sqlite:////srv/upreel/upreel.db")
+    file = Path(name).expanduser().absolute()
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OptionError(f"{file.parent}: {error.strerror}; set UPREEL_HOME to a writable folder") from None
+    engine = create_engine(
+        URL.create("sqlite", database=str(file)), connect_args={"timeout": 30, "isolation_level": None}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.execute("PRAGMA synchronous=FULL")
+
+    return engine
+
+
+def _postgresql(url: str) -> Engine:
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        parsed = None
+    if parsed is None or parsed.get_backend_name() not in ("postgres", "postgresql"):
+        raise OptionError(
+            f"UPREEL_DATABASE_URL {redact(url)}: write sqlite:////PATH or postgresql://USER:PASSWORD@HOST/NAME"
+        )
+    # Without the first limit, a worker frozen inside a transaction would hold its job's row for ever.
+    limits = "-c idle_in_transaction_session_timeout=15s -c lock_timeout=10s"
+    try:
+        return create_engine(
+            parsed.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            pool_size=2,
+            connect_args={"connect_timeout": 3, "tcp_user_timeout": 15_000, "options": limits},
+        )
+    except ImportError:
+        raise OptionError("PostgreSQL needs a driver: pip install 'upreel[postgres]'") from None

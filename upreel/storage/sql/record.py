@@ -1,0 +1,193 @@
+"""The record of jobs, as their owners see it: add, find, cancel and retry."""
+
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select, update
+
+from upreel.errors import JobError
+from upreel.storage.files.paths import Facts, redact
+from upreel.storage.sql.database import Database, now
+from upreel.storage.sql.mount_history import Anchors
+from upreel.storage.sql.tables import jobs, plans, steps
+from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, Change, rank_of
+from upreel.storage.sql.values import Job, JobState, NewJob, Priority, Step, Ticket
+
+_BATCH = 500
+
+
+class Record:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, new_jobs: Sequence[NewJob]) -> list[Job | None]:
+        """Record each job and queue its plan. None stands for one whose output a live job already has."""
+        added: list[Job | None] = []
+        for batch in batches(new_jobs):
+            with self._database.reading() as connection:
+                anchors = Anchors(connection)
+                rows = [vars(new) | anchors.columns_for(new) | {"id": secrets.token_hex(6)} for new in batch]
+            with self._database.writing() as connection:
+                added += _insert(connection, rows)
+        return added
+
+    def get(self, prefix: str) -> Job:
+        """The job whose id is, or alone starts with, `prefix`."""
+        start = prefix.strip().lower()
+        is_id = re.fullmatch("[0-9a-f]+", start)
+        found = self._select(jobs.c.id.between(start, start.ljust(12, "f")), limit=2) if is_id else []
+        if not found:
+            raise JobError(f"{prefix}: there is no such job; `upreel status --all` lists them")
+        if len(found) > 1:
+            raise JobError(f"{prefix}: more than one job starts so, such as {found[0].id} and {found[1].id}")
+        return found[0]
+
+    def get_many(self, job_ids: Iterable[str]) -> dict[str, Job]:
+        """By whole id. Unknown ids are left out."""
+        return {job.id: job for ids in batches(list(job_ids)) for job in self._select(jobs.c.id.in_(ids))}
+
+    def in_state(self, *states: JobState) -> list[Job]:
+        return self._select(jobs.c.state.in_(states))
+
+    def latest_for(self, outputs: Iterable[str]) -> dict[str, Job]:
+        """For each output that has had a job, the one last added or retried."""
+        return {output: history[-1] for output, history in self.history_of(outputs).items() if history}
+
+    def history_of(self, outputs: Iterable[str]) -> dict[str, list[Job]]:
+        """Every job for each output. The last added or retried comes last."""
+        history: dict[str, list[Job]] = {output: [] for output in outputs}
+        for some in batches(list(history)):
+            for job in self._select(jobs.c.output.in_(some)):
+                history[job.output].append(job)
+        return history
+
+    def with_output_below(self, folder: str) -> list[Job]:
+        """The last added or retried comes last."""
+        found = self._select(jobs.c.output.startswith(f"{folder}/", autoescape=True))
+        return [job for job in found if job.output.startswith(folder)]  # SQLite's LIKE ignores case
+
+    def relocate(self, job_id: str, source: str, facts: Facts) -> None:
+        """Follow a source that was moved, renamed or touched, and holds what it did."""
+        with self._database.writing() as connection:
+            anchor = Anchors(connection).of(source)
+            Change(connection, job_id).set_job(
+                source=source, source_facts=facts, source_anchor=anchor, source_gone=False
+            )
+
+    def note_sources_gone(self, job_ids: Sequence[str]) -> None:
+        for some in batches(job_ids):
+            with self._database.writing() as connection:
+                connection.execute(update(jobs).where(jobs.c.id.in_(some)).values(source_gone=True))
+
+    def amend(self, job_id: str, *, overwrite: bool, priority: Priority) -> None:
+        """Steps that are waiting get new tickets, in the lane of the new priority."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            change.set_job(overwrite=overwrite, priority=priority)
+            for kind in ("plan", "segment") if priority != change.job.priority else ():
+                change.queue(steps.c.state == "queued", steps.c.kind == kind, rank=rank_of(kind, priority))
+
+    def still_failed(self) -> list[Job]:
+        """Failed jobs whose output no later job has taken on."""
+        latest = self.latest_for(job.output for job in self.in_state("failed"))
+        return [job for job in latest.values() if job.state == "failed"]
+
+    def weights_of(self, *states: JobState) -> dict[str, float]:
+        """The hashes of the user's own weights that such jobs name, and when the latest of those was made."""
+        latest = func.max(jobs.c.created_at)
+        named = select(jobs.c.weights, latest).where(jobs.c.state.in_(states)).group_by(jobs.c.weights)
+        with self._database.reading() as connection:
+            rows = connection.execute(named.order_by(latest))
+            return {sha256: made_at for weights, made_at in rows for sha256 in weights.values()}
+
+    def steps(self, job_id: str) -> list[Step]:
+        """In order: the plan, the segments, the assembly."""
+        with self._database.reading() as connection:
+            rows = connection.execute(
+                select(*STEP_COLUMNS).where(steps.c.job_id == job_id).order_by(steps.c.id)
+            )
+            return [Step(**row._mapping) for row in rows]
+
+    def plan_json(self, job_id: str) -> str | None:
+        with self._database.reading() as connection:
+            stored: str | None = connection.scalar(select(plans.c.json).where(plans.c.job_id == job_id))
+        return stored
+
+    def cancel(self, job_id: str) -> None:
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            if change.job.state == "cancelled":
+                return
+            if not change.job.live:
+                raise JobError(f"{job_id}: cannot be cancelled, since it has ended as {change.job.state}")
+            if change.job.staged:
+                raise JobError(f"{job_id}: too late to cancel, since its output is being published")
+            change.end("cancelled")
+
+    def retry(self, job_id: str, *, overwrite: bool = False) -> list[Ticket]:
+        """Queue a failed or cancelled job again, keeping its plan and its finished segments."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            job = change.job
+            if job.state not in ("failed", "cancelled"):
+                raise JobError(f"{job_id}: is {job.state}, and only a failed or cancelled job can be retried")
+            try:
+                change.set_job(state="queued", error=None, finished_at=None, queued_at=change.now)
+            except exc.IntegrityError:
+                raise JobError(f"{job_id}: another job is now making {redact(job.output)}") from None
+            change.set_job(overwrite=job.overwrite or overwrite)
+            change.set_steps(failures=0)
+            change.advance()
+        return change.tickets
+
+    def forget_segments(self, job_id: str) -> bool:
+        """Give up a stopped job's segments, so that a retry redoes them. False if the job is live."""
+        with self._database.writing() as connection:
+            change = Change(connection, job_id)
+            if change.job.state in ("failed", "cancelled"):
+                change.hold(steps.c.kind == "segment")
+            return not change.job.live
+
+    def _select(self, which: ColumnElement[bool], limit: int | None = None) -> list[Job]:
+        statement = select(*JOB_COLUMNS).where(which).order_by(jobs.c.queued_at, jobs.c.number).limit(limit)
+        with self._database.reading() as connection:
+            return [Job(**row._mapping) for row in connection.execute(statement)]
+
+
+def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    """Few enough at a time for one statement, and for a transaction that keeps nobody waiting."""
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+
+
+def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | None]:
+    stamp = now(connection)
+    statement = _insert_unless_taken(connection).values(state="queued", created_at=stamp, queued_at=stamp)
+    made = {
+        row.id: Job(**row._mapping) for row in connection.execute(statement.returning(*JOB_COLUMNS), rows)
+    }
+    added = [made.get(row["id"]) for row in rows]
+    first_steps = [
+        {
+            "job_id": job.id,
+            "queue": "gpu" if job.options.encodes_on_gpu else "any",  # planning tries the encoder
+            "rank": rank_of("plan", job.priority),
+            "sent_at": None if job.local else stamp,
+        }
+        for job in added
+        if job
+    ]
+    if first_steps:
+        connection.execute(insert(steps).values(kind="plan", state="queued"), first_steps)
+    return added
+
+
+def _insert_unless_taken(connection: Connection) -> Insert:
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(jobs).on_conflict_do_nothing()
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(jobs).on_conflict_do_nothing()

@@ -1,0 +1,100 @@
+"""Sums and lists from the record, for people and monitors. They stay quick with tens of thousands of jobs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from sqlalchemy import func, select
+
+from upreel.storage.sql.database import Database
+from upreel.storage.sql.tables import jobs, steps
+from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS
+from upreel.storage.sql.values import LIVE, Job, JobState, Queue, Step
+
+_RECENT_SEGMENTS = 50
+
+
+@dataclass(frozen=True)
+class Totals:
+    jobs: dict[JobState, int]
+    frames_done: int
+    frames_left: int
+    """In live jobs. One that is not planned yet counts as long as the average of those that are."""
+    unplanned_jobs: int
+    waiting_steps: dict[Queue, int]
+    step_failures: int
+    recent_frames_per_second: float | None
+    """Of one worker, over the last segments finished."""
+
+
+class Reports:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def totals(self) -> Totals:
+        by_state = select(
+            jobs.c.state,
+            func.count().label("jobs"),
+            func.count(jobs.c.frames_total).label("planned"),
+            func.coalesce(func.sum(jobs.c.frames_total), 0).label("total"),
+            func.sum(jobs.c.frames_done).label("done"),
+        ).group_by(jobs.c.state)
+        waiting = select(steps.c.queue, func.count()).where(steps.c.state == "queued").group_by(steps.c.queue)
+        recent = (
+            select(steps.c.frames_done, steps.c.finished_at - steps.c.started_at)
+            .where(steps.c.finished_at.is_not(None), steps.c.kind == "segment")
+            .order_by(steps.c.finished_at.desc())
+            .limit(_RECENT_SEGMENTS)
+        )
+        with self._database.reading() as connection:
+            states = connection.execute(by_state).all()
+            waiting_steps = dict(connection.execute(waiting).all())
+            failures = connection.scalar(select(func.sum(steps.c.failures))) or 0
+            timed = connection.execute(recent).all()
+        live = [row for row in states if row.state in LIVE]
+        unplanned = sum(row.jobs - row.planned for row in live)
+        usual_frames = sum(row.total for row in states) // max(1, sum(row.planned for row in states))
+        seconds = sum(taken for _, taken in timed)
+        return Totals(
+            jobs=dict.fromkeys(get_args(JobState), 0) | {row.state: row.jobs for row in states},
+            frames_done=sum(row.done for row in states),
+            frames_left=sum(row.total - row.done for row in live) + unplanned * usual_frames,
+            unplanned_jobs=unplanned,
+            waiting_steps=dict.fromkeys(get_args(Queue), 0) | waiting_steps,
+            step_failures=failures,
+            recent_frames_per_second=sum(frames for frames, _ in timed) / seconds if seconds > 0 else None,
+        )
+
+    def jobs(
+        self, states: Sequence[JobState], *, limit: int | None = None, newest: bool = False
+    ) -> list[Job]:
+        """In the order they were added or, with `newest`, the last to end first."""
+        order = jobs.c.finished_at.desc() if newest else jobs.c.number
+        statement = select(*JOB_COLUMNS).where(jobs.c.state.in_(states)).order_by(order).limit(limit)
+        with self._database.reading() as connection:
+            return [Job(**row._mapping) for row in connection.execute(statement)]
+
+    def running_steps(self, now: float) -> list[Step]:
+        """Only those whose runner has been heard from within its lease."""
+        statement = select(*STEP_COLUMNS).where(steps.c.state == "running", steps.c.lease_until > now)
+        with self._database.reading() as connection:
+            return [Step(**row._mapping) for row in connection.execute(statement)]
+
+    def jobs_waiting_on(self, queue: Queue) -> set[str]:
+        statement = select(steps.c.job_id).where(steps.c.state == "queued", steps.c.queue == queue).distinct()
+        with self._database.reading() as connection:
+            return set(connection.scalars(statement))
+
+    def out_of_reach(self) -> list[str]:
+        """The shares and stores that jobs are waiting for, in words."""
+        statement = select(jobs.c.waiting_for).where(jobs.c.waiting_for.is_not(None)).distinct()
+        with self._database.reading() as connection:
+            return list(connection.scalars(statement))
+
+    def last_done_with(self, weights_identity: str | None) -> Job | None:
+        alike = select(*JOB_COLUMNS).where(
+            jobs.c.state == "done", jobs.c.weights_identity == weights_identity
+        )
+        with self._database.reading() as connection:
+            row = connection.execute(alike.order_by(jobs.c.finished_at.desc()).limit(1)).first()
+        return Job(**row._mapping) if row else None

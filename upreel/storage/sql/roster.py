@@ -1,0 +1,109 @@
+"""The record of workers: who is there, on what device, doing what."""
+
+import os
+import socket
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+
+from upreel.errors import JobError
+from upreel.storage.sql.database import Database, now
+from upreel.storage.sql.tables import steps, workers
+from upreel.storage.sql.transaction import STEP_COLUMNS
+from upreel.storage.sql.values import Step, Worker
+
+_REMEMBERED_SECONDS = 24 * 3600
+
+
+class Roster:
+    def __init__(self, database: Database, lease_seconds: float) -> None:
+        self._database = database
+        self._lease_seconds = lease_seconds
+
+    def all(self) -> list[Worker]:
+        """Every worker seen within a day of the newest one's start, alive or not."""
+        with self._database.reading() as connection:
+            time = now(connection)
+            running = connection.execute(select(*STEP_COLUMNS).where(steps.c.state == "running"))
+            step_of = {row.worker: Step(**row._mapping) for row in running}
+            return [
+                Worker(
+                    name=row.name,
+                    host=row.host,
+                    pid=row.pid,
+                    device=row.device,
+                    state=row.state,
+                    error=row.error,
+                    started_at=row.started_at,
+                    seen_at=row.seen_at,
+                    alive=row.state != "stopped" and row.lease_until > time,
+                    step=step_of.get(row.name),
+                )
+                for row in connection.execute(select(workers).order_by(workers.c.name))
+            ]
+
+    def get(self, name: str) -> Worker | None:
+        return next((worker for worker in self.all() if worker.name == name), None)
+
+    def is_draining(self, name: str) -> bool:
+        with self._database.reading() as connection:
+            state: str | None = connection.scalar(select(workers.c.state).where(workers.c.name == name))
+        return state == "draining"
+
+    def count_cpu_workers_here(self) -> int:
+        here = (
+            workers.c.host == socket.gethostname(),
+            workers.c.device == "cpu",
+            workers.c.state != "stopped",
+        )
+        with self._database.reading() as connection:
+            alive = select(func.count()).where(*here, workers.c.lease_until > now(connection))
+            return max(1, connection.execute(alive).scalar_one())
+
+    def check_in(self, name: str, device: str) -> bool:
+        """Note that this process's worker is alive. Returns whether it has been asked to drain."""
+        with self._database.writing() as connection:
+            time = now(connection)
+            seen = {"seen_at": time, "lease_until": time + self._lease_seconds}
+            mine = update(workers).where(workers.c.name == name)
+            state: str | None = connection.scalar(mine.values(seen).returning(workers.c.state))
+            if state is None:
+                connection.execute(delete(workers).where(workers.c.seen_at < time - _REMEMBERED_SECONDS))
+                who = {"name": name, "host": socket.gethostname(), "pid": os.getpid(), "device": device}
+                connection.execute(insert(workers).values(**who, **seen, state="starting", started_at=time))
+        return state == "draining"
+
+    def begin_self_test(self, name: str) -> int:
+        """Returns how many self-tests in a row the worker began before this one and never finished."""
+        count = workers.c.unfinished_self_tests
+        with self._database.writing() as connection:
+            raised = update(workers).where(workers.c.name == name).values({count: count + 1})
+            return int(connection.execute(raised.returning(count)).scalar_one()) - 1
+
+    def pass_self_test(self, name: str) -> None:
+        self._set(workers.c.name == name, unfinished_self_tests=0)
+        self._set(workers.c.name == name, workers.c.state == "starting", state="ready")
+
+    def drain(self, name: str, error: str | None = None) -> None:
+        """Ask a worker to finish its step and stop."""
+        why = {"error": error} if error else {}
+        self._set(workers.c.name == name, workers.c.state != "stopped", state="draining", **why)
+
+    def check_out(self, name: str) -> None:
+        self._set(workers.c.name == name, state="stopped")
+
+    def named(self, typed: str) -> list[Worker]:
+        """The live workers on the host called `typed`, or else the one whose name starts so."""
+        alive = [worker for worker in self.all() if worker.alive]
+        if on_host := [worker for worker in alive if worker.host == typed]:
+            return on_host
+        found = [worker for worker in alive if typed and worker.name.startswith(typed)]
+        if not found:
+            raise JobError(f"{typed}: no such worker or host is running; see `upreel status --workers`")
+        if len(found) > 1:
+            raise JobError(f"{typed}: could be any of {', '.join(worker.name for worker in found)}")
+        return found
+
+    def _set(self, *which: ColumnElement[bool], **values: Any) -> None:
+        with self._database.writing() as connection:
+            connection.execute(update(workers).where(*which).values(values))

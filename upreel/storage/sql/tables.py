@@ -1,0 +1,172 @@
+"""The record's tables. A change here needs a migration, and a test holds the two together."""
+
+import json
+import re
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+
+from upreel.options import Options
+from upreel.storage.files.mounts import Anchor
+from upreel.storage.files.paths import Facts
+from upreel.storage.sql.values import Artifact
+
+
+class AnyText(TypeDecorator[str]):
+    """Text that may hold a file name. What databases refuse (NUL, bytes that are not UTF-8) is escaped."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and re.sub("[\0\ud800-\udfff\ufffd]", lambda odd: f"\ufffd{ord(odd[0]):04x}", value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and re.sub("\ufffd(....)", lambda code: chr(int(code[1], 16)), value)
+
+
+class Json(TypeDecorator[Any]):
+    """A value of the given type, kept as JSON in ASCII."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, kind: Any) -> None:
+        super().__init__()
+        self.kind = kind
+        self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else json.dumps(self._adapter.dump_python(value))
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self._adapter.validate_python(json.loads(value))
+
+
+metadata = MetaData()
+
+IS_LIVE = text("state IN ('queued', 'running')")
+
+# One row.
+fleet = Table(
+    "fleet",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("paused", Boolean, nullable=False),
+    Column("store", AnyText),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("state", Text, nullable=False, index=True),
+    Column("priority", Text, nullable=False),
+    Column("local", Boolean, nullable=False),
+    Column("source", AnyText, nullable=False),
+    Column("source_facts", Json(Facts), nullable=False),
+    Column("source_anchor", Json(Anchor)),
+    Column("source_gone", Boolean, nullable=False, default=False),
+    Column("fingerprint", Text, index=True),
+    Column("output", AnyText, nullable=False, index=True),
+    Column("output_anchor", Json(Anchor)),
+    Column("overwrite", Boolean, nullable=False),
+    Column("replaces", Json(Facts)),
+    Column("options", Json(Options), nullable=False),
+    Column("weights", Json(dict[str, str]), nullable=False),
+    Column("weights_identity", Text),
+    Column("weights_sha256", Text),
+    Column("tile", Integer),
+    Column("frames_done", Integer, nullable=False, default=0),
+    Column("frames_total", Integer),
+    Column("warnings", Json(tuple[str, ...]), nullable=False, default=()),
+    Column("error", AnyText),
+    Column("waiting_for", AnyText),
+    Column("wake_at", Double, index=True),
+    Column("staged", AnyText),
+    Column("output_sha256", Text),
+    Column("output_facts", Json(Facts)),
+    Column("created_at", Double, nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Index("one_live_job_per_output", "output", unique=True, sqlite_where=IS_LIVE, postgresql_where=IS_LIVE),
+)
+
+# A plan lists every timestamp of a film, so it is kept apart from the rows that are read and written often.
+plans = Table(
+    "plans",
+    metadata,
+    Column("job_id", Text, ForeignKey("jobs.id"), primary_key=True),
+    Column("json", Text, nullable=False),
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job_id", Text, ForeignKey("jobs.id"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("index", Integer, nullable=False, default=0),
+    Column("state", Text, nullable=False),
+    Column("queue", Text, nullable=False, default="any"),
+    Column("rank", Integer),
+    # Set only while the step is queued for workers: never for a local job's steps.
+    Column("sent_at", Double),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("failures", Integer, nullable=False, default=0),
+    Column("error", AnyText),
+    Column("worker", Text),
+    Column("device", Text),
+    Column("lease_until", Double),
+    Column("start_frame", Integer),
+    Column("end_frame", Integer),
+    Column("frames_done", Integer, nullable=False, default=0),
+    Column("frames_per_second", Double),
+    Column("artifact", Json(Artifact)),
+    Column("started_at", Double),
+    Column("finished_at", Double, index=True),
+    UniqueConstraint("job_id", "kind", "index"),
+    Index("steps_by_lane", "state", "queue", "rank", "sent_at"),
+    Index("steps_by_job", "job_id", "state"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("error", AnyText),
+    Column("unfinished_self_tests", Integer, nullable=False, default=0),
+    Column("started_at", Double, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("lease_until", Double, nullable=False),
+)
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("folder", AnyText, nullable=False, index=True),
+    Column("key", Text, nullable=False),
+    Column("message", AnyText, nullable=False),
+)

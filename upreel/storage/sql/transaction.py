@@ -1,0 +1,95 @@
+"""One transaction's changes to one job and its steps.
+
+Every change locks the job's row first. So of two last segments that commit together exactly one queues the
+assembly, and a cancel comes wholly before or wholly after any commit.
+"""
+
+from dataclasses import fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select, update
+
+from upreel.storage.sql.database import now
+from upreel.storage.sql.tables import jobs, steps
+from upreel.storage.sql.values import Job, JobState, Lane, Priority, Step, StepKind, Ticket
+
+JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
+STEP_COLUMNS = [steps.c[field.name] for field in fields(Step)]
+
+FIRST_RANK = 0
+"""Assemblies, and steps that were interrupted: all that stands between a job and its end."""
+_SEGMENT_RANKS: dict[Priority, int] = {"urgent": 1, "normal": 3, "background": 5}
+RANKS = range(7)
+
+
+def rank_of(kind: StepKind, priority: Priority) -> int:
+    """A plan ranks just below segments, so that jobs under way finish before more are begun."""
+    return FIRST_RANK if kind == "assemble" else _SEGMENT_RANKS[priority] + (kind == "plan")
+
+
+def ticket_of(row: Any) -> Ticket:
+    return Ticket(row.id, row.sent_at, Lane(row.queue, row.rank))
+
+
+TICKET_COLUMNS = (steps.c.id, steps.c.sent_at, steps.c.queue, steps.c.rank)
+
+
+class Change:
+    def __init__(self, connection: Connection, job_id: str) -> None:
+        self.connection = connection
+        locked = connection.execute(select(*JOB_COLUMNS).where(jobs.c.id == job_id).with_for_update())
+        self.job = Job(**locked.one()._mapping)
+        """As it was before this change."""
+        self.now = now(connection)
+        self.tickets: list[Ticket] = []
+        """To be sent once the transaction has committed."""
+
+    def set_job(self, **values: Any) -> None:
+        self.connection.execute(update(jobs).where(jobs.c.id == self.job.id).values(values))
+
+    def set_steps(self, *which: ColumnElement[bool], **values: Any) -> int:
+        """Returns how many steps matched."""
+        statement = update(steps).where(steps.c.job_id == self.job.id, *which).values(values)
+        return self.connection.execute(statement).rowcount
+
+    def first_step(self, *which: ColumnElement[bool]) -> Step | None:
+        statement = select(*STEP_COLUMNS).where(steps.c.job_id == self.job.id, *which)
+        row = self.connection.execute(statement.order_by(steps.c.id).limit(1)).first()
+        return Step(**row._mapping) if row else None
+
+    def queue(self, *which: ColumnElement[bool], rank: int) -> None:
+        statement = (
+            update(steps)
+            .where(steps.c.job_id == self.job.id, *which)
+            .values(state="queued", rank=rank, frames_done=0, sent_at=None if self.job.local else self.now)
+            .returning(*TICKET_COLUMNS)
+        )
+        queued = sorted(self.connection.execute(statement), key=lambda row: row.id)
+        if not self.job.local:
+            self.tickets += map(ticket_of, queued)
+
+    def advance(self, *, only_one: bool = False) -> None:
+        """Queue the held steps whose turn has come: the plan, else the segments, else the assembly."""
+        held = steps.c.state == "held"
+        first = self.first_step(held)
+        if first is None:
+            return
+        if first.kind == "assemble" and self.first_step(steps.c.state.in_(("queued", "running"))):
+            return
+        which = steps.c.id == first.id if only_one else steps.c.kind == first.kind
+        self.queue(held, which, rank=rank_of(first.kind, self.job.priority))
+
+    def hold(self, *which: ColumnElement[bool]) -> None:
+        """Void these steps' messages and fence out whoever is running them."""
+        self.set_steps(*which, state="held", sent_at=None, frames_done=0)
+        self.count_frames()
+
+    def end(self, state: JobState, error: str | None = None) -> None:
+        self.hold(steps.c.state.in_(("queued", "running")))
+        self.set_job(state=state, error=error, waiting_for=None, wake_at=None, finished_at=self.now)
+
+    def count_frames(self) -> None:
+        done = select(func.coalesce(func.sum(steps.c.frames_done), 0)).where(
+            steps.c.job_id == self.job.id, steps.c.kind == "segment"
+        )
+        self.set_job(frames_done=done.scalar_subquery())

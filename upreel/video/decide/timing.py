@@ -1,0 +1,89 @@
+"""Deciding which frames there will be, what each is made from, and when it is shown."""
+
+import math
+from pathlib import Path
+
+from upreel.analysis.cadence import Mode, plan_frames
+from upreel.analysis.cuts import find_cuts, first_frames
+from upreel.errors import OptionError
+from upreel.options import Options
+from upreel.plan.series import Integers, Series
+from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
+from upreel.video.probe import timestamps
+from upreel.video.probe.frame_index import Scan
+from upreel.video.probe.header import Glance
+from upreel.video.probe.packet_index import Survey
+
+_NEVER_INTERLACED = ("stills", "gif", "apng")
+_SMALLEST_INTERLACED = 16
+_HOLD_TICKS = TICKS_PER_SECOND // 4
+"""A frame that is on screen for longer may be cut into by --start and --duration."""
+_ROUNDING_TICKS = TICKS_PER_SECOND // 2000
+
+
+def asked_span(options: Options, survey: Survey) -> Span:
+    start_ticks = survey.start_ticks + round(options.start * TICKS_PER_SECOND)
+    return Span(start_ticks, start_ticks + (options.duration or math.inf) * TICKS_PER_SECOND)
+
+
+def plan_timing(source: Path, options: Options, glance: Glance, survey: Survey, scan: Scan) -> Timing:
+    frames = plan_frames(
+        scan.measures.combs,
+        _deinterlace_mode(options, scan),
+        flagged=scan.flagged_interlaced,
+        flagged_bottom_first=glance.flagged_bottom_first,
+    )
+    source_ticks = timestamps.steadied(timestamps.source_ticks(survey, scan.packets), survey.precision_ticks)
+    ticks = timestamps.field_ticks(source_ticks, frames.fields)
+    if frames.cadence != "progressive" or scan.reading.codec == "mpeg2video":
+        ticks = timestamps.steadied(timestamps.without_pulldown(ticks), survey.precision_ticks)
+    rate = timestamps.usual_rate(ticks)
+
+    asked, excerpt = asked_span(options, survey), bool(options.start or options.duration)
+    first, stop = 0, len(ticks) - 1
+    if excerpt:
+        first, stop = _frames_within(source, ticks, asked, survey)
+        ticks = _with_holds_cut(ticks[first : stop + 1], asked)
+    origin_ticks = int(ticks[0]) if first else min(asked.start_ticks, int(ticks[0]))
+    cuts = first_frames(find_cuts(scan.measures), frames.bottom_first, frames.fields)
+    return Timing(
+        source_frames=Series(frames.source_frames[first:stop]),
+        recipes=Series(frames.recipes[first:stop]),
+        ticks=Series(ticks - origin_ticks),
+        origin_ticks=origin_ticks,
+        skipped_seconds=max(0, origin_ticks - survey.start_ticks) / TICKS_PER_SECOND,
+        excerpt=excerpt,
+        rate=rate,
+        source_rate=timestamps.usual_rate(source_ticks),
+        cadence=frames.cadence,
+        cuts=tuple(cut - first for cut in cuts if first < cut < stop),
+    )
+
+
+def _deinterlace_mode(options: Options, scan: Scan) -> Mode:
+    too_small = any(min(format.size) < _SMALLEST_INTERLACED for format in scan.formats)
+    has_no_fields = options.deinterlace == "auto" and scan.reading.codec in _NEVER_INTERLACED
+    return "off" if too_small or has_no_fields else options.deinterlace
+
+
+def _frames_within(source: Path, ticks: Integers, asked: Span, survey: Survey) -> tuple[int, int]:
+    """The frames that start in the span, and one that is held on screen into it."""
+    first, stop = ticks[:-1].searchsorted([edge - _ROUNDING_TICKS for edge in asked]).tolist()
+    if first > 0 and ticks[first] - asked.start_ticks > (_HOLD_TICKS if stop > first else 0):
+        first -= 1
+    if first == stop:
+        verb, edge = ("ends", ticks[-1]) if first else ("starts", ticks[0])
+        raise OptionError(
+            f"{source}: its video {verb} at {(edge - survey.start_ticks) / TICKS_PER_SECOND:.2f} s, "
+            "so that part has no frames; check --start and --duration"
+        )
+    return first, stop
+
+
+def _with_holds_cut(ticks: Integers, asked: Span) -> Integers:
+    ticks = ticks.copy()
+    if ticks[1] - ticks[0] > _HOLD_TICKS:
+        ticks[0] = max(ticks[0], asked.start_ticks)
+    if ticks[-1] > asked.end_ticks + _HOLD_TICKS:
+        ticks[-1] = max(asked.end_ticks, ticks[-2] + 1)
+    return ticks

@@ -1,0 +1,37 @@
+"""Which way up a picture is: reading its display matrix, and turning it upright."""
+
+import struct
+
+from av import VideoFrame
+
+from upreel.plan.picture import Edges, Turn
+from upreel.video.pixels import side_data
+
+
+def turn_of(frame: VideoFrame) -> Turn:
+    """The nearest quarter turn and mirroring to the frame's display matrix."""
+    matrix = side_data(frame).get("DISPLAYMATRIX")
+    if matrix is None:
+        return Turn()
+    x_from_x, y_from_x, _, x_from_y, y_from_y = struct.unpack_from("5i", matrix)
+    if abs(y_from_x) > abs(x_from_x):
+        return Turn(transpose=True, mirror=x_from_y < 0, flip=y_from_x < 0)
+    return Turn(mirror=x_from_x < 0, flip=y_from_y < 0)
+
+
+def turn_filters(turn: Turn) -> list[str]:
+    # Until it is copied, a flipped frame is merely read bottom up, which numpy would not know.
+    filters = (["transpose=cclock_flip"], ["hflip"], ["vflip", "copy"])
+    return [name for names, wanted in zip(filters, turn, strict=True) if wanted for name in names]
+
+
+def turn_edges(stored: Edges, turn: Turn) -> Edges:
+    """Where the edges of the stored picture lie once it is upright."""
+    left, top, right, bottom = stored
+    if turn.transpose:
+        left, top, right, bottom = top, left, bottom, right
+    if turn.mirror:
+        left, right = right, left
+    if turn.flip:
+        top, bottom = bottom, top
+    return Edges(left, top, right, bottom)

@@ -1,0 +1,1 @@
+"""Finding out what a source holds: its header, its packets and its frames."""

@@ -1,0 +1,165 @@
+"""The second pass over a source: every frame is decoded once, counted and measured."""
+
+from array import array
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from upreel.analysis.bars import BarFinder
+from upreel.analysis.measures import Measures, Meter
+from upreel.callbacks import OnFrames
+from upreel.errors import SourceError
+from upreel.frames import FrameFormat, Size
+from upreel.plan.picture import Edges
+from upreel.plan.series import Integers, Series
+from upreel.plan.streams import Entries, Reading
+from upreel.plan.timeline import TICKS_PER_SECOND, Span
+from upreel.video import limits
+from upreel.video.probe.packet_index import Survey
+from upreel.video.read.conform import Planar
+from upreel.video.read.decoder import Decoder, checksum
+
+_MOST_ENTRIES = 2000
+_FRAMES_PER_REPORT = 8
+# Around an excerpt, enough to follow its cadence and to give the deinterlacer both neighbours.
+_MARGIN_TICKS = TICKS_PER_SECOND
+_MARGIN_PACKETS = 20
+
+
+@dataclass(frozen=True)
+class Scan:
+    reading: Reading
+    packets: Integers
+    """For each source frame, the number of its packet, or -1."""
+    measures: Measures
+    formats: Counter[FrameFormat]
+    """How many source frames have each format."""
+    shapes: Counter[tuple[Size, Fraction]]
+    """The same for each size and pixel aspect, as the bitstream gives it."""
+    bars: dict[Size, Edges]
+    flagged_interlaced: bool
+    faults: int
+    """Packets that did not decode and frames that were patched up, after the first good frame."""
+
+
+class _Damaged(Exception):
+    """Damage was met while decoding on several threads."""
+
+
+def scan_source(
+    source: Path, reading: Reading, survey: Survey, span: Span, find_bars: bool, on_frames: OnFrames
+) -> Scan:
+    packets = _packets_around(span, survey)
+    reading = reading.model_copy(update={"start": survey.landmark(packets.start), "damaged": survey.damaged})
+    try:
+        scan = _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
+    except _Damaged:
+        reading = reading.model_copy(update={"damaged": True})
+        scan = _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
+    if not len(scan.packets):
+        raise SourceError(f"{source}: no picture in that part of it can be decoded; try another --start")
+    return scan
+
+
+def _packets_around(span: Span, survey: Survey) -> range:
+    """From a key frame well before the start to well after the end."""
+    ticks = np.maximum.accumulate(survey.decoding_ticks)
+    early_keys = survey.keys[np.fmax(survey.ticks, ticks)[survey.keys] < span.start_ticks - _MARGIN_TICKS]
+    stop = int(np.searchsorted(ticks, span.end_ticks + _MARGIN_TICKS)) + _MARGIN_PACKETS
+    # Two key frames back, since some codecs build up a whole picture only gradually after one.
+    return range(int(early_keys[-2]) if len(early_keys) > 1 else 0, min(stop, len(ticks)))
+
+
+class _EntryList:
+    """Chooses among the key frames, so that a film of any length has only so many entries."""
+
+    def __init__(self, survey: Survey, packets: range) -> None:
+        self._survey = survey
+        self._usable = np.zeros(len(survey.ticks), bool)
+        later_keys = survey.keys[survey.keys > packets.start]
+        self._usable[later_keys] = survey.places[later_keys, 0] >= 0
+        self._spacing = len(packets) // _MOST_ENTRIES + 1
+        self._rows: list[tuple[int, ...]] = []
+        self._clean_since_last = False
+
+    def offer(self, frame: av.VideoFrame, source_frame: int) -> None:
+        if frame.pts is None or not self._usable[frame.pts] or frame.is_corrupt:
+            return
+        if not self._rows or source_frame >= self._rows[-1][0] + self._spacing:
+            self._rows.append((source_frame, checksum(frame), *self._survey.landmark(frame.pts)))
+            self._clean_since_last = True
+
+    def note_damage(self) -> None:
+        """It is patched up from what came before, even from before the last key frame."""
+        if self._clean_since_last:
+            self._rows.pop()
+            self._clean_since_last = False
+
+    def finish(self) -> Entries:
+        if not self._rows:
+            return Entries()
+        source_frames, checksums, *landmarks = map(Series, zip(*self._rows, strict=True))
+        return Entries(source_frames=source_frames, checksums=checksums, landmarks=tuple(landmarks))
+
+
+class _Scanner:
+    def __init__(
+        self, source: Path, reading: Reading, survey: Survey, packets: range, find_bars: bool
+    ) -> None:
+        self._source, self._reading, self._packets, self._find_bars = source, reading, packets, find_bars
+        self._decoder, self._entries = Decoder(source, reading), _EntryList(survey, packets)
+        self._numbers = array("q")
+        self._meter, self._planar = Meter(), Planar(reading.codec)
+        self._formats: Counter[FrameFormat] = Counter()
+        self._shapes: Counter[tuple[Size, Fraction]] = Counter()
+        self._bars: dict[Size, BarFinder] = {}
+        self._flagged = self._faults = 0
+
+    def run(self, on_frames: OnFrames) -> Scan:
+        with closing(self._decoder.frames(self._reading.start)) as decoded:
+            for step, frame in enumerate(decoded):
+                if frame is None or frame.is_corrupt:
+                    self._note_fault()
+                if frame is not None:
+                    if (frame.pts or 0) >= self._packets.stop:
+                        break
+                    self._add(frame)
+                if step % _FRAMES_PER_REPORT == 0:
+                    on_frames(len(self._numbers))
+        on_frames(len(self._numbers))
+        return Scan(
+            reading=self._reading.model_copy(update={"entries": self._entries.finish()}),
+            packets=np.array(self._numbers),
+            measures=self._meter.finish(),
+            formats=self._formats,
+            shapes=self._shapes,
+            bars={size: finder.edges() for size, finder in self._bars.items()},
+            flagged_interlaced=self._flagged > 0,
+            faults=self._faults,
+        )
+
+    def _note_fault(self) -> None:
+        if not self._reading.damaged:
+            raise _Damaged
+        self._faults += bool(self._numbers)
+        self._entries.note_damage()
+
+    def _add(self, frame: av.VideoFrame) -> None:
+        self._entries.offer(frame, len(self._numbers))
+        self._numbers.append(-1 if frame.pts is None else frame.pts)
+        self._flagged += frame.interlaced_frame
+        format, planes = self._planar.read(frame)
+        if format not in self._formats:
+            limits.check_size(self._source, format.size)
+        self._formats[format] += 1
+        self._shapes[format.size, self._decoder.pixel_aspect] += 1
+        self._meter.add(planes, format.bit_depth)
+        if self._find_bars:
+            if format.size not in self._bars:
+                self._bars[format.size] = BarFinder(format)
+            self._bars[format.size].add(planes)

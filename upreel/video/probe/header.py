@@ -1,0 +1,79 @@
+"""What a source's header and first frame show: enough to refuse most of what will be refused."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+
+import av
+
+from upreel.errors import SourceError
+from upreel.frames import FrameFormat
+from upreel.plan.picture import Light, Turn
+from upreel.plan.streams import Reading
+from upreel.video.color import format_of, light_of
+from upreel.video.orientation import turn_of
+from upreel.video.pixels import side_data
+from upreel.video.read.decoder import Decoder
+
+# FFmpeg's field orders "bb" and "bt". Its Matroska and MOV muxers write "bt" for a bottom field shown first.
+_BOTTOM_FIRST_ORDERS = (3, 5)
+_MOST_FAILURES = 2000
+_DROPPED_SIDE_DATA = {
+    "DOVI_RPU_BUFFER": "Dolby Vision will be dropped, and the picture under it kept",
+    "DYNAMIC_HDR_PLUS": "HDR10+ scene data will be dropped, and plain HDR10 kept",
+    "A53_CC": "closed captions inside the video will be dropped; extract them first to keep them",
+    "STEREO3D": "the tag that marks it as 3D will be dropped",
+    "SPHERICAL": "the tag that marks it as 360° video will be dropped",
+}
+
+
+@dataclass(frozen=True)
+class Glance:
+    reading: Reading
+    format: FrameFormat
+    pixel_aspect: Fraction
+    container_overrides_aspect: bool
+    turn: Turn
+    light: Light
+    flagged_bottom_first: bool
+    warnings: list[str]
+
+
+def glance_at(source: Path, reading: Reading, video: av.VideoStream | None) -> Glance:
+    """A folder of stills has no stream."""
+    decoder = Decoder(source, reading.model_copy(update={"damaged": True}))
+    with closing(decoder.frames(reading.start)) as frames:
+        frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)
+    if frame is None:
+        raise SourceError(
+            f"{source}: no picture in it can be decoded; it may be cut short, damaged or encrypted"
+        )
+    format, light = format_of(frame, reading.codec), light_of(frame)
+    if "DOVI_RPU_BUFFER" in side_data(frame) and format.full_range and not light.hdr:
+        raise SourceError(
+            f"{source}: this Dolby Vision (profile 5) has no ordinary picture under it, and would come out "
+            "green and purple; convert it to HDR10 first"
+        )
+    warnings = [_DROPPED_SIDE_DATA[kind] for kind in side_data(frame) if kind in _DROPPED_SIDE_DATA]
+    if _is_transparent(frame) or (video and "alpha_mode" in map(str.lower, video.metadata)):
+        warnings.append("transparency will be dropped")
+    pixel_aspect = (video.sample_aspect_ratio if video else None) or decoder.pixel_aspect
+    field_order = video.codec_context.field_order if video else None
+    return Glance(
+        reading=reading,
+        format=format,
+        pixel_aspect=pixel_aspect,
+        container_overrides_aspect=pixel_aspect != decoder.pixel_aspect,
+        turn=turn_of(frame),
+        light=light,
+        flagged_bottom_first=reading.codec == "dvvideo" or field_order in _BOTTOM_FIRST_ORDERS,
+        warnings=warnings,
+    )
+
+
+def _is_transparent(frame: av.VideoFrame) -> bool:
+    if not (frame.format.has_palette or any(part.is_alpha for part in frame.format.components)):
+        return False
+    return bool(frame.to_ndarray(format="rgba")[..., 3].min() < 255)

@@ -1,0 +1,161 @@
+"""The first, quick pass over a file: every packet's time and place, with nothing decoded."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from upreel.callbacks import OnFrames
+from upreel.errors import SourceError
+from upreel.plan.series import Integers
+from upreel.plan.streams import Landmark
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.video import limits
+from upreel.video.probe.clocks import Clocks
+from upreel.video.probe.packet_logs import Activity, AudioLog, PacketLog, SubtitleLog, VideoLog
+from upreel.video.read.source import is_bare_stream, is_broadcast, read_packets
+from upreel.video.read.stills import STILLS_PER_SECOND, list_stills
+
+Times = NDArray[np.float64]
+"""Ticks, with NaN for a time that the source does not give."""
+
+# How far apart in time a muxer may put packets that lie side by side.
+_INTERLEAVE_SECONDS = 15
+_RARE_SHARE = 0.05
+_PACKETS_PER_REPORT = 2000
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The video's packets in the order they are stored, and the other streams' activity."""
+
+    ticks: Times
+    decoding_ticks: Integers
+    duration_ticks: Integers
+    keys: Integers
+    """The numbers of the key frames' packets."""
+    places: Integers
+    """A row for each packet: its landmark's position, size and stamp."""
+    activities: dict[int, Activity]
+    start_ticks: int
+    """When the earliest stream starts."""
+    precision_ticks: float
+    clock_jumps: int
+    missing_seconds: float
+    """How much less there is than the header promises."""
+    damaged: bool
+
+    def landmark(self, packet_number: int) -> Landmark:
+        return Landmark(packet_number, *self.places[packet_number].tolist())
+
+
+def survey_file(
+    source: Path, container: InputContainer, video: av.VideoStream, seconds: float, on_frames: OnFrames
+) -> Survey:
+    """Go through at least the first `seconds` of the file."""
+    promised_seconds = _promised_seconds(container, video)
+    limits.check_length(source, seconds=promised_seconds)
+    clocks = Clocks(broadcast=is_broadcast(container))
+    pictures = VideoLog(video, clocks)
+    others: dict[int, PacketLog] = {
+        stream.index: AudioLog(stream, clocks) for stream in container.streams.audio
+    }
+    others |= {stream.index: SubtitleLog(stream, pictures.clock) for stream in container.streams.subtitles}
+
+    logs = {video.index: pictures, **others}
+    for number, packet in enumerate(read_packets(container, *(container.streams[index] for index in logs))):
+        logs[packet.stream_index].add(packet)
+        if number % _PACKETS_PER_REPORT == 0:
+            on_frames(0)
+            limits.check_length(source, seconds=pictures.seconds_read, frames=pictures.count)
+            if pictures.seconds_read > seconds + _INTERLEAVE_SECONDS:
+                promised_seconds = 0
+                break
+    limits.check_length(source, seconds=pictures.seconds_read, frames=pictures.count)
+    if not pictures.count:
+        raise SourceError(f"{source}: it ends before its first picture; copy or download it again")
+    return _conclude(pictures, others, promised_seconds, broadcast=clocks.broadcast)
+
+
+def _promised_seconds(container: InputContainer, video: av.VideoStream) -> float:
+    """When the header says that the file ends, or 0 in formats where FFmpeg can only guess."""
+    if is_bare_stream(container):
+        return 0
+    if container.format.name == "avi":  # FFmpeg shortens its duration to suit the file's size.
+        return float(video.frames * (video.time_base or 0))
+    if "mov" in container.format.name:  # The whole may be longer, by a track of data.
+        return float((video.duration or 0) * (video.time_base or 0))
+    return (container.duration or 0) / av.time_base
+
+
+def _conclude(
+    pictures: VideoLog, others: dict[int, PacketLog], promised_seconds: float, *, broadcast: bool
+) -> Survey:
+    ticks, decoding_ticks, duration_ticks = np.array(pictures.times).reshape(-1, 3).T
+    if broadcast:
+        ticks[abs(ticks - decoding_ticks) > _INTERLEAVE_SECONDS * TICKS_PER_SECOND] = math.nan
+    shifts = np.zeros(pictures.count)
+    for packet_number, shift_ticks in pictures.clock.splices:
+        shifts[packet_number:] = shift_ticks
+    ticks, decoding_ticks = ticks + shifts, decoding_ticks + shifts
+    # Some containers give every packet the length of their finest step.
+    if pictures.count > 1 and duration_ticks.max() < (step := np.median(np.diff(decoding_ticks))) * 0.6:
+        duration_ticks[:] = step
+
+    activities = {index: log.activity() for index, log in others.items()}
+    video_spans = pictures.activity().spans or [(0, 0)]
+    spans = video_spans + [span for activity in activities.values() for span in activity.spans]
+    missing_seconds = promised_seconds - max(end for _, end in spans) / TICKS_PER_SECOND
+    cut_short = (
+        promised_seconds > 0 and missing_seconds > 0.2 + 2 * np.median(duration_ticks) / TICKS_PER_SECOND
+    )
+    return Survey(
+        ticks=ticks,
+        decoding_ticks=decoding_ticks.astype(np.int64),
+        duration_ticks=duration_ticks.astype(np.int64),
+        keys=np.array(pictures.keys, np.int64),
+        places=np.array(pictures.places).reshape(-1, 3),
+        activities=activities,
+        start_ticks=_start_ticks(min(spans)[0], min(video_spans)[0]),
+        precision_ticks=pictures.ticks_per_unit,
+        clock_jumps=len(pictures.clock.eras),
+        missing_seconds=missing_seconds if cut_short else 0,
+        damaged=pictures.corrupt or bool(cut_short) or _has_holes(pictures, others.values(), broadcast),
+    )
+
+
+def _has_holes(video: VideoLog, others: Iterable[PacketLog], broadcast: bool) -> bool:
+    """Demuxers skip damage in silence. It leaves a rare gap in a steady video, and one in the sound too."""
+    rare_gaps = 0 < video.clock.gaps <= video.count * _RARE_SHARE
+    return rare_gaps and (broadcast or any(log.clock.gaps for log in others))
+
+
+def _start_ticks(earliest_ticks: int, video_ticks: int) -> int:
+    """Sound that starts before zero, when the picture does not, is only its decoder warming up."""
+    return max(earliest_ticks, 0) if video_ticks >= 0 else earliest_ticks
+
+
+def survey_stills(folder: Path) -> Survey:
+    count = len(list_stills(folder))
+    if not count:
+        raise SourceError(f"{folder}: the folder holds no pictures; give a video, or a folder of stills")
+    limits.check_length(folder, frames=count)
+    numbers, duration_ticks = np.arange(count), TICKS_PER_SECOND // STILLS_PER_SECOND
+    return Survey(
+        ticks=(numbers * duration_ticks).astype(np.float64),
+        decoding_ticks=numbers * duration_ticks,
+        duration_ticks=np.full(count, duration_ticks),
+        keys=numbers,
+        places=np.tile(Landmark()[1:], (count, 1)),
+        activities={},
+        start_ticks=0,
+        precision_ticks=1,
+        clock_jumps=0,
+        missing_seconds=0,
+        damaged=False,
+    )

@@ -1,0 +1,120 @@
+"""What the survey keeps of each stream's packets as they go by."""
+
+import math
+from array import array
+from dataclasses import dataclass
+
+import av
+from av.stream import Stream
+
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.video.probe.clocks import Clock, Clocks, Era
+from upreel.video.read.source import Packet, codec_of
+
+_PAUSE_TICKS = TICKS_PER_SECOND // 2
+# The mask and value of the two bytes that begin a whole frame of broadcast sound.
+_SYNC_WORDS = {"aac": (0xFFF6, 0xFFF0), "ac3": (0xFFFF, 0x0B77), "eac3": (0xFFFF, 0x0B77)}
+
+
+@dataclass(frozen=True)
+class Activity:
+    """When a sound or subtitle stream has something to play."""
+
+    spans: list[tuple[int, int]]
+    splices: tuple[tuple[int, int], ...]
+    broken_packets: tuple[int, ...]
+    size_bytes: int
+
+
+class PacketLog:
+    def __init__(self, stream: Stream, clock: Clock) -> None:
+        self.clock = clock
+        self.count = 0
+        self.ticks_per_unit = float((stream.time_base or 0) * TICKS_PER_SECOND)
+        self._size_bytes = 0
+        self._broken_packets: list[int] = []
+        self._spans: list[tuple[Era, int, int]] = []
+
+    def add(self, packet: Packet) -> None:
+        duration_ticks = self._ticks(packet.duration or 0)
+        self._observe(packet, duration_ticks)
+        if packet.pts is not None and not packet.is_discard:
+            self._extend_spans(self._ticks(packet.pts), duration_ticks)
+        self.count += 1
+        self._size_bytes += packet.size
+
+    def activity(self) -> Activity:
+        spans = [(start + era.shift_ticks, end + era.shift_ticks) for era, start, end in self._spans]
+        return Activity(spans, self.clock.splices, tuple(self._broken_packets), self._size_bytes)
+
+    def _observe(self, packet: Packet, duration_ticks: int) -> None:
+        raise NotImplementedError
+
+    def _ticks(self, units: int) -> int:
+        return round(units * self.ticks_per_unit)
+
+    def _extend_spans(self, start: int, duration_ticks: int) -> None:
+        era, end = self.clock.era, start + duration_ticks
+        if self._spans and self._spans[-1][0] is era and start < self._spans[-1][2] + _PAUSE_TICKS:
+            _, earlier_start, earlier_end = self._spans.pop()
+            start, end = min(start, earlier_start), max(end, earlier_end)
+        self._spans.append((era, start, end))
+
+
+class AudioLog(PacketLog):
+    def __init__(self, stream: av.AudioStream, clocks: Clocks) -> None:
+        super().__init__(stream, clocks.add())
+        self._clocks = clocks
+        has_own_headers = codec_of(stream) != "aac" or clocks.broadcast
+        self._sync_word = _SYNC_WORDS.get(codec_of(stream)) if has_own_headers else None
+
+    def _observe(self, packet: Packet, duration_ticks: int) -> None:
+        if packet.dts is not None and not packet.is_discard:
+            self._clocks.advance(self.clock, self.count, self._ticks(packet.dts), duration_ticks)
+        if self._sync_word:
+            mask, value = self._sync_word
+            if packet.size < 7 or int.from_bytes(memoryview(packet)[:2]) & mask != value:
+                self._broken_packets.append(self.count)
+
+
+class SubtitleLog(PacketLog):
+    """Subtitles are too sparse to show a jump of their own, so they go by the video's clock."""
+
+    def __init__(self, stream: Stream, video: Clock) -> None:
+        super().__init__(stream, Clock(video.era))
+        self._video = video
+
+    def _observe(self, packet: Packet, duration_ticks: int) -> None:
+        self.clock.enter(self._video.era, self.count)
+
+
+class VideoLog(PacketLog):
+    def __init__(self, stream: av.VideoStream, clocks: Clocks) -> None:
+        super().__init__(stream, clocks.add())
+        self.times = array("d")
+        """For each packet, when it is shown, when it is decoded and how long it lasts."""
+        self.places, self.keys = array("q"), array("q")
+        self.corrupt = False
+        self._clocks = clocks
+        self._next_ticks = 0
+        self._usual_ticks = round(TICKS_PER_SECOND / (stream.guessed_rate or 25))
+
+    @property
+    def seconds_read(self) -> float:
+        if not self.times:
+            return 0
+        return (self.times[-2] + self.clock.era.shift_ticks - self.times[1]) / TICKS_PER_SECOND
+
+    def _observe(self, packet: Packet, duration_ticks: int) -> None:
+        duration_ticks = duration_ticks or self._usual_ticks
+        stamp = packet.pts if packet.dts is None else packet.dts
+        decoding_ticks = self._next_ticks if stamp is None else self._ticks(stamp)
+        self._next_ticks = decoding_ticks + duration_ticks
+        shown_ticks = math.nan if packet.pts is None else self._ticks(packet.pts)
+        self.times.extend((shown_ticks, decoding_ticks, duration_ticks))
+        self.places.extend((-1 if packet.pos is None else packet.pos, packet.size, stamp or 0))
+        self.corrupt |= packet.is_corrupt
+        if packet.is_keyframe:
+            self.keys.append(self.count)
+        if packet.dts is not None and not packet.is_discard:
+            self._clocks.advance(self.clock, self.count, decoding_ticks, duration_ticks)

@@ -1,0 +1,72 @@
+"""When each frame is shown: the source's own times, mended where they are missing or out of order."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from upreel.plan.series import Integers
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.video.probe.packet_index import Survey
+
+_MILLISECOND_TICKS = TICKS_PER_SECOND // 1000
+_NTSC_FIELD_TICKS = 2002
+
+
+def source_ticks(survey: Survey, packets: Integers) -> Integers:
+    """When each source frame starts and the last ends, given each one's packet, or -1 if that is unknown."""
+    ticks = np.where(packets < 0, np.nan, survey.ticks[packets])
+    durations = survey.duration_ticks[packets]
+    if np.isnan(ticks).all():
+        ticks[0] = survey.decoding_ticks[packets[packets >= 0].min(initial=packets.max())]
+    known = np.flatnonzero(~np.isnan(ticks))
+    # Decoders give frames in the order they are shown, but AVI and its like time them as they are stored.
+    times = np.sort(ticks[known])
+    distinct = np.diff(times, prepend=-np.inf) > 0
+    known, times = known[distinct], times[distinct]
+    # The rest are spaced by their durations, which are squeezed or stretched to meet the next known time.
+    elapsed = np.r_[0, durations.cumsum()]
+    mended = elapsed + np.interp(elapsed, elapsed[known], times - elapsed[known])
+    return _rising(np.rint(mended).astype(np.int64))
+
+
+def _rising(ticks: Integers) -> Integers:
+    """Two ticks apart at least, so that each field has a time of its own."""
+    least = 2 * np.arange(len(ticks))
+    return np.maximum.accumulate(ticks - least) + least
+
+
+def field_ticks(ticks: Integers, fields: Integers) -> Integers:
+    """The times of fields, of which each second one comes halfway through its source frame."""
+    halves: Integers = (ticks[fields // 2] + ticks[(fields + 1) // 2]) // 2
+    return halves
+
+
+def without_pulldown(ticks: Integers) -> Integers:
+    """Film shown for three fields and two by turns is given two and a half each."""
+    fields = np.diff(ticks) / _NTSC_FIELD_TICKS
+    two, three = abs(fields - 2) < 0.1, abs(fields - 3) < 0.1
+    late = np.r_[three & (np.r_[False, two[:-1]] | np.r_[two[1:], False]), False]
+    late[-1] = len(two) > 2 and two[-1] and late[-3]
+    return np.where(late, ticks + _NTSC_FIELD_TICKS // 2, ticks)
+
+
+def usual_rate(ticks: Integers) -> Fraction:
+    """Frames a second, as a whole or an NTSC number if it is near enough to one."""
+    durations = np.diff(ticks[:-1] if len(ticks) > 2 else ticks)  # The last is only the container's word.
+    middle = np.sort(durations)[len(durations) // 2]
+    usual = durations[abs(durations - middle) <= 1.5 * _MILLISECOND_TICKS]
+    rate = Fraction(TICKS_PER_SECOND * len(usual), int(usual.sum()))
+    whole = max(1, round(rate))
+    known = [Fraction(whole), *([Fraction(whole * 1000, 1001)] if whole % 6 == 0 else [])]
+    nearest = min(known, key=lambda candidate: abs(candidate - rate))
+    doubt = max(Fraction(1, 5000), Fraction(_MILLISECOND_TICKS, int(usual.sum())))
+    return nearest if abs(nearest / rate - 1) <= doubt else rate.limit_denominator(1001) or rate
+
+
+def steadied(ticks: Integers, precision_ticks: float) -> Integers:
+    """Undo the rounding of a container that counts in milliseconds, if a steady rate explains every time."""
+    frame_ticks = float(TICKS_PER_SECOND / usual_rate(ticks))
+    steady = ticks[0] + np.rint(np.arange(len(ticks)) * frame_ticks).astype(np.int64)
+    errors = abs(steady - ticks)
+    allowed = min(precision_ticks, _MILLISECOND_TICKS) + 1
+    return steady if errors[:-1].max() <= allowed and errors[-1] <= 2 * allowed else ticks

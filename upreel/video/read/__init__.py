@@ -1,0 +1,1 @@
+"""Decoding a source into the frames that its plan describes."""

@@ -1,0 +1,97 @@
+"""Decoded frames, whatever their size and layout, brought to the formats that the plan names."""
+
+from collections.abc import Sequence
+
+from av import VideoFrame
+
+from upreel.frames import Frame, FrameFormat, Size
+from upreel.plan.picture import Pictures
+from upreel.video.color import format_of
+from upreel.video.filters import Filters
+from upreel.video.orientation import turn_filters
+from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
+from upreel.video.read.tone_map import tone_map_filters
+
+_EXACT = "flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
+
+
+def _conversion(found: FrameFormat, wanted: FrameFormat, size: Size, *extra: str) -> list[str]:
+    """Filters that leave nothing to a frame's tags, which may be missing."""
+    scale = [f"scale={size.width}:{size.height}", _EXACT, *extra]
+    for end, format in (("in", found), ("out", wanted)):
+        scale.append(f"{end}_range={range_code(format)}:{end}_chroma_loc={format.siting}")
+        if format.matrix != "rgb":
+            scale.append(f"{end}_color_matrix={MATRIX_CODES[format.matrix]}")
+    return [":".join(scale), f"format={pixel_format(wanted)}"]
+
+
+def _is_planar(frame: VideoFrame, format: FrameFormat) -> bool:
+    """Whether the frame's planes can be read as they are. Those stored bottom up cannot."""
+    return frame.format.name.replace("yuvj", "yuv") == pixel_format(format) and frame.planes[0].line_size > 0
+
+
+class Planar:
+    """Turns decoded frames into planar ones: each in its own nearest format, or all in one."""
+
+    def __init__(
+        self, codec: str, wanted: FrameFormat | None = None, placements: Sequence[tuple[Size, Size]] = ()
+    ) -> None:
+        self._codec, self._wanted, self._placements = codec, wanted, dict(placements)
+        self._kind: tuple[object, ...] = ()
+        self._format = FrameFormat(Size(0, 0))
+        self._filters: Filters | None = None
+
+    def convert(self, frame: VideoFrame) -> VideoFrame:
+        kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
+        if kind != self._kind:
+            self._kind, self._format = kind, format_of(frame, self._codec)
+            self._filters = self._filters_for(frame, self._format, self._wanted or self._format)
+        # The scaler refuses some tags that it would not even use.
+        frame.color_primaries = frame.color_trc = 2
+        return self._filters.apply(frame) if self._filters else frame
+
+    def read(self, frame: VideoFrame) -> tuple[FrameFormat, Frame]:
+        planes = planes_of(self.convert(frame))
+        return self._wanted or self._format, planes
+
+    def _filters_for(self, frame: VideoFrame, found: FrameFormat, wanted: FrameFormat) -> Filters | None:
+        if found == wanted and _is_planar(frame, wanted):
+            return None
+        size = self._placements.get(found.size, wanted.size)
+        resized_fields = frame.interlaced_frame and size.height != frame.height
+        filters = _conversion(found, wanted, size, f"interl={int(resized_fields)}")
+        if size != wanted.size:
+            filters.append(f"pad={wanted.size.width}:{wanted.size.height}:-1:-1")
+        return Filters(frame, [*filters, "copy"])
+
+
+class Finisher:
+    """Makes the model's input of a whole, planar frame: tone-mapped, upright and cropped."""
+
+    def __init__(self, pictures: Pictures) -> None:
+        self._format, self._crop = pictures.input_format, pictures.geometry.crop
+        self._chain = _finishing_filters(pictures)
+        self._filters: Filters | None = None
+
+    def finish(self, frame: VideoFrame) -> Frame:
+        if self._chain:
+            self._filters = self._filters or Filters(frame, self._chain)
+            frame = self._filters.apply(frame)
+        format, crop = self._format, self._crop
+        layouts = [((1, 1), format.size), *[(format.chroma_step, format.chroma_size)] * 2]
+        return tuple(
+            plane[crop.top // down :, crop.left // across :][: size.height, : size.width]
+            for plane, ((across, down), size) in zip(planes_of(frame), layouts, strict=True)
+        )
+
+
+def _finishing_filters(pictures: Pictures) -> list[str]:
+    stored, wanted = pictures.stored_format, pictures.input_format
+    filters = []
+    if pictures.tone_mapped:
+        rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
+        filters += [*_conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_light)]
+        filters += _conversion(rgb, wanted, stored.size)
+    elif wanted.chroma_step != stored.chroma_step:
+        filters += _conversion(stored, wanted, stored.size)
+    return [*filters, *turn_filters(pictures.geometry.turn)]

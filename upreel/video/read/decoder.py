@@ -1,0 +1,121 @@
+"""Source frames, from the start or from any entry, the same every time.
+
+Seeking is inexact and timestamps can repeat, so neither is trusted. A seek only gets near; the packet is
+then known by its place and size, and the picture that comes of it by a checksum.
+"""
+
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from fractions import Fraction
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Discard
+
+from upreel.plan.streams import Landmark, Reading
+from upreel.video.pixels import rows_of
+from upreel.video.read.source import Packet, is_bare_stream, open_file, read_packets
+from upreel.video.read.stills import read_stills
+
+_SEEK_MARGIN_BYTES = 2**18
+_MOST_LEADING_FRAMES = 32
+_ENTRIES_TO_TRY = 3
+
+
+def checksum(frame: av.VideoFrame) -> int:
+    """Of a few rows of the first plane."""
+    plane = frame.planes[0]
+    if plane.line_size < 0:  # Stored bottom up, which only codecs without prediction do.
+        return 0
+    row_bytes = plane.width // 8 if frame.format.is_bit_stream else plane.width
+    return zlib.crc32(rows_of(plane)[:: max(1, plane.height // 32), :row_bytes].tobytes()) & 0xFFFF
+
+
+class Decoder:
+    def __init__(self, source: Path, reading: Reading) -> None:
+        self._source, self._reading = source, reading
+        self.pixel_aspect = Fraction(1)
+        """Of the latest frame, which does not itself tell."""
+
+    def frames(self, start: Landmark) -> Generator[av.VideoFrame | None]:
+        """From a packet on, with None for a packet that fails. A frame's `pts` is its packet's number."""
+        if self._reading.demuxer is None:
+            yield from read_stills(self._source, start.number)
+            return
+        for seek in (True, False) if start.number and start.position >= 0 else (False,):
+            with open_file(self._source) as container:
+                stream = self._prepare(container)
+                if seek:
+                    packets = _seek(container, stream, start)
+                else:
+                    packets = islice(read_packets(container, stream), start.number, None)
+                if first := next(packets, None):
+                    yield from self._decode(stream, chain([first], packets), start.number)
+                    return
+
+    def _prepare(self, container: InputContainer) -> av.VideoStream:
+        stream = container.streams[self._reading.stream]
+        assert isinstance(stream, av.VideoStream)
+        for other in container.streams:
+            other.discard = Discard.default if other is stream else Discard.all
+        # How threads hide damage depends on their timing.
+        stream.codec_context.thread_count = 1 if self._reading.damaged else 0
+        stream.codec_context.thread_type = "AUTO"
+        return stream
+
+    def _decode(
+        self, stream: av.VideoStream, packets: Iterator[Packet], first_number: int
+    ) -> Iterator[av.VideoFrame | None]:
+        for number, packet in enumerate(chain(packets, [None]), first_number):
+            if packet is not None:
+                packet.pts = packet.dts = number
+            try:
+                frames = stream.decode(packet)
+            except MemoryError:
+                raise
+            except av.FFmpegError:
+                yield None
+                continue
+            if any(frame.key_frame for frame in frames):
+                self.pixel_aspect = stream.codec_context.sample_aspect_ratio or Fraction(1)
+            yield from frames
+
+
+def _seek(container: InputContainer, stream: av.VideoStream, start: Landmark) -> Iterator[Packet]:
+    """The packets from `start` on, or none if seeking does not lead to it."""
+    with suppress(av.FFmpegError):
+        if is_bare_stream(container):
+            container.seek(max(0, start.position - _SEEK_MARGIN_BYTES), unsupported_byte_offset=True)
+        else:
+            container.seek(start.stamp - 1, stream=stream)
+    packets = read_packets(container, stream)
+    for packet in packets:
+        if (packet.pos, packet.size) == (start.position, start.size):
+            return chain([packet], packets)
+        if (packet.pos or 0) > start.position:
+            break
+    return iter(())
+
+
+def frames_from(source: Path, reading: Reading, first: int) -> Generator[av.VideoFrame]:
+    """The source frames from number `first` on."""
+    if reading.demuxer is None:
+        yield from read_stills(source, reading.start.number + first)
+        return
+    entries = reading.entries
+    usable = int(np.searchsorted(entries.source_frames.values, first, side="right"))
+    for entry in reversed(range(max(0, usable - _ENTRIES_TO_TRY), usable)):
+        landmark = entries.landmark(entry)
+        with closing(Decoder(source, reading).frames(landmark)) as decoded:
+            frames = filter(None, decoded)
+            # In an open group of pictures, frames that need the group before come out ahead of the key frame.
+            key = next((f for f in islice(frames, _MOST_LEADING_FRAMES) if f.pts == landmark.number), None)
+            if key and checksum(key) == entries.checksums[entry]:
+                yield from islice(chain([key], frames), first - entries.source_frames[entry], None)
+                return
+    with closing(Decoder(source, reading).frames(reading.start)) as decoded:
+        yield from islice(filter(None, decoded), first, None)

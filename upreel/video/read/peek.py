@@ -1,0 +1,32 @@
+"""Quick looks at video for estimates and previews, where a whole plan would be too much."""
+
+from pathlib import Path
+
+import av
+
+from upreel.frames import Frame
+from upreel.video.pixels import planes_of
+from upreel.video.read.source import open_source, refuse_disc, url
+from upreel.video.read.stills import STILLS_PER_SECOND, list_stills
+
+
+def claimed_seconds(source: Path) -> float | None:
+    """The length that the header gives. Good enough for an estimate, never for a job."""
+    refuse_disc(source)
+    if source.is_dir():
+        return len(list_stills(source)) / STILLS_PER_SECOND
+    with open_source(source) as container:
+        return container.duration / av.time_base if container.duration else None
+
+
+def read_tag(source: Path, name: str) -> str | None:
+    if source.is_dir():
+        return None
+    with open_source(source) as container:
+        return container.metadata.get(name)
+
+
+def read_segment(segment: Path) -> list[Frame]:
+    """Every frame of a short segment, as the output will show it."""
+    with av.open(url(segment)) as container:
+        return [tuple(plane.copy() for plane in planes_of(frame)) for frame in container.decode(video=0)]

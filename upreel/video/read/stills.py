@@ -1,0 +1,55 @@
+"""A folder of pictures, read as the frames of a video."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+
+from upreel.errors import SourceError
+from upreel.frames import Size
+from upreel.video import limits
+from upreel.video.filters import Filters
+from upreel.video.orientation import turn_filters, turn_of
+
+STILLS_PER_SECOND = 25
+_SUFFIXES = {".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
+_OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
+
+
+def list_stills(folder: Path) -> list[Path]:
+    """The pictures in the order that a person would put them: frame2 before frame10."""
+    stills = [p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")]
+    return sorted(stills, key=lambda still: (_words_and_numbers(still.stem), still.name))
+
+
+def _words_and_numbers(name: str) -> list[str | int]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name.lower()))]
+
+
+def read_stills(folder: Path, first: int) -> Iterator[av.VideoFrame]:
+    """Upright frames, each with its number as its `pts`."""
+    turners: dict[tuple[object, ...], Filters] = {}
+    for number, still in enumerate(list_stills(folder)[first:], first):
+        frame = _read_still(still)
+        if any(turn := turn_of(frame)):
+            kind = (turn, frame.width, frame.height, frame.format.name)
+            if kind not in turners:
+                turners = {kind: Filters(frame, [*turn_filters(turn), "sidedata=delete"])}
+            frame = turners[kind].apply(frame)
+        frame.pts = number
+        yield frame
+
+
+def _read_still(still: Path) -> av.VideoFrame:
+    # A file object with no name, so that FFmpeg goes by the content and sees no pattern in a "%d".
+    with still.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
+        try:
+            if still.suffix.lower() == ".tga":  # Nothing in one marks it as such.
+                return av.CodecContext.create("targa", "r").decode(av.Packet(file.read()))[0]
+            with av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="replace") as picture:
+                video = picture.streams.video[0]
+                limits.check_size(still, Size(video.width, video.height))
+                return next(picture.decode(video))
+        except (av.FFmpegError, IndexError, StopIteration):
+            raise SourceError(f"{still}: this picture cannot be read; replace it or take it out") from None

@@ -1,0 +1,123 @@
+"""Segments into the finished file: joined without re-encoding, each frame stamped from the plan."""
+
+import tempfile
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+from typing import IO
+
+import av
+from av.container import InputContainer
+
+from upreel.callbacks import OnFrames
+from upreel.errors import VerificationError
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.plan.video import VideoPlan
+from upreel.video.ffmpeg import run_ffmpeg
+from upreel.video.read.source import Packet, read_packets, url
+from upreel.video.write import segment_file
+from upreel.video.write.mp4 import FreeformTags, write_languages
+from upreel.video.write.mux import mux_arguments
+from upreel.video.write.tags import gather_extras
+
+_TICK = Fraction(1, TICKS_PER_SECOND)
+_FRAMES_PER_REPORT = 32
+
+
+def assemble(
+    source: Path,
+    plan: VideoPlan,
+    segments: Sequence[Path],
+    destination: Path,
+    tags: Mapping[str, str],
+    on_frames: OnFrames,
+) -> None:
+    """Write the output, with upreel's own `tags` beside the source's. For stills it is a new folder."""
+    with closing(_numbered_packets(plan, segments, on_frames)) as packets:
+        if plan.container == "png":
+            _write_stills(packets, plan, destination)
+            return
+        with tempfile.TemporaryDirectory(prefix="upreel-") as scratch:
+            extras = gather_extras(source, plan, tags, Path(scratch))
+            freeform = FreeformTags(extras.tags if plan.container == "mp4" else {})
+            extras.tags.update(freeform.placeholder)
+            arguments = mux_arguments(source, plan, extras, destination)
+            with run_ffmpeg(arguments, destination, lambda: on_frames(plan.frame_count)) as pipe:
+                _write_video(packets, plan, pipe)
+    freeform.write_into(destination)
+    if plan.container == "mov":
+        write_languages(destination, [extras.video_tags.get("language"), *(t.language for t in plan.tracks)])
+
+
+def _numbered_packets(
+    plan: VideoPlan, segments: Sequence[Path], on_frames: OnFrames
+) -> Generator[tuple[int, Packet]]:
+    """Every packet with its frame's number. Each segment must take up just where the last one stopped."""
+    count, headers = 0, None
+    for place, segment in enumerate(segments, 1):
+        with _open_segment(segment, place, plan.pictures.encoding.codec) as container:
+            stream, start = container.streams.video[0], count
+            frame_time = 1 / segment_file.nominal_rate(plan.timing.rate)
+            new_headers, headers = _changed_headers(plan, headers, stream), stream.codec_context.extradata
+            numbers = set()
+            for packet in read_packets(container, stream):
+                number = round((packet.pts or 0) * packet.time_base / frame_time) - segment_file.LEAD
+                if not start <= number < plan.frame_count or number in numbers:
+                    raise _misplaced(place, start, number)
+                numbers.add(number)
+                yield number, _with_headers(packet, new_headers) if count == start else packet
+                count += 1
+                if count % _FRAMES_PER_REPORT == 0:
+                    on_frames(count)
+            if numbers and max(numbers) >= count:
+                raise _misplaced(place, start, min(numbers - set(range(start, count))))
+    if count != plan.frame_count:
+        raise VerificationError(f"expected {plan.frame_count} frames, but the segments hold {count}")
+
+
+def _open_segment(segment: Path, place: int, codec: str) -> InputContainer:
+    try:
+        return av.open(url(segment), "r", segment_file.format_for(codec))
+    except (av.InvalidDataError, av.EOFError):
+        raise VerificationError(f"expected frames in segment {place}, but it cannot be read") from None
+
+
+def _misplaced(place: int, start: int, number: int) -> VerificationError:
+    return VerificationError(
+        f"expected segment {place} to run on from frame {start} without a gap, but it holds frame {number}"
+    )
+
+
+def _changed_headers(plan: VideoPlan, before: bytes | None, stream: av.VideoStream) -> bytes:
+    """Another machine's encoder may write other headers, which H.264 and HEVC can take in mid-stream."""
+    headers = stream.codec_context.extradata or b""
+    has_changed = before not in (None, headers)
+    return headers if has_changed and plan.pictures.encoding.codec in ("h264", "hevc") else b""
+
+
+def _with_headers(packet: Packet, headers: bytes) -> Packet:
+    if not headers:
+        return packet
+    whole: Packet = av.Packet(len(headers) + packet.size)
+    whole.update(headers + bytes(packet))
+    whole.stream, whole.is_keyframe = packet.stream, packet.is_keyframe
+    return whole
+
+
+def _write_stills(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    digits = max(6, len(str(plan.frame_count)))
+    for number, packet in packets:
+        (folder / f"frame{number + 1:0{digits}}.png").write_bytes(packet)
+
+
+def _write_video(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, pipe: IO[bytes]) -> None:
+    with segment_file.open_output(f"pipe:{pipe.fileno()}", plan.pictures.encoding.codec) as container:
+        writer, ticks = segment_file.Writer(container), plan.timing.ticks
+        for number, packet in packets:
+            if not writer.count:
+                stream = container.add_stream_from_template(packet.stream, opaque=True)
+                stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
+            packet.time_base = _TICK
+            writer.write(packet, ticks[number], ticks[number + 1] - ticks[number])

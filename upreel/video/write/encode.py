@@ -1,0 +1,111 @@
+"""Restored frames into a segment's file. Its timestamps are only frame numbers; the join sets real ones."""
+
+import io
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+from av.container import OutputContainer
+
+from upreel.errors import OptionError
+from upreel.frames import Frame, FrameFormat, Size
+from upreel.plan.picture import Encoding, Light, Pictures
+from upreel.plan.video import VideoPlan
+from upreel.video.pixels import MATRIX_CODES, black, blank_frame, planes_of, range_code
+from upreel.video.read.source import url
+from upreel.video.write import segment_file
+
+# SVT-AV1 writes to stderr by itself, and takes no option to stop.
+os.environ.setdefault("SVT_LOG", "0")
+
+
+def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames: Iterable[Frame]) -> None:
+    """Encode frames in the plan's `picture_format`, adding any bars."""
+    format, rate = plan.pictures.output_format, segment_file.nominal_rate(plan.timing.rate)
+    with segment_file.open_output(url(destination), plan.pictures.encoding.codec) as container:
+        stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.light, rate)
+        if not plan.timing.is_even_at_the_ends:
+            # Reordered frames take on each other's durations, which would make the file's length wrong.
+            stream.codec_context.max_b_frames = 0
+        _open(stream)
+        writer = segment_file.Writer(container)
+        pictures = (_framed(planes, number, plan.pictures) for number, planes in enumerate(frames))
+        for picture in chain(pictures, [None]):
+            for packet in stream.encode(picture):
+                writer.write(packet, start_frame + (packet.pts or 0), duration=1)
+
+
+def check_encoder(encoding: Encoding, format: FrameFormat, light: Light) -> None:
+    """Refuse now what the encoder would refuse once a model has run."""
+    with segment_file.open_output(io.BytesIO(), encoding.codec) as container:
+        try:
+            _open(_add_stream(container, encoding, format, light, Fraction(25)))
+        except (av.FFmpegError, ValueError):
+            raise OptionError(_refusal(encoding, format.size)) from None
+
+
+def _refusal(encoding: Encoding, size: Size) -> str:
+    if encoding.encoder.endswith("_nvenc"):
+        return (
+            f"codec {encoding.encoder}: it needs an NVIDIA GPU and driver that can encode {size}, "
+            f"and found none; try --codec {encoding.codec}"
+        )
+    settings = ", ".join(f"{key} {value}" for key, value in encoding.options.items() if "params" not in key)
+    return (
+        f"codec {encoding.encoder}: it will not encode {size} {encoding.pixel_format} here with {settings}; "
+        "try another --codec, --encoder-preset or size"
+    )
+
+
+def _add_stream(
+    container: OutputContainer, encoding: Encoding, format: FrameFormat, light: Light, rate: Fraction
+) -> av.VideoStream:
+    settings = encoding.options | {"chroma_sample_location": format.siting}
+    stream = container.add_stream(encoding.encoder, rate, settings, time_base=1 / rate)
+    assert isinstance(stream, av.VideoStream)
+    codec = stream.codec_context
+    codec.width, codec.height = format.size
+    codec.pix_fmt, codec.sample_aspect_ratio = encoding.pixel_format, Fraction(1)
+    codec.colorspace, codec.color_range = MATRIX_CODES[format.matrix], range_code(format)
+    codec.color_primaries, codec.color_trc = light.primaries, light.transfer
+    codec.thread_type = "AUTO"
+    return stream
+
+
+def _open(stream: av.VideoStream) -> None:
+    """Run by root, SVT-AV1 makes its threads and its caller real-time, which starves the whole machine."""
+    if sys.platform != "linux":
+        return stream.codec_context.open()
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        return stream.codec_context.open()
+    finally:
+        for thread in (int(task.name) for task in Path("/proc/self/task").iterdir()):
+            with suppress(OSError):  # It may have ended.
+                if os.sched_getscheduler(thread) == os.SCHED_FIFO:
+                    os.sched_setscheduler(thread, policy, priority)
+
+
+def _framed(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
+    """The picture in the middle of a frame, with black around it if it is smaller."""
+    format = pictures.output_format
+    frame = blank_frame(format)
+    frame.pts, frame.color_primaries, frame.color_trc = (
+        number,
+        pictures.light.primaries,
+        pictures.light.transfer,
+    )
+    across, down = format.chroma_step
+    rows, columns = planes[0].shape
+    left, top = (format.size.width - columns) // (2 * across), (format.size.height - rows) // (2 * down)
+    corners = [(top * down, left * across), (top, left), (top, left)]
+    for target, plane, level, (y, x) in zip(planes_of(frame), planes, black(format), corners, strict=True):
+        if target.shape != plane.shape:
+            target.fill(level)
+        target[y : y + plane.shape[0], x : x + plane.shape[1]] = plane
+    return frame

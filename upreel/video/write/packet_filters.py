@@ -1,0 +1,64 @@
+"""FFmpeg's bitstream filters, set to retime and cut streams that are copied.
+
+By the time that they run, zero is the start of the output.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from upreel.plan.streams import Track
+from upreel.plan.timeline import TICKS_PER_SECOND, Timing
+
+# Sound before the start is hidden by the source, but a decoder needs a little of it to warm up.
+_WARM_UP_SECONDS = 0.05
+
+
+def seconds(ticks: int) -> str:
+    return f"{ticks / TICKS_PER_SECOND:.6f}"
+
+
+def video_filter(timing: Timing) -> str:
+    """The pipe carries no durations, and those that FFmpeg guesses must not outlast the video."""
+    last, end = timing.ticks[-2], timing.ticks[-1]
+    duration = f"if(gte(PTS,{last}),{end - last},min(DURATION,{end}-PTS))"
+    return _filter("setts", pts="PTS", dts="DTS", duration=duration)
+
+
+def track_filters(track: Track, timing: Timing) -> str:
+    filters = []
+    if track.splices:
+        shifts = {0: "0"} | {packet: f"({seconds(ticks)})" for packet, ticks in track.splices}
+        filters.append(_filter("setts", ts=f"TS+{_by_packet('N', shifts)}/TB"))
+    filters.append(_filter("noise", amount="0", drop="+".join(_reasons_to_drop(track, timing))))
+    if track.kind == "subtitle":  # A line that is on screen at either end is cut to fit.
+        end = f"min(PTS+DURATION,{seconds(timing.ticks[-1])}/TB)" if timing.excerpt else "PTS+DURATION"
+        filters.append(_filter("setts", ts="max(PTS,0)", duration=f"max({end}-max(PTS,0),0)"))
+    return ",".join(filters)
+
+
+def _reasons_to_drop(track: Track, timing: Timing) -> Iterator[str]:
+    if track.kind == "audio":
+        too_early = "lt(pts*tb,-0.001)" if timing.excerpt else f"lt((pts+d)*tb,{-_WARM_UP_SECONDS})"
+        yield f"{too_early}*not(eq(pts,nopts))"
+    else:
+        yield "lt(pts,0)*lte(pts+d,0)"
+        if timing.excerpt:
+            yield f"gte(pts*tb,{seconds(timing.ticks[-1])})"
+    if broken := track.broken_packets:  # One of them would stop the muxer.
+        whole = dict.fromkeys([0, *(packet + 1 for packet in broken)], "0")
+        yield _by_packet("n", whole | dict.fromkeys(broken, "1"))
+
+
+def _by_packet(counter: str, values: Mapping[int, str]) -> str:
+    """An expression that takes each value from its packet on. It halves them, as FFmpeg limits nesting."""
+
+    def among(starts: list[int]) -> str:
+        middle = len(starts) // 2
+        if not middle:
+            return values[starts[0]]
+        return f"if(lt({counter},{starts[middle]}),{among(starts[:middle])},{among(starts[middle:])})"
+
+    return among(sorted(values))
+
+
+def _filter(name: str, **expressions: str) -> str:
+    return f"{name}='{':'.join(f'{key}={value}' for key, value in expressions.items())}'"

@@ -1,0 +1,104 @@
+"""The source's tags and cover art, as the muxer must be told of them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from av.container import InputContainer
+from av.stream import Stream
+
+from upreel.plan.streams import COVER_TYPES, Track
+from upreel.plan.video import VideoPlan
+from upreel.video.read.source import open_file, read_packets
+from upreel.video.write.timecode import later_timecode
+
+# They describe the old file or the old stream, and would be false of the new.
+_STALE = re.compile(
+    r"major_brand|minor_version|compatible_brands|encoder|vendor_id|handler_name|rotate|alpha_mode|"
+    r"(duration|bps|number_of_frames|number_of_bytes|_statistics_\w+)(-\w+)?|upreel_\w+",
+    re.IGNORECASE,
+)
+# They may tell where a video was made, or on what.
+_PRIVATE = re.compile(
+    r"location|gps|xyz|latitude|longitude|altitude|make|model|manufacturer|device|camera|lens|serial|"
+    r"firmware|software|android|samsung|xiaomi|com\.apple\.|^xmp$",
+    re.IGNORECASE,
+)
+# FFmpeg copies the rest itself. A command line holds only so much.
+_LONGEST_TAG = 8000
+
+
+class Cover(NamedTuple):
+    """Cover art as a file, which is how Matroska takes it."""
+
+    file: Path
+    name: str
+    mime_type: str
+
+
+@dataclass(frozen=True)
+class Extras:
+    """An empty tag removes the source's."""
+
+    tags: dict[str, str]
+    video_tags: dict[str, str] = field(default_factory=dict)
+    track_tags: dict[int, dict[str, str]] = field(default_factory=dict)
+    covers: list[Cover] = field(default_factory=list)
+
+
+def gather_extras(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Extras:
+    if plan.reading.demuxer is None:
+        return Extras(dict(own_tags))
+    with open_file(source) as container:
+        video_tags = container.streams[plan.reading.stream].metadata
+        return Extras(
+            tags=_sifted(container.metadata, plan) | _timecode(container, plan) | dict(own_tags),
+            video_tags=_sifted(video_tags, plan) | {"timecode": ""},
+            track_tags={
+                track.stream: _removals(container.streams[track.stream], track, plan) for track in plan.tracks
+            },
+            covers=_write_covers(container, plan, scratch) if plan.container == "mkv" else [],
+        )
+
+
+def _sifted(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
+    sifted = {
+        key: "" if _STALE.fullmatch(key) or _must_strip(key, plan) else value for key, value in tags.items()
+    }
+    return {key: value for key, value in sifted.items() if len(value) <= _LONGEST_TAG}
+
+
+def _must_strip(key: str, plan: VideoPlan) -> bool:
+    return plan.strip_metadata and bool(_PRIVATE.search(key))
+
+
+def _removals(stream: Stream, track: Track, plan: VideoPlan) -> dict[str, str]:
+    """A track that is copied whole keeps even its statistics."""
+    changed = track.encoder or plan.timing.excerpt
+    return {
+        key: "" for key in stream.metadata if _must_strip(key, plan) or (changed and _STALE.fullmatch(key))
+    }
+
+
+def _timecode(container: InputContainer, plan: VideoPlan) -> dict[str, str]:
+    timing = plan.timing
+    for tags in (container.metadata, *(stream.metadata for stream in container.streams)):
+        if timecode := tags.get("timecode") or tags.get("TIMECODE"):
+            return {
+                "timecode": later_timecode(timecode, timing.skipped_seconds, timing.source_rate, timing.rate)
+            }
+    return {}
+
+
+def _write_covers(container: InputContainer, plan: VideoPlan, folder: Path) -> list[Cover]:
+    covers: list[Cover] = []
+    for track in plan.tracks:
+        if track.kind == "cover":
+            stream, kind = container.streams[track.stream], COVER_TYPES[track.codec]
+            file = folder / str(track.stream)
+            file.write_bytes(next(read_packets(container, stream)))
+            usual_name = f"cover{len(covers) or ''}.{kind.replace('jpeg', 'jpg')}"
+            covers.append(Cover(file, stream.metadata.get("filename", usual_name), f"image/{kind}"))
+    return covers

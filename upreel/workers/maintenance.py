@@ -1,0 +1,89 @@
+"""What a worker's main process does for the fleet, beside taking messages.
+
+These are plain threads, since Celery's own timer stops while Redis is down. There are two, so that a long
+resend or a silent Redis cannot hold up the worker's sign of life or the expiry of leases.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from upreel.errors import UnreachableError
+from upreel.jobs.cache import Cache
+from upreel.jobs.reconcile import Contact, resend_lost
+from upreel.jobs.retry import patiently
+from upreel.storage.fleet import Fleet
+from upreel.workers.broker import Broker
+from upreel.workers.task import Post
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(
+        self,
+        fleet: Fleet,
+        broker: Broker,
+        post: Post,
+        is_draining: Callable[[], bool],
+        drain: Callable[[], None],
+    ) -> None:
+        self._fleet = fleet
+        self._broker = broker
+        self._post = post
+        self._is_draining = is_draining
+        self._drain = drain
+        self._contact = Contact(fleet.settings.lease_seconds)
+        self._over = threading.Event()
+
+    def __enter__(self) -> Self:
+        settings = self._fleet.settings
+        with suppress(UnreachableError):
+            self._broker.announce(self._post.name)
+        patiently(self._fleet.roster.check_in, self._post.name, self._post.device)
+        for chore, seconds in (
+            (self._pulse, settings.heartbeat_seconds),
+            (self._mend, settings.reconcile_seconds),
+        ):
+            threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        with suppress(UnreachableError):
+            self._fleet.roster.check_out(self._post.name)
+        with suppress(UnreachableError):
+            self._broker.withdraw(self._post.name)
+
+    def _pulse(self) -> None:
+        if self._fleet.roster.check_in(self._post.name, self._post.device):
+            self._drain()
+        elif self._is_draining():
+            self._fleet.roster.drain(self._post.name)
+        self._contact.note_write()
+        if self._contact.is_unbroken() and (tickets := self._fleet.backlog.expire_leases()):
+            log.warning("took back %d steps whose workers fell silent", len(tickets))
+            self._broker.send(tickets)
+
+    def _mend(self) -> None:
+        self._broker.announce(self._post.name)
+        self._broker.send(self._fleet.backlog.wake_postponed())
+        if resent := resend_lost(self._fleet, self._broker):
+            log.warning("resent %d steps whose messages were lost", resent)
+        Cache(self._fleet).clean()
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        was_in_reach = True
+        while not self._over.is_set():
+            try:
+                chore()
+                was_in_reach = True
+            except UnreachableError as error:
+                if was_in_reach:
+                    log.warning("%s; waiting for it", error)
+                was_in_reach = False
+            except Exception:
+                log.exception("upkeep failed, and will be tried again")
+            self._over.wait(seconds)

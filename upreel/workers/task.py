@@ -1,0 +1,139 @@
+"""The process that does a worker's steps. When it crashes, Celery starts another."""
+
+import logging
+import os
+import signal
+import time
+from dataclasses import dataclass
+from typing import Any, ClassVar, NoReturn
+
+import billiard.pool
+from celery import current_app, shared_task, signals
+
+from upreel.errors import UpreelError
+from upreel.jobs.retry import patiently
+from upreel.jobs.run.runner import Outcome, StepRunner
+from upreel.pipeline.pipeline import Workbench
+from upreel.settings import Settings
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.claims import Claim, PausedError
+from upreel.storage.sql.values import Lane, Queue, Ticket
+from upreel.workers.broker import TASK, Broker
+from upreel.workers.logs import logging_for, start_logging
+
+log = logging.getLogger(__name__)
+
+_SELF_TEST_TRIES = 3
+_PINNED_GPU = "cuda:0"
+"""A GPU worker is shown its own card only, so torch calls that the first."""
+
+
+@dataclass(frozen=True)
+class Post:
+    """What a worker is, as its main process tells the process that works."""
+
+    name: str
+    device: str
+    gpu_memory_gb: float | None
+    settings: Settings
+
+
+class StepProcess:
+    current: ClassVar["StepProcess"]
+
+    def __init__(self, post: Post) -> None:
+        self._post = post
+        self._fleet = patiently(Fleet, post.settings)
+        self._fleet.require_store()
+        self._broker = Broker(self._fleet)
+        self._workbench = Workbench(
+            _PINNED_GPU if post.device.startswith("cuda") else post.device, post.gpu_memory_gb
+        )
+        self._runner = StepRunner(self._fleet, self._workbench, self._broker.send, self._end)
+        logging.getLogger("upreel.models.downloads").addFilter(self._note_download)
+
+    def prepare(self) -> None:
+        """Release what the process before this one died holding, and prove that this one can work."""
+        roster, name = self._fleet.roster, self._post.name
+        self._broker.send(patiently(self._fleet.backlog.take_back_from, name))
+        if patiently(roster.begin_self_test, name) >= _SELF_TEST_TRIES:
+            patiently(roster.drain, name, "its self-test crashes; try `upreel doctor`")
+            return
+        try:
+            self._workbench.self_test()
+        except Exception as error:
+            cause = str(error).replace(_PINNED_GPU, self._post.device)
+            patiently(roster.drain, name, f"its self-test failed: {cause}")
+            return
+        patiently(roster.pass_self_test, name)
+        log.info("ready on %s", self._post.device)
+
+    def take(self, ticket: Ticket) -> None:
+        if claim := self._claim(ticket):
+            with logging_for(claim.step):
+                self._run(claim)
+
+    def _claim(self, ticket: Ticket) -> Claim | None:
+        """Holds the ticket while the queue is paused or the database down, so that no more are used up."""
+        post = self._post
+        while not patiently(self._fleet.roster.is_draining, post.name):
+            try:
+                return patiently(
+                    self._fleet.claims.claim, ticket.step_id, ticket.sent_at, post.name, post.device
+                )
+            except PausedError:
+                time.sleep(min(post.settings.heartbeat_seconds, 1))
+        os.kill(os.getppid(), signal.SIGUSR1)
+        self._broker.send([ticket])
+        return None
+
+    def _run(self, claim: Claim) -> None:
+        log.info("started on %s", claim.job.source)
+        began = time.monotonic()
+        if self._post.device == "cpu" and claim.step.kind == "segment":
+            self._workbench.share_cores(patiently(self._fleet.roster.count_cpu_workers_here))
+        outcome = self._runner.run(claim)
+        if outcome.result == "crashed":
+            # A device can stay broken for the life of a process. A new one has to pass the self-test.
+            self._end(outcome)
+        elif outcome.error:
+            level = logging.ERROR if outcome.result == "failed" else logging.WARNING
+            log.log(level, "%s: %s", outcome.result, outcome.error)
+        else:
+            log.info("done in %.2f s", time.monotonic() - began)
+
+    def _end(self, outcome: Outcome) -> NoReturn:
+        traceback = None if isinstance(outcome.error, UpreelError) else outcome.error
+        log.error("%s: %s; starting a new process", outcome.result, outcome.error, exc_info=traceback)
+        os._exit(1)
+
+    def _note_download(self, _: logging.LogRecord) -> bool:
+        """A model's first download can outlast the stall check, and makes no frames."""
+        if self._runner.lease:
+            self._runner.lease.note_progress()
+        return True
+
+
+@signals.worker_process_init.connect
+def start_process(**_: Any) -> None:
+    post: Post = current_app.conf.upreel_post
+    start_logging(post.name)
+    # A message that arrives as the worker stops has a result that nobody reads. Do not wait 30 s for that.
+    billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 1
+    StepProcess.current = StepProcess(post)
+    StepProcess.current.prepare()
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**_: Any) -> None:
+    """That this has a receiver stops Celery from setting up its own."""
+
+
+@shared_task(name=TASK)
+def run_step(step_id: int, sent_at: float, queue: Queue, rank: int) -> None:
+    try:
+        StepProcess.current.take(Ticket(step_id, sent_at, Lane(queue, rank)))
+    except Exception:
+        # Whatever was claimed is taken back by the next process.
+        log.exception("crashed outside a step; starting a new process")
+        os._exit(1)
