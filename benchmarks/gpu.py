@@ -29,7 +29,7 @@ from upreel.engines.checkpoints import read_tensors
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.flashvsr.network.dit import Kernels
 from upreel.engines.lite.engine import LiteEngine
-from upreel.engines.protocol import Engine, Placement
+from upreel.engines.protocol import Engine, TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Box
 from upreel.imaging.rng import seeded_noise
@@ -53,7 +53,7 @@ class Run(NamedTuple):
         clip = torch.rand(CLIP_FRAMES, 3, self.source.height, self.source.width, device=device)
         picture = self.source if engine.traits.scales else self.output
         scale = self.output.width // picture.width
-        stream = engine.open(Placement(0, Box(0, 0, *picture), picture, scale, seeded_noise(0, device)))
+        stream = engine.open(TileContext(0, Box(0, 0, *picture), picture, scale, seeded_noise(0, device)))
         for _ in range(count):
             pictures = engine.prepare(clip, self.output)
             yield self._finish(stream.push(pictures), pictures)

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from upreel.engines.flashvsr.loading import load
 from upreel.engines.flashvsr.network.windows import WINDOW_PIXELS, key_windows_per_query
-from upreel.engines.protocol import Placement
+from upreel.engines.protocol import TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Box
 from upreel.stages.upscale.color_fix import fix_colors
@@ -52,7 +52,7 @@ class Vector:
         noise = self.tensors["noise"].float().to(device)
         whole = Box(0, 0, *self.size)
         stream = engine.open(
-            Placement(0, whole, self.size, 1, lambda frame, _, box: box.of(noise[:, frame // 4]))
+            TileContext(0, whole, self.size, 1, lambda frame, _, box: box.of(noise[:, frame // 4]))
         )
         clips = (self.tensors["frames"].permute(0, 3, 1, 2) / 255).to(device).split(CLIP_FRAMES)
         upscaled = [engine.prepare(clip, self.size) for clip in clips]

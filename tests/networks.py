@@ -5,7 +5,7 @@ from safetensors.torch import save_file
 from spandrel.architectures import ESRGAN, PLKSR, SPAN, Compact, DnCNN, SwinIR
 
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import Placement
+from upreel.engines.protocol import TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 
@@ -48,6 +48,6 @@ def placed(model, model_options=None, loras=()):
 def restored(engine, clip):
     size = Size(clip.shape[3], clip.shape[2])
     scale = engine.traits.scales[0] if engine.traits.scales else 1
-    stream = engine.open(Placement(0, Box(0, 0, *size), size, scale, noise=None))
+    stream = engine.open(TileContext(0, Box(0, 0, *size), size, scale, noise=None))
     with torch.inference_mode():
         return torch.cat([stream.push(clip), stream.flush()])

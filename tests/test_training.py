@@ -120,7 +120,7 @@ def test_training_scores_the_very_luma_that_the_engine_gives(checkpoint, run_fol
     engine = load_engine("lite").engine
     network, scene = engine.networks()["x2"], pool.read(min((run_folder / "training").iterdir()))
     batch = Examples.load(run_folder / "training", network.shape.depth).whole(3, CPU)
-    in_training = unfold(network.correct(batch.evidence).detail - batch.perfect.detail, 4)[0, 0]
+    in_training = unfold(network.correct(batch.features).detail - batch.perfect.detail, 4)[0, 0]
     error = run_tiled(engine, scene.damaged)[scene.numbers[3]] - scene.truth[3]
     torch.testing.assert_close(in_training, torch.einsum("c,chw->hw", TO_YCBCR[0], error), atol=2e-3, rtol=0)
 

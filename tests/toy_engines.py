@@ -26,31 +26,31 @@ class Stateless(Engine):
     """Applies a function to each clip, and counts the frames that it was given."""
 
     def __init__(self, restore=doubled, **traits):
-        self.traits = Traits(**{"name": "toy", "scales": (2,), "reach": 0} | traits)
+        self.traits = Traits(**{"name": "toy", "scales": (2,), "halo": 0} | traits)
         self.restore = restore
         self.frames_seen = 0
 
     def memory(self, tile, scale):
         return Memory(0, tile.pixels * 100)
 
-    def open(self, placement):
+    def open(self, context):
         def counted(clip):
             self.frames_seen += len(clip)
             return self.restore(clip)
 
-        return FrameByFrame(counted, placement)
+        return FrameByFrame(counted, context)
 
 
 class Smear(Engine):
     """Averages each frame with the two before and the `delay` after, and each pixel with its neighbours."""
 
-    def __init__(self, delay=0, reach=1):
-        self.traits = Traits("smear", scales=(2,), reach=reach, lead_in=2, delay=delay, overlap=8)
+    def __init__(self, delay=0, halo=1):
+        self.traits = Traits("smear", scales=(2,), halo=halo, lead_in=2, delay=delay, overlap=8)
 
     def memory(self, tile, scale):
         return Memory(tile.pixels * 10_000, tile.pixels * 100)
 
-    def open(self, placement):
+    def open(self, context):
         return _SmearStream(self.traits.delay)
 
 
@@ -85,9 +85,9 @@ def footage(frames, size, seed=0):
 def run_tiled(engine, frames, *, side=10_000, in_turn=False, first_frame=0, scale=2):
     """The unrounded result for one shot."""
     source = Size(frames.shape[3], frames.shape[2])
-    (stage,) = Chain([engine], [""]).stages(source, source.times(scale))
-    layout = Layout.cut(stage.picture, side, engine.traits)
-    tiler = Tiler(stage, layout, in_turn, seeded_noise(0, engine.device), lambda frames: None)
+    (engine_pass,) = Chain([engine], [""]).passes(source, source.times(scale))
+    layout = Layout.cut(engine_pass.picture, side, engine.traits)
+    tiler = Tiler(engine_pass, layout, in_turn, seeded_noise(0, engine.device), lambda frames: None)
     return torch.cat(list(tiler.run(frames.split(4), first_frame)))
 
 

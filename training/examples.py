@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from training import pool
-from upreel.engines.lite.features import TO_YCBCR, Evidence, Past, fold, observe, recolor, remember
+from upreel.engines.lite.features import TO_YCBCR, Features, Past, fold, observe, recolor, remember
 from upreel.engines.lite.network import Correction
 from upreel.frames import Size
 from upreel.imaging.resample import resize
@@ -17,7 +17,7 @@ _CELLS = pool.SIDE // 2
 
 
 class Batch(NamedTuple):
-    evidence: Evidence
+    features: Features
     perfect: Correction
     plain_error: Tensor
     """The plain enlargement's mean squared error in luma, over the whole frame that each example is from."""
@@ -40,8 +40,8 @@ class Examples:
         labels: list[tuple[str, str]] = []
         for file in files:
             scene = pool.read(file)
-            evidence, perfect, plain_error = _examples(scene, depth)
-            made = [*evidence, *perfect]
+            features, perfect, plain_error = _examples(scene, depth)
+            made = [*features, *perfect]
             parts = parts or [
                 torch.empty(len(files) * len(part), *part.shape[1:], dtype=torch.half) for part in made
             ]
@@ -71,8 +71,8 @@ class Examples:
             ]
             return torch.stack(cut).to(device).float()
 
-        *evidence, detail, chroma = map(patches, self.parts)
-        return Batch(Evidence(*evidence), Correction(detail, chroma), self.plain_error[numbers].to(device))
+        *features, detail, chroma = map(patches, self.parts)
+        return Batch(Features(*features), Correction(detail, chroma), self.plain_error[numbers].to(device))
 
 
 def _examples(scene: pool.Scene, depth: int) -> Batch:
@@ -86,5 +86,5 @@ def _examples(scene: pool.Scene, depth: int) -> Batch:
     scale = truth.shape[3] // pool.SIDE
     luma = truth[:, :1] - resize(damaged[:, :1], Size(pool.SIDE, pool.SIDE).times(scale))
     chroma = resize(truth[:, 1:], Size(pool.SIDE, pool.SIDE)) - damaged[:, 1:]
-    evidence = Evidence(*map(torch.cat, zip(*observed, strict=True)))
-    return Batch(evidence, Correction(fold(luma, 2 * scale), fold(chroma)), luma.square().mean((1, 2, 3)))
+    features = Features(*map(torch.cat, zip(*observed, strict=True)))
+    return Batch(features, Correction(fold(luma, 2 * scale), fold(chroma)), luma.square().mean((1, 2, 3)))

@@ -40,7 +40,7 @@ class Run:
         """Take one step, `progress` (0 to 1) of the way through the run."""
         batch = examples.draw(self._generator, _PATCHES_PER_STEP, _PATCH_CELLS, self._device)
         self._optimiser.zero_grad()
-        _loss(self.network.correct(batch.evidence), batch).backward()
+        _loss(self.network.correct(batch.features), batch).backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
         self.step += 1
         share = min(self.step / _WARM_UP_STEPS, 1, (1 - progress) / _DECAYING_SHARE)
@@ -53,7 +53,7 @@ class Run:
         for number, (content, damage) in enumerate(examples.labels):
             batch = examples.whole(number, self._device)
             before = map(_mean_square, batch.perfect)
-            after = _errors(self.network.correct(batch.evidence), batch)
+            after = _errors(self.network.correct(batch.features), batch)
             luma, chroma = (_gain_db(*pair) for pair in zip(before, after, strict=True))
             gains["luma"].append(luma)
             gains["chroma"].append(chroma)

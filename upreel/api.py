@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from upreel.errors import JobError, OptionError, UpreelError
-from upreel.jobs.intake.decide import Decision, carry_out, decide
+from upreel.jobs.intake.decide import Decision, decide, record_jobs
 from upreel.jobs.intake.naming import Destination
-from upreel.jobs.intake.request import Order
+from upreel.jobs.intake.request import Request
 from upreel.jobs.run import local
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.presets import resolve_options
 from upreel.service.waiting import as_ended
 from upreel.storage.fleet import Fleet, open_fleet, open_local
 from upreel.storage.sql import values
 from upreel.workers.broker import connect
 
-Place = str | os.PathLike[str]
+PathOrUrl = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ class Job:
 
 
 def restore(
-    source: Place,
-    output: Place | None = None,
+    source: PathOrUrl,
+    output: PathOrUrl | None = None,
     *,
     overwrite: bool = False,
     device: str = "auto",
@@ -106,10 +106,10 @@ def restore(
     Options are the command's flags, such as `scale=4`, `preset="dvd"` or `encoder_preset="slow"`.
     Raises UpreelError, whose message names the cause. An error in `on_progress` stops the job, resumably.
     """
-    fleet, workbench = open_local(), Workbench(device, gpu_memory)
-    order = Order.checked(_destination(output), resolve_options(options), local=True, overwrite=overwrite)
-    workbench.check_device()
-    job = _recorded(fleet, _decided(fleet, source, order))
+    fleet, pipeline = open_local(), Pipeline(device, gpu_memory)
+    request = Request.checked(_destination(output), resolve_options(options), local=True, overwrite=overwrite)
+    pipeline.check_device()
+    job = _recorded(fleet, _decided(fleet, source, request))
 
     def report(now: local.Progress) -> None:
         done = {"plan": 0, "segment": now.frames_done, "assemble": now.frames_total or 0}[now.stage]
@@ -120,7 +120,7 @@ def restore(
             raise _CallerStopped(error) from None
 
     try:
-        return _output_of(local.run_local(fleet, job.id, workbench, report) if job.live else job)
+        return _output_of(local.run_local(fleet, job.id, pipeline, report) if job.live else job)
     except _CallerStopped as stop:
         raise stop.args[0] from None
 
@@ -130,8 +130,8 @@ class _CallerStopped(KeyboardInterrupt):
 
 
 def submit(
-    source: Place,
-    output: Place | None = None,
+    source: PathOrUrl,
+    output: PathOrUrl | None = None,
     *,
     overwrite: bool = False,
     priority: values.Priority = "normal",
@@ -141,22 +141,22 @@ def submit(
     if priority not in get_args(values.Priority):
         raise OptionError(f"priority {priority!r}: choose urgent, normal or background")
     fleet = open_fleet()
-    order = Order.checked(
+    request = Request.checked(
         _destination(output), resolve_options(options), local=False, overwrite=overwrite, priority=priority
     )
-    decision = _decided(fleet, source, order)
+    decision = _decided(fleet, source, request)
     broker = connect(fleet)
     job = _recorded(fleet, decision)
     broker.send_jobs([job.id])
     return Job(job.id)
 
 
-def _destination(output: Place | None) -> Destination:
+def _destination(output: PathOrUrl | None) -> Destination:
     return Destination.parse(None if output is None else os.fspath(output))
 
 
-def _decided(fleet: Fleet, source: Place, order: Order) -> Decision:
-    outcomes = list(decide(fleet, [os.fspath(source)], order))
+def _decided(fleet: Fleet, source: PathOrUrl, request: Request) -> Decision:
+    outcomes = list(decide(fleet, [os.fspath(source)], request))
     if len(outcomes) != 1:
         raise OptionError(f"{source}: holds {len(outcomes)} new videos; give them one at a time")
     if isinstance(outcomes[0], UpreelError):
@@ -165,7 +165,7 @@ def _decided(fleet: Fleet, source: Place, order: Order) -> Decision:
 
 
 def _recorded(fleet: Fleet, decision: Decision) -> values.Job:
-    (outcome,) = carry_out(fleet, [decision])
+    (outcome,) = record_jobs(fleet, [decision])
     if isinstance(outcome, UpreelError):
         raise outcome
     return outcome

@@ -8,7 +8,7 @@ OnFrames = Callable[[int], None]
 
 
 @dataclass(frozen=True)
-class SegmentWatch:
+class SegmentCallbacks:
     """How a running segment reports, and agrees with the job's other segments."""
 
     on_frames: OnFrames = lambda done: None

@@ -26,7 +26,11 @@ LONGEST_SIDE = 16384
 
 
 class Value(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    """A frozen value that is stored as JSON. A renamed field keeps its stored key as an alias."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
+    )
 
 
 class Lora(Value):

@@ -11,7 +11,7 @@ from tests.commands import QUICK, files_in, refusal, upreel, upreel_json
 from tests.needs import lacking
 from tests.videos import make_video, picture, read_planes, write_video
 from upreel.options import Options
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.service.preview.moments import choose_moments
 
 HOSTILE = "<!--<script><img src=x onerror=alert(1)> [red] \x1b[2J $(id) 'a'"
@@ -74,7 +74,7 @@ def test_moments_come_from_different_shots_and_are_never_black(tmp_path):
     black = np.full_like(picture(0), 16)
     pictures = [black] * 60 + [picture(number, shot=number // 20) for number in range(60)]
     source = write_video(tmp_path / "in.mkv", pictures)
-    plan = Workbench().plan(source, Options(model="nearest", container="mkv"), lambda frames: None)
+    plan = Pipeline().plan(source, Options(model="nearest", container="mkv"), lambda frames: None)
     shots = [{frame // 20 for frame in moment.frames} for moment in choose_moments(source, plan)]
     assert shots == [{3}, {4}, {5}]
 

@@ -8,7 +8,7 @@ from spandrel.architectures.Compact import Compact
 from tests.tiny_flashvsr import write_tiny_flashvsr
 from tests.toy_engines import footage, run_tiled
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import Placement
+from upreel.engines.protocol import TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 from upreel.imaging.rng import seeded_noise
@@ -84,23 +84,25 @@ def test_it_remembers_exactly_if_it_says_so(case):
 
 @torch.inference_mode()
 def test_streams_share_nothing_but_weights(case):
-    (stage,) = Chain([case.engine], [""]).stages(SIZE, SIZE.times(case.scale))
-    placement = Placement(0, Box(0, 0, *stage.picture), stage.picture, stage.scale, seeded_noise(0, "cpu"))
-    frames, one, other = footage(8, SIZE), case.engine.open(placement), case.engine.open(placement)
+    (engine_pass,) = Chain([case.engine], [""]).passes(SIZE, SIZE.times(case.scale))
+    context = TileContext(
+        0, Box(0, 0, *engine_pass.picture), engine_pass.picture, engine_pass.scale, seeded_noise(0, "cpu")
+    )
+    frames, one, other = footage(8, SIZE), case.engine.open(context), case.engine.open(context)
     results = []
-    for clip in case.engine.prepare(frames, stage.picture).split(4):
+    for clip in case.engine.prepare(frames, engine_pass.picture).split(4):
         results.append(one.push(clip))
         other.push(1 - clip)
     torch.testing.assert_close(torch.cat([*results, one.flush()]), case.run(frames), **EXACT)
 
 
 def test_tiles_are_exact_where_the_reach_is_known(case):
-    reach = case.traits.reach
-    frames = footage(7, Size(3 * (reach or 30) + 51, 43))
+    halo = case.traits.halo
+    frames = footage(7, Size(3 * (halo or 30) + 51, 43))
     side = max(frames.shape) // 3
     tiled = case.run(frames, side=side)
     torch.testing.assert_close(case.run(frames, side=side, in_turn=True), tiled, **EXACT)
-    if reach is not None:
+    if halo is not None:
         torch.testing.assert_close(tiled, case.run(frames), **EXACT)
 
 

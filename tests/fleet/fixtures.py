@@ -18,4 +18,4 @@ def yard(home, tmp_path, monkeypatch):
 def run_here(yard, monkeypatch):
     """Runs a local job in the test's own process, with the stand-in's work."""
     stand_in.install(monkeypatch.setattr)
-    return lambda job, *on_progress: run_local(yard.fleet, job.id, stand_in.Workbench(), *on_progress)
+    return lambda job, *on_progress: run_local(yard.fleet, job.id, stand_in.Pipeline(), *on_progress)

@@ -22,7 +22,7 @@ from upreel.pipeline import pipeline
 from upreel.plan.job import Segment
 from upreel.storage.sql.claims import Claims
 from upreel.storage.sql.database import DatabaseDownError
-from upreel.storage.sql.transaction import Change
+from upreel.storage.sql.transaction import JobTransaction
 from upreel.workers.broker import Broker
 
 SEGMENT_FRAMES = 10
@@ -41,7 +41,7 @@ class Plan(BaseModel):
     warnings: list[str] = []
 
 
-class Workbench:
+class Pipeline:
     def __init__(self, device="cpu", gpu_memory_gb=None):
         self.device = device
 
@@ -60,14 +60,14 @@ class Workbench:
             needs_gpu=asked.get("gpu", False),
         )
 
-    def restore(self, source, options, plan, index, destination, watch):
+    def segment(self, source, options, plan, index, destination, callbacks):
         destination.write_text("unfinished")
-        watch.on_thumbnail(b"jpeg")
-        note(f"tile {watch.settle_tile(100 + index, False)}")
-        reach(f"segment {source.stem} {index}", watch.on_frames)
+        callbacks.on_thumbnail(b"jpeg")
+        note(f"tile {callbacks.settle_tile(100 + index, False)}")
+        reach(f"segment {source.stem} {index}", callbacks.on_frames)
         weights = Path(options.model).read_text() if Path(options.model).is_absolute() else ""
         destination.write_text(f"{weights}{index}\n")
-        watch.on_frames(SEGMENT_FRAMES)
+        callbacks.on_frames(SEGMENT_FRAMES)
 
     def assemble(self, source, options, plan, segments, destination, on_frames):
         if options.container == "png":
@@ -79,16 +79,16 @@ class Workbench:
 
 
 def install(patch=setattr):
-    patch(pipeline, "Workbench", Workbench)
+    patch(pipeline, "Pipeline", Pipeline)
     patch(steps, "Plan", Plan)
     watch_commits(patch)
 
 
 def watch_commits(patch=setattr):
-    for name in ("finish_plan", "finish_segment", "stage", "finish_job"):
+    for name in ("finish_plan", "finish_segment", "record_staged_output", "finish_job"):
         patch(Claims, name, _watched(getattr(Claims, name), lambda _, step, *rest: step.id))
     patch(publish, "_rename", _watched(publish._rename, lambda staged, output: output.name))
-    patch(Change, "count_frames", _inside_a_transaction(Change.count_frames))
+    patch(JobTransaction, "count_frames", _inside_a_transaction(JobTransaction.count_frames))
 
 
 def repeat_messages(copies):
@@ -116,9 +116,9 @@ def _watched(function, subject):
 
 
 def _inside_a_transaction(function):
-    def trapped(change):
+    def trapped(transaction):
         _spring("inside a transaction", None)
-        function(change)
+        function(transaction)
 
     return trapped
 

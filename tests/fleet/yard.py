@@ -79,7 +79,7 @@ class Yard:
         source = self.sources / f"{name}.json"
         source.write_text(json.dumps({"segments": segments} | (asks or {})))
         fields = {"output": str(self.outputs / f"{name}.mkv"), "options": Options()} | fields
-        return NewJob(source=str(source), source_facts=paths.facts(str(source)), **fields)
+        return NewJob(source=str(source), source_stat=paths.stat(str(source)), **fields)
 
     def add(self, *arguments, **fields):
         return self.fleet.record.add([self.new_job(*arguments, **fields)])[0]
@@ -130,7 +130,7 @@ class Yard:
         return [getattr(step, field) for step in self.fleet.record.steps(job.id)]
 
     def stored(self, job):
-        return sorted(paths.files_below(self.fleet.store.place(f"jobs/{job.id}")))
+        return sorted(paths.files_below(self.fleet.store.path(f"jobs/{job.id}")))
 
     def assert_done(self, *jobs):
         for job in jobs:

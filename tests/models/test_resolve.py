@@ -9,7 +9,7 @@ from tests.networks import random_weights, save
 from upreel.errors import ModelError, OptionError
 from upreel.models import user_models
 from upreel.models.catalog import ENTRIES, FLASHVSR
-from upreel.models.resolve import Wanted, check_models, weights_identity
+from upreel.models.resolve import ModelFiles, check_models, weights_identity
 from upreel.options import parse_options
 
 LORA = {"a.lora_down.weight": torch.ones(1, 2), "a.lora_up.weight": torch.ones(2, 1)}
@@ -89,7 +89,7 @@ def test_what_is_plainly_wrong_is_refused_before_a_job_exists(tmp_path, given, e
     ],
 )
 def test_flashvsr_needs_one_version_and_one_decoder(model_options, repository, decoder):
-    prompt, *weights = Wanted.of(FLASHVSR, model_options).downloads
+    prompt, *weights = ModelFiles.of(FLASHVSR, model_options).downloads
     assert prompt.name == "posi_prompt.pth"
     assert [download.hub.repository for download in weights] == [f"JunhaoZhuang/{repository}"] * 3
     assert weights[-1].name == decoder

@@ -1,7 +1,7 @@
 import pytest
 
 from upreel.options import Options
-from upreel.storage.files.paths import Facts
+from upreel.storage.files.paths import FileStat
 from upreel.storage.fleet import open_fleet
 from upreel.storage.sql.values import NewJob
 
@@ -17,6 +17,6 @@ def fleet(each_database):
 def new_job(tmp_path):
     def make(name="a", **fields):
         places = {"source": str(tmp_path / f"{name}.avi"), "output": str(tmp_path / f"{name}.mkv")}
-        return NewJob(**{"options": Options(), "source_facts": Facts(1, 2)} | places | fields)
+        return NewJob(**{"options": Options(), "source_stat": FileStat(1, 2)} | places | fields)
 
     return make

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from upreel.errors import OptionError
-from upreel.jobs.reconcile import Contact, resend_lost
+from upreel.jobs.reconcile import DatabaseUptime, resend_lost
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.tables import steps
 from upreel.storage.sql.values import Lane, Ticket
@@ -38,7 +38,7 @@ def test_only_a_step_stamped_well_before_its_lanes_next_message_is_lost(each_dat
 
 def test_leases_are_judged_only_after_a_whole_lease_of_contact():
     times = iter([0, 30, 59, 60, 120, 150, 179, 180])
-    contact = Contact(60, lambda: next(times))
+    contact = DatabaseUptime(60, lambda: next(times))
     verdicts = [contact.note_write() or contact.is_unbroken() for _ in range(7)]
     assert verdicts == [False, False, True, False, False, False, True]
 

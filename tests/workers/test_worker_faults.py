@@ -71,7 +71,7 @@ def test_a_result_lost_while_publishing_is_made_again(yard):
     [
         "before finish_segment",
         pytest.param("segment a 0", marks=slow),
-        pytest.param("before stage", marks=slow),
+        pytest.param("before record_staged_output", marks=slow),
         pytest.param("before _rename", marks=slow),
     ],
 )
@@ -100,10 +100,10 @@ def test_postgresql_ends_the_transaction_of_a_frozen_worker(postgres, yard):
 
 @slow
 def test_an_assembly_frozen_before_its_commit_publishes_nothing_after_a_cancel(yard):
-    yard.trap("before stage", "freeze")
+    yard.trap("before record_staged_output", "freeze")
     job = yard.submit("a")
     yard.worker()
-    sleeper = yard.sprung("before stage")
+    sleeper = yard.sprung("before record_staged_output")
     assert yard.run("cancel", job.id).exit_code == 0
     until(lambda: psutil.Process(sleeper.pid).status() == psutil.STATUS_STOPPED)
     until(lambda: sleeper.signal_all(signal.SIGCONT) or "fenced" in sleeper.log)
@@ -158,7 +158,7 @@ def test_one_worker_outlasts_lost_replies_damaged_segments_and_a_full_disk(yard)
     yard.trap("segment damaged 2", "gate")
     job = yard.submit("damaged", segments=3)
     yard.sprung("segment damaged 2")
-    missing, altered = (Path(yard.fleet.store.place(found.key)) for found in yard.steps(job, "artifact")[1:3])
+    missing, altered = (Path(yard.fleet.store.path(found.key)) for found in yard.steps(job, "artifact")[1:3])
     missing.unlink()
     altered.write_text("7\n")
     yard.lift("segment damaged 2")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from upreel.analysis.measures import Floats
 from upreel.plan.series import Integers
-from upreel.plan.timeline import Cadence, Recipe
+from upreel.plan.timeline import Cadence, FieldSource
 
 Booleans = NDArray[np.bool_]
 Mode = Literal["auto", "off", "field", "ivtc"]
@@ -85,7 +85,7 @@ class Frames:
     fields: Integers
     """Each frame's first field, and then the number of fields."""
     source_frames: Integers
-    recipes: Integers
+    field_sources: Integers
     bottom_first: Booleans
     """For each source frame."""
 
@@ -197,13 +197,13 @@ def _frames(cadence: Cadence, fields: Integers, bottom_first: Booleans) -> Frame
     starts_late = first % 2 == 1
     source_frames = first // 2 + (starts_late & (lengths > 1))
     bottom = bottom_first[source_frames]
-    recipes = np.select(
+    field_sources = np.select(
         [(lengths == 1) & starts_late, lengths == 1, (lengths == 2) & starts_late],
         [
-            np.where(bottom, Recipe.TOP_FIELD_SECOND, Recipe.BOTTOM_FIELD_SECOND),
-            np.where(bottom, Recipe.BOTTOM_FIELD_FIRST, Recipe.TOP_FIELD_FIRST),
-            np.where(bottom, Recipe.BOTTOM_WITH_PREVIOUS_TOP, Recipe.TOP_WITH_PREVIOUS_BOTTOM),
+            np.where(bottom, FieldSource.TOP_FIELD_SECOND, FieldSource.BOTTOM_FIELD_SECOND),
+            np.where(bottom, FieldSource.BOTTOM_FIELD_FIRST, FieldSource.TOP_FIELD_FIRST),
+            np.where(bottom, FieldSource.BOTTOM_WITH_PREVIOUS_TOP, FieldSource.TOP_WITH_PREVIOUS_BOTTOM),
         ],
-        Recipe.WHOLE,
+        FieldSource.WHOLE,
     )
-    return Frames(cadence, fields, source_frames, recipes, bottom_first)
+    return Frames(cadence, fields, source_frames, field_sources, bottom_first)

@@ -12,7 +12,7 @@ from upreel.cli.progress import progress
 from upreel.errors import UpreelError
 
 if TYPE_CHECKING:
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.pipeline.pipeline import Pipeline
     from upreel.storage.fleet import Fleet
     from upreel.storage.sql.values import Job
 
@@ -71,13 +71,13 @@ class Batch:
         raise click.exceptions.Exit(int(self.failures > 0))
 
 
-def run_here(fleet: "Fleet", job: "Job", workbench: "Workbench", *, lines: bool = True) -> "Job":
+def run_here(fleet: "Fleet", job: "Job", pipeline: "Pipeline", *, lines: bool = True) -> "Job":
     """Run a local job to its end, showing its progress."""
     from upreel.jobs.run.local import run_local
 
     with progress(PurePosixPath(job.source).name, lines=lines) as show:
         return run_local(
-            fleet, job.id, workbench, lambda now: show(now.stage, now.frames_done, now.frames_total)
+            fleet, job.id, pipeline, lambda now: show(now.stage, now.frames_done, now.frames_total)
         )
 
 

@@ -11,7 +11,7 @@ from upreel.errors import UpreelError
 
 if TYPE_CHECKING:
     from upreel.jobs.intake.decide import Decision
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.pipeline.pipeline import Pipeline
     from upreel.service.estimate import Estimator
     from upreel.storage.fleet import Fleet
 
@@ -19,11 +19,11 @@ _ESTIMATED = ("width", "height", "frames", "output_bytes", "seconds", "basis")
 
 
 def print_estimates(
-    fleet: "Fleet", decisions: Sequence["Decision"], workbench: "Workbench", batch: Batch, *, as_json: bool
+    fleet: "Fleet", decisions: Sequence["Decision"], pipeline: "Pipeline", batch: Batch, *, as_json: bool
 ) -> None:
     from upreel.service.estimate import Estimator
 
-    estimator, rows = Estimator(workbench), []
+    estimator, rows = Estimator(pipeline), []
     for decision in decisions:
         try:
             rows.append(_facts(fleet, estimator, decision))

@@ -108,8 +108,8 @@ def _left(job: Facts) -> str:
     return duration(job["seconds_left"]) if job["seconds_left"] else ""
 
 
-def _name(place: str) -> str:
-    return PurePosixPath(place).name
+def _name(path: str) -> str:
+    return PurePosixPath(path).name
 
 
 def _note(job: Facts) -> str:

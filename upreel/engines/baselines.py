@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from upreel.engines.protocol import Engine, FrameByFrame, Memory, Placement, Stream, Traits
+from upreel.engines.protocol import Engine, FrameByFrame, Memory, Stream, TileContext, Traits
 from upreel.frames import Size
 from upreel.imaging.resample import Filter, resize
 
@@ -10,7 +10,7 @@ from upreel.imaging.resample import Filter, resize
 class ResizeEngine(Engine):
     def __init__(self, name: Filter) -> None:
         self._filter = name
-        self.traits = Traits(name, scales=(), reach=0, hdr=True)
+        self.traits = Traits(name, scales=(), halo=0, hdr=True)
 
     def prepare(self, clip: Tensor, output: Size) -> Tensor:
         return resize(clip, output, self._filter)
@@ -18,5 +18,5 @@ class ResizeEngine(Engine):
     def memory(self, tile: Size, scale: int) -> Memory:
         return Memory(state=0, working=0)
 
-    def open(self, placement: Placement) -> Stream:
-        return FrameByFrame(lambda clip: clip, placement)
+    def open(self, context: TileContext) -> Stream:
+        return FrameByFrame(lambda clip: clip, context)

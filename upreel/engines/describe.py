@@ -27,7 +27,7 @@ def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, 
         **_stored(loaded.files),
         # Only community networks leave the choice to the user.
         "safe_precisions": getattr(engine, "safe_precisions", ()),
-        "reach": engine.traits.reach,
+        "reach": engine.traits.halo,
         "multiply_adds_per_pixel": engine.traits.multiply_adds,
         "sha256": loaded.sha256,
     }

@@ -85,7 +85,7 @@ def _from_path(path: Path, model_options: Mapping[str, str]) -> Loaded:
 def _published_flashvsr(entry: Entry, model_options: Mapping[str, str]) -> Loaded:
     parse_flashvsr_options(model_options)  # a slip should not cost a download of gigabytes
     resolve.pull(entry, model_options)
-    wanted = resolve.Wanted.of(entry, model_options)
+    wanted = resolve.ModelFiles.of(entry, model_options)
     return _flashvsr(wanted.folder, {**model_options, **wanted.chosen})
 
 

@@ -23,7 +23,7 @@ class Traits:
     name: str
     scales: tuple[int, ...]
     """What its streams can enlarge by, ascending. Empty if `prepare` reaches any size and streams keep it."""
-    reach: int | None = None
+    halo: int | None = None
     """How far away a pixel can affect the output; None if unbounded or unknown: tiles are feathered."""
     lead_in: int = 0
     """Earlier frames to feed before the first that counts. 0 declares that the engine has no memory."""
@@ -57,7 +57,7 @@ class Memory(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Placement:
+class TileContext:
     """Where in the video a stream works."""
 
     first_frame: int
@@ -105,16 +105,16 @@ class Engine(ABC):
         """What one stream over a tile of this size needs."""
 
     @abstractmethod
-    def open(self, placement: Placement) -> Stream:
+    def open(self, context: TileContext) -> Stream:
         """Start a stream with no past. It pads and crops for itself."""
 
 
 class FrameByFrame:
     """The stream of an engine that has no memory."""
 
-    def __init__(self, restore: Callable[[Tensor], Tensor], placement: Placement) -> None:
+    def __init__(self, restore: Callable[[Tensor], Tensor], context: TileContext) -> None:
         self._restore = restore
-        self._size = placement.tile.size.times(placement.scale)
+        self._size = context.tile.size.times(context.scale)
 
     def push(self, clip: Tensor) -> Tensor:
         return self._restore(clip)

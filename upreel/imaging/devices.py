@@ -89,7 +89,7 @@ def _copy_stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
-class Download:
+class HostCopy:
     """Tensors on their way to the host. A CUDA device copies them into pinned memory while it computes on."""
 
     def __init__(self, tensors: Sequence[Tensor]) -> None:

@@ -24,29 +24,29 @@ class Cache:
         self._record = fleet.record
         self._root = home() / "cache" / fleet.id
 
-    def fetch(self, place: str, entry: str, tick: Tick) -> Path:
+    def fetch(self, path: str, entry: str, tick: Tick) -> Path:
         """A local path for the place. However many processes ask, a remote one is downloaded once."""
-        path = self.path_of(place, entry)
-        if not paths.is_url(place):
-            return path
+        local = self.path_of(path, entry)
+        if not paths.is_url(path):
+            return local
         partial = self._root / entry / "partial"
         with self._locked(entry, tick):
-            if not path.exists():
+            if not local.exists():
                 paths.remove(str(partial))
                 try:
-                    paths.copy(place, str(partial / path.name), tick)
+                    paths.copy(path, str(partial / local.name), tick)
                     paths.flush(partial)
-                    path.parent.mkdir(exist_ok=True)
-                    (partial / path.name).rename(path)
+                    local.parent.mkdir(exist_ok=True)
+                    (partial / local.name).rename(local)
                 finally:
                     paths.remove(str(partial))
             (self._root / entry).touch()
-        return path
+        return local
 
-    def path_of(self, place: str, entry: str) -> Path:
-        if not paths.is_url(place):
-            return Path(place)
-        return self._root / entry / "whole" / place.partition("?")[0].rpartition("/")[2]
+    def path_of(self, path: str, entry: str) -> Path:
+        if not paths.is_url(path):
+            return Path(path)
+        return self._root / entry / "whole" / path.partition("?")[0].rpartition("/")[2]
 
     def folder(self, job_id: str) -> Path:
         return self._root / job_id

@@ -39,7 +39,7 @@ def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Collected:
 def discard(fleet: Fleet, job: Job) -> int:
     """Remove the segments and the unpublished result of a job that is not live. Returns their bytes."""
     # Listed first: if the job is retried meanwhile, its new files have other names.
-    folder = fleet.store.place(job_key(job.id))
+    folder = fleet.store.path(job_key(job.id))
     files = paths.files_below(folder)
     last_step = fleet.record.steps(job.id)[-1]
     if not fleet.record.forget_segments(job.id):
@@ -53,7 +53,7 @@ def discard(fleet: Fleet, job: Job) -> int:
 
 
 def _discard_weights(fleet: Fleet, sha256: str, last_job_at: float) -> int:
-    files = paths.files_below(fleet.store.place(weights_folder_key(sha256))).values()
+    files = paths.files_below(fleet.store.path(weights_folder_key(sha256))).values()
     stored_at = max((file.mtime_ms / 1000 for file in files), default=0)
     if stored_at > max(last_job_at, time.time() - _NEW_WEIGHTS_SECONDS):
         return 0  # `submit` stores weights first, so their job may be about to appear.

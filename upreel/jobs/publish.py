@@ -36,7 +36,7 @@ def remove_staging(job: Job, up_to_attempt: int) -> None:
         for attempt in range(1, up_to_attempt + 1):
             if (folder := parent / f".upreel-{job.id}-{attempt}").is_dir():
                 paths.remove(str(folder))
-        if job.output_anchor and str(parent) == job.output_anchor.folder:
+        if job.output_mount and str(parent) == job.output_mount.folder:
             break
 
 
@@ -52,14 +52,14 @@ def check_only_own_stills(output: str) -> None:
 def check_vacant(job: Job) -> None:
     if job.options.container == "png":
         check_only_own_stills(job.output)
-    if not job.overwrite and paths.exists(job.output) and paths.facts(job.output) != job.replaces:
+    if not job.overwrite and paths.exists(job.output) and paths.stat(job.output) != job.replaces:
         output = paths.redact(job.output)
         raise OutputError(f"{output}: appeared or changed during its job; move it, or retry with --overwrite")
 
 
-def holds(place: str, sha256: str | None, tick: Tick) -> bool:
+def holds(path: str, sha256: str | None, tick: Tick) -> bool:
     try:
-        return paths.sha256(place, tick) == sha256
+        return paths.sha256(path, tick) == sha256
     except FileNotFoundError:
         return False
 

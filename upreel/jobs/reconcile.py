@@ -36,7 +36,7 @@ def resend_lost(fleet: Fleet, lanes: Lanes) -> int:
     return resent
 
 
-class Contact:
+class DatabaseUptime:
     """Whether the database has been in reach for a whole lease.
 
     Until it has, a lease that has run out says nothing of its worker, who could not have renewed it.

@@ -14,7 +14,9 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-def patiently(call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+def retry_while_down(
+    call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
     """Repeat a call until the database answers. It may have taken effect, so it must be safe to repeat."""
     tries = count()
     while True:

@@ -27,7 +27,7 @@ def with_staged_weights(job: Job, store: Store, cache: Cache, tick: Tick) -> Opt
         sha256 = job.weights[path]
         if Path(path).name not in _whole_names(store, sha256):
             raise ModelError(f"{path}: is no longer in the store; submit the job again")
-        return str(cache.fetch(store.place(weights_key(sha256, Path(path).name)), sha256, tick))
+        return str(cache.fetch(store.path(weights_key(sha256, Path(path).name)), sha256, tick))
 
     return _with_paths(job.options, local)
 

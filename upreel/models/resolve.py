@@ -71,7 +71,7 @@ def _existing(typed: str) -> Path:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ModelFiles:
     """The downloads that an entry needs under some model options, and the folder where they are kept."""
 
     downloads: list[Download]
@@ -80,7 +80,7 @@ class Wanted:
     """The options that chose them, defaults included."""
 
     @classmethod
-    def of(cls, entry: Entry, model_options: Mapping[str, str]) -> "Wanted":
+    def of(cls, entry: Entry, model_options: Mapping[str, str]) -> "ModelFiles":
         chosen = {key: choice(model_options, key, values) for key, values in entry.choices.items()}
         downloads = [download for download in entry.downloads if download.when.items() <= chosen.items()]
         # Versions give their files the same names.
@@ -100,13 +100,13 @@ def pull(model: Entry | Path, model_options: Mapping[str, str]) -> list[Path]:
         return list(model.files)
     from upreel.models.downloads import fetch
 
-    wanted = Wanted.of(model, model_options)
+    wanted = ModelFiles.of(model, model_options)
     return [fetch(download, path) for download, path in zip(wanted.downloads, wanted.paths, strict=True)]
 
 
 def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
     """An entry as `upreel models` reports it."""
-    wanted = Wanted.of(entry, model_options)
+    wanted = ModelFiles.of(entry, model_options)
     if entry.downloads:
         state = "downloaded" if all(path.is_file() for path in wanted.paths) else NOT_DOWNLOADED
     else:
@@ -157,7 +157,7 @@ def check_model(model: str, model_options: Mapping[str, str]) -> Entry | Path:
         if found.is_file():  # a folder may be FlashVSR, which has options of its own
             _check_community_options(model, model_options)
     elif found.choices:
-        Wanted.of(found, model_options)
+        ModelFiles.of(found, model_options)
     elif found.name == GENERAL.name:
         _check_community_options(model, model_options, "denoise")
         denoise_share(model_options)
@@ -222,5 +222,7 @@ def _hashes(model: str, model_options: Mapping[str, str]) -> list[str]:
     found = find(model)
     if isinstance(found, Path):
         return [file_sha256(file) for file in _files_in_use(found, model_options)]
-    published = [download.sha256 or download.url for download in Wanted.of(found, model_options).downloads]
+    published = [
+        download.sha256 or download.url for download in ModelFiles.of(found, model_options).downloads
+    ]
     return published + [file_sha256(file) for file in found.files]

@@ -16,7 +16,7 @@ from upreel.options import Options
 from upreel.stages.upscale.chain import Chain
 
 
-class Rig:
+class ModelCache:
     def __init__(self, device: str, gpu_memory_gb: float | None) -> None:
         self.device = choose_device(device)
         self._limit_bytes = None if gpu_memory_gb is None else int(gpu_memory_gb * 1e9)

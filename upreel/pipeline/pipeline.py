@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upreel import __version__
-from upreel.callbacks import OnFrames, SegmentWatch
+from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import ModelError
 from upreel.options import Options
 from upreel.plan.job import Plan
 
 if TYPE_CHECKING:
-    from upreel.pipeline.model_cache import Rig
+    from upreel.pipeline.model_cache import ModelCache
 
 OPTIONS_TAG = "UPREEL_OPTIONS"
 
 
-class Workbench:
+class Pipeline:
     """One process's device, with the current job's models kept loaded from step to step."""
 
     def __init__(self, device: str = "auto", gpu_memory_gb: float | None = None) -> None:
@@ -28,19 +28,19 @@ class Workbench:
         self._gpu_memory_gb = gpu_memory_gb
 
     @cached_property
-    def rig(self) -> "Rig":
-        from upreel.pipeline.model_cache import Rig
+    def model_cache(self) -> "ModelCache":
+        from upreel.pipeline.model_cache import ModelCache
 
-        return Rig(self._device, self._gpu_memory_gb)
+        return ModelCache(self._device, self._gpu_memory_gb)
 
     @property
     def device(self) -> str:
-        return str(self.rig.device)
+        return str(self.model_cache.device)
 
     def check_device(self) -> None:
         """Refuse a device that was named and is not here, before a job is recorded for it."""
         if self._device not in ("auto", "cpu"):
-            _ = self.rig
+            _ = self.model_cache
 
     def share_cores(self, workers: int) -> None:
         """Use only this process's part of the cores, given how many are computing on them."""
@@ -52,25 +52,33 @@ class Workbench:
         """Raise if this process cannot restore a picture correctly."""
         from upreel.engines.self_test import check_device
 
-        check_device(self.rig.device)
+        check_device(self.model_cache.device)
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan:
         from upreel.pipeline.planner import make_plan
 
-        return make_plan(source, options, self.rig.load(options), on_frames)
+        return make_plan(source, options, self.model_cache.load(options), on_frames)
 
-    def restore(
-        self, source: Path, options: Options, plan: Plan, index: int, destination: Path, watch: SegmentWatch
+    def segment(
+        self,
+        source: Path,
+        options: Options,
+        plan: Plan,
+        index: int,
+        destination: Path,
+        callbacks: SegmentCallbacks,
     ) -> None:
         from upreel.pipeline.segment import SegmentRun
 
-        found = self.rig.load(options).sha256
+        found = self.model_cache.load(options).sha256
         if found != plan.weights_sha256:
             raise ModelError(
                 f"{plan.model_name}: the weights here ({found[:12]}) differ from the plan's "
                 f"({plan.weights_sha256[:12]}); give every machine the same files, or submit the job again"
             )
-        SegmentRun(self.rig, source, options, plan, plan.segments[index], watch).write(destination)
+        SegmentRun(self.model_cache, source, options, plan, plan.segments[index], callbacks).write(
+            destination
+        )
 
     def assemble(
         self,

@@ -4,13 +4,15 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from pydantic import Field
+
 from upreel.frames import FrameFormat, Size
 from upreel.options import Value
 
 PQ, HLG = 16, 18
 
 
-class Turn(NamedTuple):
+class Orientation(NamedTuple):
     """What makes a picture upright, in this order."""
 
     transpose: bool = False
@@ -33,7 +35,7 @@ class Geometry(Value):
     """The width of a stored pixel, if its height is 1."""
     placements: tuple[tuple[Size, Size], ...] = ()
     """Each other size that the source has, and the size it is given within `stored`."""
-    turn: Turn = Turn()
+    orientation: Orientation = Field(Orientation(), alias="turn")
     crop: Edges = Edges()
     """Cut from the upright picture."""
     picture: Size
@@ -42,7 +44,7 @@ class Geometry(Value):
 
     @property
     def upright(self) -> Size:
-        return Size(*reversed(self.stored)) if self.turn.transpose else self.stored
+        return Size(*reversed(self.stored)) if self.orientation.transpose else self.stored
 
     @property
     def cropped(self) -> Size:
@@ -50,7 +52,7 @@ class Geometry(Value):
         return Size(width - crop.left - crop.right, height - crop.top - crop.bottom)
 
 
-class Light(Value):
+class Colorimetry(Value):
     """What RGB values mean. Primaries and transfer are the code points of ITU-T H.273."""
 
     primaries: int
@@ -80,13 +82,13 @@ class Pictures(Value):
     """What source frames are brought to before deinterlacing."""
     input_format: FrameFormat
     format: FrameFormat
-    source_light: Light
-    light: Light
+    source_colorimetry: Colorimetry = Field(alias="source_light")
+    colorimetry: Colorimetry = Field(alias="light")
     encoding: Encoding
 
     @property
     def tone_mapped(self) -> bool:
-        return self.source_light.hdr and not self.light.hdr
+        return self.source_colorimetry.hdr and not self.colorimetry.hdr
 
     @property
     def output_format(self) -> FrameFormat:

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from upreel.options import Value
 from upreel.plan.series import Series
 
@@ -9,7 +11,7 @@ BITMAP_SUBTITLES = ("dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "xsub")
 COVER_TYPES = {"mjpeg": "jpeg", "png": "png", "bmp": "bmp", "gif": "gif", "tiff": "tiff", "webp": "webp"}
 
 
-class Landmark(NamedTuple):
+class PacketRef(NamedTuple):
     """A packet of the video stream, described so that it can be found again."""
 
     number: int = 0
@@ -20,27 +22,27 @@ class Landmark(NamedTuple):
     """Its decoding time as the container has it."""
 
 
-class Entries(Value):
+class SeekPoints(Value):
     """Key frames at which decoding may start: for each, its number, a checksum and its landmark's parts."""
 
     source_frames: Series = Series()
     checksums: Series = Series()
-    landmarks: tuple[Series, ...] = ()
+    packet_refs: tuple[Series, ...] = Field((), alias="landmarks")
 
-    def landmark(self, entry: int) -> Landmark:
-        return Landmark(*(part[entry] for part in self.landmarks))
+    def packet_ref(self, seek_point: int) -> PacketRef:
+        return PacketRef(*(part[seek_point] for part in self.packet_refs))
 
 
-class Reading(Value):
+class DecodePlan(Value):
     """How to get the same source frames every time."""
 
     demuxer: str | None
     """None for stills."""
     stream: int = 0
     codec: str
-    start: Landmark = Landmark()
+    start: PacketRef = PacketRef()
     """Source frames are counted from this packet."""
-    entries: Entries = Entries()
+    seek_points: SeekPoints = Field(SeekPoints(), alias="entries")
     damaged: bool = False
 
 

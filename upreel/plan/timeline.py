@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from upreel.options import Value
 from upreel.plan.series import Series
@@ -19,7 +20,7 @@ TICKS_PER_SECOND = 120_000
 Cadence = Literal["progressive", "interlaced", "telecined", "shifted", "mixed"]
 
 
-class Recipe(IntEnum):
+class FieldSource(IntEnum):
     """How a frame is made from its source frame."""
 
     WHOLE = 0
@@ -42,7 +43,7 @@ class Timing(Value):
     """Which frames there are, what each is made from, and when it is shown."""
 
     source_frames: Series
-    recipes: Series
+    field_sources: Series = Field(alias="recipes")
     ticks: Series
     """When each frame starts in the output, and then when the last one ends."""
     origin_ticks: int

@@ -4,15 +4,17 @@ A *source frame* is one that the decoder gives. A plain *frame* is one of the ou
 may have made from half a source frame or from two.
 """
 
+from pydantic import Field
+
 from upreel.frames import FrameFormat, Size
 from upreel.options import Container, Value
 from upreel.plan.picture import Pictures
-from upreel.plan.streams import Reading, Track
+from upreel.plan.streams import DecodePlan, Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
 
 
 class VideoPlan(Value):
-    reading: Reading
+    decode_plan: DecodePlan = Field(alias="reading")
     timing: Timing
     pictures: Pictures
     container: Container
@@ -51,7 +53,7 @@ class VideoPlan(Value):
     @property
     def hdr(self) -> bool:
         """Whether the frames are PQ or HLG."""
-        return self.pictures.light.hdr
+        return self.pictures.colorimetry.hdr
 
     @property
     def segment_suffix(self) -> str:

@@ -20,7 +20,7 @@ from upreel.plan.video import VideoPlan
 from upreel.video.decide.video_plan import plan_video
 from upreel.video.read.peek import read_tag
 from upreel.video.read.reader import read_frames
-from upreel.video.write.vmaf import measure_likeness
+from upreel.video.write.vmaf import measure_vmaf
 
 log = logging.getLogger(__name__)
 
@@ -83,10 +83,10 @@ def compare_videos(
             on_frames(len(errors))
             yield pair
 
-    likeness = measure_likeness(pairs(), format, second.plan.timing.rate, side_by_side)
+    vmaf_scores = measure_vmaf(pairs(), format, second.plan.timing.rate, side_by_side)
     return [
         Scores(times[number], psnr, ssim, vmaf, flicker)
-        for number, ((psnr, flicker), (ssim, vmaf)) in enumerate(zip(errors, likeness, strict=True))
+        for number, ((psnr, flicker), (ssim, vmaf)) in enumerate(zip(errors, vmaf_scores, strict=True))
     ]
 
 

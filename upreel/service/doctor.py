@@ -11,10 +11,10 @@ from rich.filesize import decimal
 
 from upreel.errors import ModelError, OptionError, OutputError, UnreachableError, UpreelError
 from upreel.imaging.devices import list_devices
-from upreel.models.resolve import Wanted, check_models, entries
+from upreel.models.resolve import ModelFiles, check_models, entries
 from upreel.models.weight_files import file_sha256
 from upreel.options import Options
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.settings import Settings, home
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.files.paths import redact
@@ -61,7 +61,7 @@ def examine() -> Iterator[Finding]:
 
 
 def _device(name: str) -> str:
-    Workbench(name).self_test()
+    Pipeline(name).self_test()
     if name == "cpu" and shutil.which("nvidia-smi"):
         raise _NoteError(
             "it works, but torch sees no NVIDIA GPU; update the driver, or install torch for CUDA"
@@ -120,7 +120,7 @@ def _redis(fleet: Fleet) -> str:
 def _models() -> str:
     ready = []
     for entry in entries():
-        wanted = Wanted.of(entry, {})
+        wanted = ModelFiles.of(entry, {})
         for download, path in zip(wanted.downloads, wanted.paths, strict=True):
             if path.exists() and download.sha256 not in (None, file_sha256(path)):
                 raise ModelError(f"{path} is damaged; `upreel models pull {entry.name}` fetches it again")

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from upreel.callbacks import SegmentWatch
+from upreel.callbacks import SegmentCallbacks
 from upreel.errors import OptionError, SourceError
 from upreel.frames import Size
 from upreel.options import Options
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
@@ -44,8 +44,8 @@ class Estimate:
 class Estimator:
     """Sources of one size and kind share a trial."""
 
-    def __init__(self, workbench: Workbench) -> None:
-        self._workbench = workbench
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
         self._rates: dict[object, float] = {}
 
     def for_job(self, fleet: Fleet, job: NewJob) -> Estimate:
@@ -59,7 +59,7 @@ class Estimator:
                 return self.of_length(
                     source, options, min(remaining, options.duration or remaining), pixels_per_second
                 )
-        video = self._workbench.plan(source, options, _ignore).video
+        video = self._pipeline.plan(source, options, _ignore).video
         return self.of_length(source, options, video.time_seconds(video.frame_count), pixels_per_second)
 
     def of_length(
@@ -68,7 +68,7 @@ class Estimator:
         """For `length` seconds of the source."""
         start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
         excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
-        sample = self._workbench.plan(source, excerpt, _ignore)
+        sample = self._pipeline.plan(source, excerpt, _ignore)
         video = sample.video
         frames = max(1, round(length * video.timing.rate))
         output_bytes = video.estimated_bytes * frames // video.frame_count
@@ -100,12 +100,12 @@ class Estimator:
 
     def _timed_job(self, source: Path, options: Options) -> float:
         started = time.perf_counter()
-        plan = self._workbench.plan(source, options, _ignore)
+        plan = self._pipeline.plan(source, options, _ignore)
         with tempfile.TemporaryDirectory() as folder:
             segments = [Path(folder, str(index)) for index in range(len(plan.segments))]
             for index, segment in enumerate(segments):
-                self._workbench.restore(source, options, plan, index, segment, SegmentWatch())
-            self._workbench.assemble(source, options, plan, segments, Path(folder, "output"), _ignore)
+                self._pipeline.segment(source, options, plan, index, segment, SegmentCallbacks())
+            self._pipeline.assemble(source, options, plan, segments, Path(folder, "output"), _ignore)
         return plan.video.frame_count / (time.perf_counter() - started)
 
 

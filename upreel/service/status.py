@@ -96,7 +96,7 @@ class Overview:
             "options": job.options.model_dump(exclude_defaults=True),
             "weights_sha256": job.weights_sha256,
             "tile": job.tile,
-            "thumbnail": redact(store.place(thumbnail)) if job.live and store.read(thumbnail) else None,
+            "thumbnail": redact(store.path(thumbnail)) if job.live and store.read(thumbnail) else None,
             "steps": [_step_facts(step) for step in self._fleet.record.steps(job.id)],
         }
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from av import VideoFrame
 
 from upreel.frames import FrameFormat, Matrix, Siting, Size
-from upreel.plan.picture import Geometry, Light
+from upreel.plan.picture import Colorimetry, Geometry
 from upreel.video.pixels import CHROMA_NAMES, FULL_RANGE, LIMITED_RANGE, side_data
 
 BT709 = 1
-SDR = Light(primaries=BT709, transfer=BT709)
+SDR = Colorimetry(primaries=BT709, transfer=BT709)
 
 _MATRICES: dict[int, Matrix] = {
     1: "bt709",
@@ -58,11 +58,11 @@ def _untagged_matrix(frame: VideoFrame) -> Matrix:
     return "bt709" if is_high_definition(Size(frame.width, frame.height)) else "bt601"
 
 
-def light_of(frame: VideoFrame) -> Light:
+def colorimetry_of(frame: VideoFrame) -> Colorimetry:
     mastering = side_data(frame).get("MASTERING_DISPLAY_METADATA")
     content = side_data(frame).get("CONTENT_LIGHT_LEVEL")
     fractions = struct.iter_unpack("2i", mastering[:80]) if mastering else ()
-    return Light(
+    return Colorimetry(
         primaries=_untagged_primaries(frame) if frame.color_primaries in _UNTAGGED else frame.color_primaries,
         transfer=BT709 if frame.color_trc in _UNTAGGED else frame.color_trc,
         mastering_display=tuple(above / max(below, 1) for above, below in fractions) or None,
@@ -81,7 +81,7 @@ def input_format_for(stored: FrameFormat, geometry: Geometry, *, tone_map: bool)
     """What the model is fed. Chroma is enlarged first if turning or cropping would put it out of place."""
     (across, down), crop = stored.chroma_step, geometry.crop
     format = replace(stored, size=geometry.cropped)
-    if any(geometry.turn) or crop.left % across or crop.top % down:
+    if any(geometry.orientation) or crop.left % across or crop.top % down:
         format = replace(format, chroma_step=(1, 1))
     if tone_map:
         format = replace(format, matrix="bt709", full_range=False, bit_depth=10, chroma_step=(1, 1))

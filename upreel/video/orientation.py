@@ -4,34 +4,34 @@ import struct
 
 from av import VideoFrame
 
-from upreel.plan.picture import Edges, Turn
+from upreel.plan.picture import Edges, Orientation
 from upreel.video.pixels import side_data
 
 
-def turn_of(frame: VideoFrame) -> Turn:
+def orientation_of(frame: VideoFrame) -> Orientation:
     """The nearest quarter turn and mirroring to the frame's display matrix."""
     matrix = side_data(frame).get("DISPLAYMATRIX")
     if matrix is None:
-        return Turn()
+        return Orientation()
     x_from_x, y_from_x, _, x_from_y, y_from_y = struct.unpack_from("5i", matrix)
     if abs(y_from_x) > abs(x_from_x):
-        return Turn(transpose=True, mirror=x_from_y < 0, flip=y_from_x < 0)
-    return Turn(mirror=x_from_x < 0, flip=y_from_y < 0)
+        return Orientation(transpose=True, mirror=x_from_y < 0, flip=y_from_x < 0)
+    return Orientation(mirror=x_from_x < 0, flip=y_from_y < 0)
 
 
-def turn_filters(turn: Turn) -> list[str]:
+def upright_filters(orientation: Orientation) -> list[str]:
     # Until it is copied, a flipped frame is merely read bottom up, which numpy would not know.
     filters = (["transpose=cclock_flip"], ["hflip"], ["vflip", "copy"])
-    return [name for names, wanted in zip(filters, turn, strict=True) if wanted for name in names]
+    return [name for names, wanted in zip(filters, orientation, strict=True) if wanted for name in names]
 
 
-def turn_edges(stored: Edges, turn: Turn) -> Edges:
+def upright_edges(stored: Edges, orientation: Orientation) -> Edges:
     """Where the edges of the stored picture lie once it is upright."""
     left, top, right, bottom = stored
-    if turn.transpose:
+    if orientation.transpose:
         left, top, right, bottom = top, left, bottom, right
-    if turn.mirror:
+    if orientation.mirror:
         left, right = right, left
-    if turn.flip:
+    if orientation.flip:
         top, bottom = bottom, top
     return Edges(left, top, right, bottom)

@@ -12,37 +12,37 @@ from typing import Self
 
 from upreel.errors import UnreachableError
 from upreel.jobs.cache import Cache
-from upreel.jobs.reconcile import Contact, resend_lost
-from upreel.jobs.retry import patiently
+from upreel.jobs.reconcile import DatabaseUptime, resend_lost
+from upreel.jobs.retry import retry_while_down
 from upreel.storage.fleet import Fleet
 from upreel.workers.broker import Broker
-from upreel.workers.task import Post
+from upreel.workers.task import WorkerConfig
 
 log = logging.getLogger(__name__)
 
 
-class Upkeep:
+class Maintenance:
     def __init__(
         self,
         fleet: Fleet,
         broker: Broker,
-        post: Post,
+        config: WorkerConfig,
         is_draining: Callable[[], bool],
         drain: Callable[[], None],
     ) -> None:
         self._fleet = fleet
         self._broker = broker
-        self._post = post
+        self._config = config
         self._is_draining = is_draining
         self._drain = drain
-        self._contact = Contact(fleet.settings.lease_seconds)
+        self._uptime = DatabaseUptime(fleet.settings.lease_seconds)
         self._over = threading.Event()
 
     def __enter__(self) -> Self:
         settings = self._fleet.settings
         with suppress(UnreachableError):
-            self._broker.announce(self._post.name)
-        patiently(self._fleet.roster.check_in, self._post.name, self._post.device)
+            self._broker.announce(self._config.name)
+        retry_while_down(self._fleet.roster.check_in, self._config.name, self._config.device)
         for chore, seconds in (
             (self._pulse, settings.heartbeat_seconds),
             (self._mend, settings.reconcile_seconds),
@@ -53,22 +53,22 @@ class Upkeep:
     def __exit__(self, *_: object) -> None:
         self._over.set()
         with suppress(UnreachableError):
-            self._fleet.roster.check_out(self._post.name)
+            self._fleet.roster.check_out(self._config.name)
         with suppress(UnreachableError):
-            self._broker.withdraw(self._post.name)
+            self._broker.withdraw(self._config.name)
 
     def _pulse(self) -> None:
-        if self._fleet.roster.check_in(self._post.name, self._post.device):
+        if self._fleet.roster.check_in(self._config.name, self._config.device):
             self._drain()
         elif self._is_draining():
-            self._fleet.roster.drain(self._post.name)
-        self._contact.note_write()
-        if self._contact.is_unbroken() and (tickets := self._fleet.backlog.expire_leases()):
+            self._fleet.roster.drain(self._config.name)
+        self._uptime.note_write()
+        if self._uptime.is_unbroken() and (tickets := self._fleet.backlog.expire_leases()):
             log.warning("took back %d steps whose workers fell silent", len(tickets))
             self._broker.send(tickets)
 
     def _mend(self) -> None:
-        self._broker.announce(self._post.name)
+        self._broker.announce(self._config.name)
         self._broker.send(self._fleet.backlog.wake_postponed())
         if resent := resend_lost(self._fleet, self._broker):
             log.warning("resent %d steps whose messages were lost", resent)

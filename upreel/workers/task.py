@@ -11,9 +11,9 @@ import billiard.pool
 from celery import current_app, shared_task, signals
 
 from upreel.errors import UpreelError
-from upreel.jobs.retry import patiently
+from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.runner import Outcome, StepRunner
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.settings import Settings
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.claims import Claim, PausedError
@@ -29,7 +29,7 @@ _PINNED_GPU = "cuda:0"
 
 
 @dataclass(frozen=True)
-class Post:
+class WorkerConfig:
     """What a worker is, as its main process tells the process that works."""
 
     name: str
@@ -41,32 +41,32 @@ class Post:
 class StepProcess:
     current: ClassVar["StepProcess"]
 
-    def __init__(self, post: Post) -> None:
-        self._post = post
-        self._fleet = patiently(Fleet, post.settings)
+    def __init__(self, config: WorkerConfig) -> None:
+        self._config = config
+        self._fleet = retry_while_down(Fleet, config.settings)
         self._fleet.require_store()
         self._broker = Broker(self._fleet)
-        self._workbench = Workbench(
-            _PINNED_GPU if post.device.startswith("cuda") else post.device, post.gpu_memory_gb
+        self._pipeline = Pipeline(
+            _PINNED_GPU if config.device.startswith("cuda") else config.device, config.gpu_memory_gb
         )
-        self._runner = StepRunner(self._fleet, self._workbench, self._broker.send, self._end)
+        self._runner = StepRunner(self._fleet, self._pipeline, self._broker.send, self._end)
         logging.getLogger("upreel.models.downloads").addFilter(self._note_download)
 
     def prepare(self) -> None:
         """Release what the process before this one died holding, and prove that this one can work."""
-        roster, name = self._fleet.roster, self._post.name
-        self._broker.send(patiently(self._fleet.backlog.take_back_from, name))
-        if patiently(roster.begin_self_test, name) >= _SELF_TEST_TRIES:
-            patiently(roster.drain, name, "its self-test crashes; try `upreel doctor`")
+        roster, name = self._fleet.roster, self._config.name
+        self._broker.send(retry_while_down(self._fleet.backlog.take_back_from, name))
+        if retry_while_down(roster.begin_self_test, name) >= _SELF_TEST_TRIES:
+            retry_while_down(roster.drain, name, "its self-test crashes; try `upreel doctor`")
             return
         try:
-            self._workbench.self_test()
+            self._pipeline.self_test()
         except Exception as error:
-            cause = str(error).replace(_PINNED_GPU, self._post.device)
-            patiently(roster.drain, name, f"its self-test failed: {cause}")
+            cause = str(error).replace(_PINNED_GPU, self._config.device)
+            retry_while_down(roster.drain, name, f"its self-test failed: {cause}")
             return
-        patiently(roster.pass_self_test, name)
-        log.info("ready on %s", self._post.device)
+        retry_while_down(roster.pass_self_test, name)
+        log.info("ready on %s", self._config.device)
 
     def take(self, ticket: Ticket) -> None:
         if claim := self._claim(ticket):
@@ -75,14 +75,14 @@ class StepProcess:
 
     def _claim(self, ticket: Ticket) -> Claim | None:
         """Holds the ticket while the queue is paused or the database down, so that no more are used up."""
-        post = self._post
-        while not patiently(self._fleet.roster.is_draining, post.name):
+        config = self._config
+        while not retry_while_down(self._fleet.roster.is_draining, config.name):
             try:
-                return patiently(
-                    self._fleet.claims.claim, ticket.step_id, ticket.sent_at, post.name, post.device
+                return retry_while_down(
+                    self._fleet.claims.claim, ticket.step_id, ticket.sent_at, config.name, config.device
                 )
             except PausedError:
-                time.sleep(min(post.settings.heartbeat_seconds, 1))
+                time.sleep(min(config.settings.heartbeat_seconds, 1))
         os.kill(os.getppid(), signal.SIGUSR1)
         self._broker.send([ticket])
         return None
@@ -90,8 +90,8 @@ class StepProcess:
     def _run(self, claim: Claim) -> None:
         log.info("started on %s", claim.job.source)
         began = time.monotonic()
-        if self._post.device == "cpu" and claim.step.kind == "segment":
-            self._workbench.share_cores(patiently(self._fleet.roster.count_cpu_workers_here))
+        if self._config.device == "cpu" and claim.step.kind == "segment":
+            self._pipeline.share_cores(retry_while_down(self._fleet.roster.count_cpu_workers_here))
         outcome = self._runner.run(claim)
         if outcome.result == "crashed":
             # A device can stay broken for the life of a process. A new one has to pass the self-test.
@@ -116,11 +116,11 @@ class StepProcess:
 
 @signals.worker_process_init.connect
 def start_process(**_: Any) -> None:
-    post: Post = current_app.conf.upreel_post
-    start_logging(post.name)
+    config: WorkerConfig = current_app.conf.upreel_worker
+    start_logging(config.name)
     # A message that arrives as the worker stops has a result that nobody reads. Do not wait 30 s for that.
     billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 1
-    StepProcess.current = StepProcess(post)
+    StepProcess.current = StepProcess(config)
     StepProcess.current.prepare()
 
 

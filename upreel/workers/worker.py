@@ -18,8 +18,8 @@ from upreel.storage.fleet import Fleet
 from upreel.storage.sql.values import Queue
 from upreel.workers.broker import TRANSPORT_OPTIONS, Broker
 from upreel.workers.logs import start_logging
-from upreel.workers.maintenance import Upkeep
-from upreel.workers.task import Post
+from upreel.workers.maintenance import Maintenance
+from upreel.workers.task import WorkerConfig
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +27,16 @@ log = logging.getLogger(__name__)
 def run_worker(device: str, gpu_memory_gb: float | None) -> None:
     """Work until drained. Raises an UpreelError if this worker cannot work."""
     name = f"{socket.gethostname()}-{device.replace(':', '')}-{secrets.token_hex(2)}"
-    post = Post(name, device, gpu_memory_gb, load_settings())
+    config = WorkerConfig(name, device, gpu_memory_gb, load_settings())
     _pin(device)
     stop = _StopSignals()
     start_logging(name)
-    joined = _join(post.settings)
+    joined = _join(config.settings)
     if joined is None:
         return
     fleet, broker = joined
-    with Upkeep(fleet, broker, post, is_draining=_is_draining, drain=_drain):
-        stop.controller = _controller(broker, post)
+    with Maintenance(fleet, broker, config, is_draining=_is_draining, drain=_drain):
+        stop.controller = _controller(broker, config)
         stop.controller.start()
     with suppress(UnreachableError):
         if (worker := fleet.roster.get(name)) and worker.error:
@@ -85,10 +85,10 @@ def _check_broker(broker: Broker, lease_seconds: float) -> None:
         time.sleep(0.5)
 
 
-def _controller(broker: Broker, post: Post) -> WorkController:
+def _controller(broker: Broker, config: WorkerConfig) -> WorkController:
     app = Celery("upreel", include=["upreel.workers.task"])
     app.conf.update(
-        upreel_post=post,
+        upreel_worker=config,
         broker_read_url=broker.url,
         broker_write_url=broker.url,
         broker_transport_options=TRANSPORT_OPTIONS,
@@ -103,13 +103,13 @@ def _controller(broker: Broker, post: Post) -> WorkController:
         worker_prefetch_multiplier=1,
         # CUDA does not survive a fork.
         worker_pool_start_method="spawn",
-        worker_proc_alive_timeout=max(post.settings.stall_seconds, 120),
+        worker_proc_alive_timeout=max(config.settings.stall_seconds, 120),
         worker_lost_wait=0.1,
         worker_enable_remote_control=False,
     )
-    queues: list[Queue] = ["any"] if post.device == "cpu" else ["gpu", "any"]
+    queues: list[Queue] = ["any"] if config.device == "cpu" else ["gpu", "any"]
     return app.WorkController(
-        hostname=post.name,
+        hostname=config.name,
         queues=[broker.queue_name(queue) for queue in queues],
         pool_cls="prefork",
         concurrency=1,

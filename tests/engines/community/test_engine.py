@@ -6,12 +6,12 @@ from torch.nn import functional
 
 from tests.networks import BUILDERS, placed, random_clip, random_weights, restored, save
 from upreel.engines.community import tuning
-from upreel.engines.community.halo import Reach, measure_reach
+from upreel.engines.community.halo import Halo, measure_halo
 from upreel.errors import ModelError, OptionError
 from upreel.frames import Size
 from upreel.imaging.resample import resize
 from upreel.stages.upscale.layout import Layout
-from upreel.stages.upscale.tiling import Stage, Tiler
+from upreel.stages.upscale.tiling import EnginePass, Tiler
 
 CONVOLUTIONAL = ["realesr-animevideov3.pth", "span-ch28-x4.pth", "starsample-v1-x2.pth", "dncnn_25.pth"]
 
@@ -35,7 +35,7 @@ def tiled(engine, clip, side):
     layout = Layout.cut(size, side, engine.traits)
     assert len(layout.tiles) > 1
     tiler = Tiler(
-        Stage(engine, size, size, engine.traits.scales[0]), layout, False, None, lambda frames: None
+        EnginePass(engine, size, size, engine.traits.scales[0]), layout, False, None, lambda frames: None
     )
     with torch.inference_mode():
         return torch.cat(list(tiler.run([clip], 0)))
@@ -94,7 +94,7 @@ def test_stacks_are_left_out_where_matrix_products_are_slow(monkeypatch, name, h
 
 
 @pytest.mark.parametrize(
-    ("kind", "reach", "alignment"),
+    ("kind", "halo", "alignment"),
     [
         ("compact", 4, 1),
         ("span", 21, 1),
@@ -104,10 +104,10 @@ def test_stacks_are_left_out_where_matrix_products_are_slow(monkeypatch, name, h
         ("swinir", None, 1),
     ],
 )
-def test_reach_is_exact_for_local_networks_and_unknown_for_the_rest(tmp_path, kind, reach, alignment):
+def test_reach_is_exact_for_local_networks_and_unknown_for_the_rest(tmp_path, kind, halo, alignment):
     engine = placed(save(random_weights(kind), tmp_path / "model.pth"))
-    assert (engine.traits.reach, engine.traits.tile_alignment) == (reach, alignment)
-    if reach:
+    assert (engine.traits.halo, engine.traits.tile_alignment) == (halo, alignment)
+    if halo:
         clip = random_clip(1, 13, 101)
         torch.testing.assert_close(tiled(engine, clip, 50), restored(engine, clip), rtol=0, atol=1e-5)
 
@@ -121,9 +121,9 @@ def test_reach_takes_the_longer_direction_and_finds_a_stride_that_is_not_declare
         ]
 
     with torch.no_grad():
-        assert measure_reach(tall, 1) == Reach(4, 1)
-        assert measure_reach(strided, 1) == Reach(0, 4)
-        assert measure_reach(lambda picture: picture - picture.mean(), 1) is None
+        assert measure_halo(tall, 1) == Halo(4, 1)
+        assert measure_halo(strided, 1) == Halo(0, 4)
+        assert measure_halo(lambda picture: picture - picture.mean(), 1) is None
 
 
 def test_cost_is_counted_and_memory_grows_with_the_tile(tmp_path):

@@ -13,7 +13,7 @@ from tests.tiny_flashvsr import OFFICIAL, random_engine, random_networks
 from upreel.engines.flashvsr.engine import FlashVsrEngine
 from upreel.engines.flashvsr.network.attention import attend_by_flex
 from upreel.engines.flashvsr.network.windows import padded_size
-from upreel.engines.protocol import Placement
+from upreel.engines.protocol import TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 from upreel.imaging.rng import seeded_noise
@@ -48,7 +48,7 @@ def storages(values):
 
 
 def open_whole(engine, size):
-    return engine.open(Placement(0, Box(0, 0, *size), size, 1, seeded_noise(0, engine.device)))
+    return engine.open(TileContext(0, Box(0, 0, *size), size, 1, seeded_noise(0, engine.device)))
 
 
 def measure(engine, size, clips=9):

@@ -9,7 +9,7 @@ from torch.nn import functional
 from tests.tiny_flashvsr import random_engine, write_tiny_flashvsr, write_tiny_vae
 from upreel.engines.flashvsr.loading import load
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
-from upreel.engines.protocol import Placement
+from upreel.engines.protocol import TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 from upreel.imaging.rng import seeded_noise
@@ -29,12 +29,12 @@ def footage(count, size=ODD):
 
 def pieces(engine, frames, noise=None, first_frame=0, left=0, top=0):
     tile = Box(left, top, frames.shape[3], frames.shape[2])
-    stream = engine.open(Placement(first_frame, tile, Size(1024, 1024), 1, noise or seeded_noise(0, CPU)))
+    stream = engine.open(TileContext(first_frame, tile, Size(1024, 1024), 1, noise or seeded_noise(0, CPU)))
     return [*map(stream.push, frames.split(4)), stream.flush()]
 
 
-def restore(engine, frames, **placement):
-    return torch.cat(pieces(engine, frames, **placement))
+def restore(engine, frames, **context):
+    return torch.cat(pieces(engine, frames, **context))
 
 
 @pytest.mark.parametrize("count", [1, 2, 21, 22, 24, 25, 30])

@@ -108,15 +108,15 @@ def test_it_remembers_exactly_as_many_frames_as_its_lead_in(engine):
 
 @pytest.mark.parametrize("speed", [0, 3, -6, 8, -20])
 def test_nothing_beyond_its_reach_matters_at_any_speed(engine, speed):
-    reach, count = engine.traits.reach, engine.traits.lead_in + 1
-    size = Size(2 * reach + 48, 16)
+    halo, count = engine.traits.halo, engine.traits.lead_in + 1
+    size = Size(2 * halo + 48, 16)
     frames = with_noise(torch.cat([waves(size, (speed * t, 0)) for t in range(count)]), 3).expand(
         -1, 3, -1, -1
     )
     kept = slice(16, size.width - 16)
     changed = 1 - frames
     changed[..., kept] = frames[..., kept]
-    safe = slice(2 * (kept.start + reach), 2 * (kept.stop - reach))
+    safe = slice(2 * (kept.start + halo), 2 * (kept.stop - halo))
     assert torch.equal(run_tiled(engine, frames)[..., safe], run_tiled(engine, changed)[..., safe])
 
 

@@ -29,7 +29,7 @@ def test_a_job_ends_with_its_output_and_nothing_else(yard, run_here):
     yard.assert_done(job)
     assert [path for path in yard.outputs.rglob("*") if "upreel" in path.name] == []
     assert yard.stored(job) == []
-    assert (done.frames_done, done.frames_total, done.output_facts) == (20, 20, paths.facts(job.output))
+    assert (done.frames_done, done.frames_total, done.output_stat) == (20, 20, paths.stat(job.output))
     assert [step.frames_done for step in seen if step.stage == "segment"] == [0, 10, 10, 20]
 
 

@@ -12,36 +12,36 @@ sizes = st.builds(Size, st.integers(1, 150), st.integers(1, 150))
 
 
 @given(sizes, st.integers(16, 80), st.integers(0, 20), st.sampled_from([1, 2, 8, 32]))
-def test_cores_cover_the_picture_once_and_have_their_halo(size, side, reach, alignment):
-    layout = Layout.cut(size, side, Traits("toy", (2,), reach=reach, tile_alignment=alignment))
+def test_cores_cover_the_picture_once_and_have_their_halo(size, side, halo, alignment):
+    layout = Layout.cut(size, side, Traits("toy", (2,), halo=halo, tile_alignment=alignment))
     covered = torch.zeros(size.height, size.width)
     for fed, core in layout.tiles:
         core.of(covered).add_(1)
         assert fed.left % alignment == fed.top % alignment == 0
         assert max(core.size) <= max(side, alignment)
-        assert fed.left <= max(0, core.left - reach)
-        assert fed.top + fed.height >= min(size.height, core.top + core.height + reach)
+        assert fed.left <= max(0, core.left - halo)
+        assert fed.top + fed.height >= min(size.height, core.top + core.height + halo)
     assert (covered == 1).all()
 
 
 @given(sizes, st.integers(16, 80), st.integers(0, 64))
 def test_feathers_add_up_to_the_picture(size, side, overlap):
     frames = footage(2, size)
-    tiled = run_tiled(Stateless(reach=None, overlap=overlap), frames, side=side)
+    tiled = run_tiled(Stateless(halo=None, overlap=overlap), frames, side=side)
     torch.testing.assert_close(tiled, doubled(frames))
 
 
 def test_feathers_turn_a_step_between_tiles_into_a_ramp():
     levels = iter([0.0, 1.0])
-    engine = Stateless(lambda clip: torch.full_like(doubled(clip), next(levels)), reach=None, overlap=16)
+    engine = Stateless(lambda clip: torch.full_like(doubled(clip), next(levels)), halo=None, overlap=16)
     row = run_tiled(engine, torch.zeros(1, 3, 8, 64), side=32)[0, 0, 0]
     assert (row[0], row[-1]) == (0, 1)
     assert row.diff().max() == pytest.approx(1 / 32)
 
 
 @given(st.integers(1, 11), st.integers(0, 6), st.sampled_from([1, None]))
-def test_both_orders_give_the_same_frames(count, delay, reach):
-    engine, frames = Smear(delay, reach), footage(count, Size(41, 35))
+def test_both_orders_give_the_same_frames(count, delay, halo):
+    engine, frames = Smear(delay, halo), footage(count, Size(41, 35))
     together, in_turn = (run_tiled(engine, frames, side=16, in_turn=turn) for turn in (False, True))
     assert len(together) == count
     assert torch.equal(together, in_turn)

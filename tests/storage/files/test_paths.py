@@ -8,7 +8,7 @@ import pytest
 
 from upreel.errors import OptionError, UnreachableError
 from upreel.storage.files import paths
-from upreel.storage.files.mounts import Anchor
+from upreel.storage.files.mounts import Mount
 
 
 @pytest.fixture(params=["folder", "bucket"])
@@ -36,18 +36,18 @@ def test_passwords_are_hidden_and_nothing_else(words, shown):
 
 @pytest.mark.parametrize("name", ["plain.mkv", "what? [1] *#%20é.mkv", "a::b.mkv", "films.zip"])
 def test_a_file_goes_there_and_back_whatever_its_name(root, tmp_path, name):
-    content, place = os.urandom(200_000), paths.below(root, name)
+    content, path = os.urandom(200_000), paths.below(root, name)
     (tmp_path / "file").write_bytes(content)
-    paths.copy(str(tmp_path / "file"), place)
+    paths.copy(str(tmp_path / "file"), path)
     assert list(paths.files_below(root)) == [name]
-    assert paths.facts(place).size == len(content)
-    assert paths.sha256(place) == hashlib.sha256(content).hexdigest()
-    assert paths.fingerprint(place) == paths.fingerprint(str(tmp_path / "file"))
-    paths.remove(place)
-    assert not paths.exists(place)
-    for look in (paths.facts, paths.sha256):
+    assert paths.stat(path).size == len(content)
+    assert paths.sha256(path) == hashlib.sha256(content).hexdigest()
+    assert paths.fingerprint(path) == paths.fingerprint(str(tmp_path / "file"))
+    paths.remove(path)
+    assert not paths.exists(path)
+    for look in (paths.stat, paths.sha256):
         with pytest.raises(FileNotFoundError):
-            look(place)
+            look(path)
 
 
 def test_a_folder_of_stills_is_one_place_and_its_hidden_files_do_not_count(root, tmp_path):
@@ -55,7 +55,7 @@ def test_a_folder_of_stills_is_one_place_and_its_hidden_files_do_not_count(root,
     for name in ("1.png", "2.png", ".DS_Store"):
         (tmp_path / "stills" / name).write_text("abc")
     paths.copy(str(tmp_path / "stills"), f"{root}/stills")
-    assert paths.facts(f"{root}/stills").size == 6
+    assert paths.stat(f"{root}/stills").size == 6
     assert paths.sha256(f"{root}/stills") == paths.sha256(str(tmp_path / "stills"))
 
 
@@ -78,18 +78,18 @@ def test_an_unknown_kind_of_url_is_refused():
 def test_a_share_is_lost_when_its_folder_is_gone_or_a_bare_one_stands_in(tmp_path):
     share = tmp_path / "share"
     share.mkdir()
-    anchor = Anchor.at(share / "not" / "made" / "yet")
-    anchor.check()
+    mount = Mount.at(share / "not" / "made" / "yet")
+    mount.check()
     share.rename(tmp_path / "away")
     with pytest.raises(UnreachableError, match="no such file"):
-        anchor.check()
+        mount.check()
     share.mkdir()
     with pytest.raises(UnreachableError, match="an empty folder"):
-        anchor.check()
+        mount.check()
     (share / "film.mkv").touch()
-    anchor.check()
+    mount.check()
     with pytest.raises(UnreachableError, match="not mounted"):
-        replace(anchor, mount_point=anchor.folder).check()
+        replace(mount, mount_point=mount.folder).check()
 
 
 @pytest.mark.parametrize(("size", "changed_byte"), [(3_000_000, 1_234_567), (9_000_000, 0), (9_000_000, -1)])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from upreel.errors import JobError, UnreachableError
 from upreel.options import Options
-from upreel.storage.files.paths import Facts
+from upreel.storage.files.paths import FileStat
 from upreel.storage.sql.backlog import Backlog
 from upreel.storage.sql.claims import Claims, FencedError, PausedError, Planned
 from upreel.storage.sql.values import Artifact, NewJob
@@ -139,10 +139,10 @@ def test_a_cancel_voids_tickets_and_claims_until_publishing_begins(fleet, new_jo
     for ticket in fleet.record.retry(job.id):
         queued = fleet.claims.finish_segment(claim(fleet.claims, ticket), ARTIFACT)
     assembly = claim(fleet.claims, *queued)
-    fleet.claims.stage(assembly, "/staged", "hash")
+    fleet.claims.record_staged_output(assembly, "/staged", "hash")
     with pytest.raises(JobError, match="too late"):
         fleet.record.cancel(job.id)
-    fleet.claims.finish_job(assembly, Facts(3, 4))
+    fleet.claims.finish_job(assembly, FileStat(3, 4))
     with pytest.raises(JobError, match="is done"):
         fleet.record.retry(job.id)
 
@@ -184,6 +184,6 @@ def test_a_job_made_while_its_share_is_unmounted_waits_for_it(fleet, new_job, tm
     mounts.remove(share)
     (job,) = fleet.record.add([new_job(output=f"{share}/out/b.mkv")])
     with pytest.raises(UnreachableError, match="not mounted"):
-        job.output_anchor.check()
+        job.output_mount.check()
     mounts.add(share)
-    job.output_anchor.check()
+    job.output_mount.check()

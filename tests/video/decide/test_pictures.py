@@ -12,7 +12,7 @@ from PIL import Image
 from tests.video.pipeline import assert_any_range_reads_alike, frames_of, lumas_of, plan_for, restore, warns
 from tests.videos import ffmpeg, make_video, picture, read_numbers, read_planes, read_times, write_video
 from upreel.errors import OptionError, SourceError
-from upreel.video.color import light_of
+from upreel.video.color import colorimetry_of
 from upreel.video.write.encode import encode_segment
 
 MASTERING = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50)"
@@ -229,7 +229,7 @@ def test_nvenc_works_or_says_what_it_needs(tmp_path):
 )
 def test_hdr_keeps_its_depth_and_data(tmp_path, hdr, codec, container):
     restore(hdr, output := tmp_path / f"out.{container}", 4, codec=codec, encoder_preset=FAST.get(codec))
-    before, after = light_of(first_frame(hdr)), light_of(first_frame(output))
+    before, after = colorimetry_of(first_frame(hdr)), colorimetry_of(first_frame(output))
     assert (after.transfer, after.primaries, after.content_light) == (16, 9, (900, 300))
     assert after.mastering_display == pytest.approx(before.mastering_display, abs=1e-3)
     assert first_frame(output).format.components[0].bits == 10
@@ -244,7 +244,7 @@ def test_sdr_puts_diffuse_white_near_the_top_and_keeps_highlights(tmp_path, hdr)
         1,
         1,
     )
-    assert light_of(frame).mastering_display is None
+    assert colorimetry_of(frame).mastering_display is None
     black, skin, white, highlight = ramp[[0, 64, 98, 124]]  # 0, 26, 203 and 870 cd/m²
     assert black < 20 and 90 < skin < 140 and 180 < white < highlight <= 236
     assert_any_range_reads_alike(hdr, plan)

@@ -171,7 +171,7 @@ def test_an_excerpt_has_just_its_frames(tmp_path, form):
     plan = restore(source, tmp_path / "out.mp4", 9, start=5.2, duration=1)
     assert read_numbers(tmp_path / "out.mp4") == list(range(130, 155))
     assert read_times(tmp_path / "out.mp4") == pytest.approx(np.arange(25) / 25)
-    assert plan.reading.start.number > 50
+    assert plan.decode_plan.start.number > 50
 
 
 def test_an_excerpt_cuts_into_a_held_frame(tmp_path):

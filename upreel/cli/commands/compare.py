@@ -50,7 +50,7 @@ def compare(
     from upreel.service.plot import write_plot
 
     with progress(result.relative.name) as show:
-        paths = Path(reference.place), Path(result.place)
+        paths = Path(reference.path), Path(result.path)
         scores = compare_videos(*paths, side_by_side, lambda done: show("comparing", done, None))
     write_plot(scores, plot)
     means = mean_scores(scores)

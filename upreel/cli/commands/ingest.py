@@ -14,7 +14,7 @@ from upreel.errors import UpreelError
 
 if TYPE_CHECKING:
     from upreel.jobs.intake.drop_folder import DropFolder
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.pipeline.pipeline import Pipeline
     from upreel.storage.fleet import Fleet
     from upreel.storage.sql.values import Job, Priority
 
@@ -66,29 +66,29 @@ def ingest(
     from upreel.jobs.intake.drop_folder import DropFolder
     from upreel.jobs.intake.folder_scan import scan
     from upreel.jobs.intake.naming import Destination
-    from upreel.jobs.intake.request import Order
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.jobs.intake.request import Request
+    from upreel.pipeline.pipeline import Pipeline
     from upreel.storage.files.paths import absolute
     from upreel.storage.fleet import open_fleet, open_local
 
     destination = Destination(folder=absolute(output))
-    order = Order.checked(
+    request = Request.checked(
         destination, read_options(flags), local=local, overwrite=overwrite, priority=priority
     )
-    drop = DropFolder(absolute(folder), absolute(output), given_options(flags), order, settle, redo)
-    fleet, workbench, batch = open_local() if local else open_fleet(), Workbench(device, gpu_memory), Batch()
+    drop = DropFolder(absolute(folder), absolute(output), given_options(flags), request, settle, redo)
+    fleet, pipeline, batch = open_local() if local else open_fleet(), Pipeline(device, gpu_memory), Batch()
     if local:
-        workbench.check_device()
+        pipeline.check_device()
     if dry_run:
         findings = scan(fleet, drop)
         for problem in findings.problems.values():
             batch.fail(problem)
         _mention_settling(findings.settling, drop)
-        print_estimates(fleet, findings.decisions, workbench, batch, as_json=as_json)
+        print_estimates(fleet, findings.decisions, pipeline, batch, as_json=as_json)
     elif watch:
-        _watch(fleet, drop, workbench, as_json)
+        _watch(fleet, drop, pipeline, as_json)
     else:
-        jobs, settling = _take_turn(fleet, drop, workbench, batch, as_json)
+        jobs, settling = _take_turn(fleet, drop, pipeline, batch, as_json)
         if as_json:
             print_jobs(fleet, jobs)
         if sys.stderr.isatty():  # cron would mail it
@@ -103,13 +103,13 @@ def _mention_settling(count: int, drop: "DropFolder") -> None:
         )
 
 
-def _watch(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", as_json: bool) -> None:
+def _watch(fleet: "Fleet", drop: "DropFolder", pipeline: "Pipeline", as_json: bool) -> None:
     from dataclasses import replace
 
     last_error = ""
     while True:
         try:
-            jobs, _ = _take_turn(fleet, drop, workbench, Batch(), as_json)
+            jobs, _ = _take_turn(fleet, drop, pipeline, Batch(), as_json)
             if jobs and as_json:
                 print_jobs(fleet, jobs)
             # Redoing for ever would undo every `cancel`.
@@ -122,7 +122,7 @@ def _watch(fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", as_json: 
 
 
 def _take_turn(
-    fleet: "Fleet", drop: "DropFolder", workbench: "Workbench", batch: Batch, as_json: bool
+    fleet: "Fleet", drop: "DropFolder", pipeline: "Pipeline", batch: Batch, as_json: bool
 ) -> tuple[list["Job"], int]:
     """Scan once. Returns the jobs made or run, and how many files are still settling."""
     from upreel.jobs.intake.drop_folder import new_problems, take
@@ -137,7 +137,7 @@ def _take_turn(
         if not is_ours:
             return [], 0
         findings = scan(fleet, drop)
-        if drop.order.local or not (findings.decisions or findings.moved):
+        if drop.request.local or not (findings.decisions or findings.moved):
             jobs = take(fleet, findings)
         else:
             from upreel.workers.broker import connect
@@ -147,8 +147,8 @@ def _take_turn(
             broker.send_jobs([job.id for job in jobs])
         report()
         for index, job in enumerate(jobs):
-            if drop.order.local:
-                job = jobs[index] = run_here(fleet, job, workbench, lines=False)
+            if drop.request.local:
+                job = jobs[index] = run_here(fleet, job, pipeline, lines=False)
             if job.state == "failed":
                 findings.note_failure(job)
                 report()

@@ -46,15 +46,15 @@ def inspect(file: str, as_json: bool, **flags: Any) -> None:
 def _plan(file: str, options: "Options", on_frames: "OnFrames") -> "VideoPlan":
     from upreel.jobs.intake.naming import Destination
     from upreel.jobs.intake.sources import local_source
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.pipeline.pipeline import Pipeline
     from upreel.video.decide.video_plan import plan_video
 
     source = local_source(file)
     options = options.model_copy(update={"container": Destination().container(source, options)})
     if not options.model_fields_set & {"model", "pre_model"}:
-        return plan_video(Path(source.place), options, on_frames=on_frames)
+        return plan_video(Path(source.path), options, on_frames=on_frames)
     # Only a model that was asked for is worth loading, to learn its scale and what it cannot carry.
-    plan = Workbench("cpu").plan(Path(source.place), options, on_frames)
+    plan = Pipeline("cpu").plan(Path(source.path), options, on_frames)
     return plan.video.model_copy(update={"warnings": plan.warnings})
 
 
@@ -62,12 +62,12 @@ def _facts(plan: "VideoPlan") -> dict[str, Any]:
     pictures, geometry = plan.pictures, plan.pictures.geometry
     return {
         "source": {
-            "codec": plan.reading.codec,
+            "codec": plan.decode_plan.codec,
             "width": geometry.stored.width,
             "height": geometry.stored.height,
             "pixel_aspect": float(geometry.pixel_aspect),
             "bit_depth": pictures.stored_format.bit_depth,
-            "hdr": pictures.source_light.hdr,
+            "hdr": pictures.source_colorimetry.hdr,
             "rate": float(plan.timing.source_rate),
             "cadence": plan.timing.cadence,
         },

@@ -41,7 +41,7 @@ def preview(
     from upreel.jobs.intake.naming import Destination, check_output
     from upreel.jobs.intake.sources import local_source
     from upreel.models.resolve import check_models
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.pipeline.pipeline import Pipeline
 
     source, choices = local_source(file), []
     for model in dict.fromkeys(models or [None]):
@@ -60,7 +60,7 @@ def preview(
 
     with progress(source.relative.name) as show:
         contenders = [Contender(*choice) for choice in choices]
-        made = make_preview(Path(source.place), contenders, Workbench(device, gpu_memory), show)
+        made = make_preview(Path(source.path), contenders, Pipeline(device, gpu_memory), show)
     page.parent.mkdir(parents=True, exist_ok=True)
     write_page(made, page)
     write_sheet(made, sheet)

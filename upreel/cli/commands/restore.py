@@ -37,28 +37,28 @@ def restore(
       upreel restore holiday.mp4
       upreel restore rips/ -o restored/ --preset dvd
     """
-    from upreel.jobs.intake.decide import carry_out, decide, reconsider
+    from upreel.jobs.intake.decide import decide, reconsider, record_jobs
     from upreel.jobs.intake.naming import Destination
-    from upreel.jobs.intake.request import Order
-    from upreel.pipeline.pipeline import Workbench
+    from upreel.jobs.intake.request import Request
+    from upreel.pipeline.pipeline import Pipeline
     from upreel.storage.files.paths import redact
     from upreel.storage.fleet import open_local
 
-    order = Order.checked(Destination.parse(output), read_options(flags), local=True, overwrite=overwrite)
-    fleet, workbench, batch = open_local(), Workbench(device, gpu_memory), Batch()
-    decisions = batch.accepted(decide(fleet, paths, order))
-    workbench.check_device()
+    request = Request.checked(Destination.parse(output), read_options(flags), local=True, overwrite=overwrite)
+    fleet, pipeline, batch = open_local(), Pipeline(device, gpu_memory), Batch()
+    decisions = batch.accepted(decide(fleet, paths, request))
+    pipeline.check_device()
     if dry_run:
-        print_estimates(fleet, decisions, workbench, batch, as_json=as_json)
+        print_estimates(fleet, decisions, pipeline, batch, as_json=as_json)
         batch.finish()
     ended = []
     for decision in decisions:
         # One job at a time is recorded, so that Ctrl-C leaves no queue of jobs that nobody will run.
-        for job in batch.accepted(carry_out(fleet, batch.accepted([reconsider(fleet, decision)]))):
+        for job in batch.accepted(record_jobs(fleet, batch.accepted([reconsider(fleet, decision)]))):
             if job.state == "done":
                 click.echo(f"{plain(redact(job.output))}: done already", err=True)
             try:
-                ended.append(job if job.state == "done" else run_here(fleet, job, workbench))
+                ended.append(job if job.state == "done" else run_here(fleet, job, pipeline))
             except UnreachableError as error:
                 batch.fail(error)
                 continue

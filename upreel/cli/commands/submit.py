@@ -41,27 +41,27 @@ def submit(
     Example:
       upreel submit /mnt/tapes -o /mnt/restored --preset vhs
     """
-    from upreel.jobs.intake.decide import carry_out, decide
+    from upreel.jobs.intake.decide import decide, record_jobs
     from upreel.jobs.intake.naming import Destination
-    from upreel.jobs.intake.request import Order
+    from upreel.jobs.intake.request import Request
     from upreel.storage.fleet import open_fleet
 
-    order = Order.checked(
+    request = Request.checked(
         Destination.parse(output), read_options(flags), local=False, overwrite=overwrite, priority=priority
     )
     fleet, batch = open_fleet(), Batch()
-    decisions = batch.accepted(decide(fleet, paths, order))
+    decisions = batch.accepted(decide(fleet, paths, request))
     if dry_run:
-        from upreel.pipeline.pipeline import Workbench
+        from upreel.pipeline.pipeline import Pipeline
 
-        print_estimates(fleet, decisions, Workbench(), batch, as_json=as_json)
+        print_estimates(fleet, decisions, Pipeline(), batch, as_json=as_json)
         batch.finish()
     jobs = []
     if decisions:
         from upreel.workers.broker import connect
 
         broker = connect(fleet)
-        jobs = batch.accepted(carry_out(fleet, decisions))
+        jobs = batch.accepted(record_jobs(fleet, decisions))
         broker.send_jobs([job.id for job in jobs])
     if jobs and not as_json:
         click.echo("\n".join(job.id for job in jobs))

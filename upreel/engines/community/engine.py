@@ -11,10 +11,10 @@ import torch
 from spandrel import ImageModelDescriptor, ModelTiling
 from torch import Tensor, nn
 
-from upreel.engines.community.halo import measure_reach
+from upreel.engines.community.halo import measure_halo
 from upreel.engines.community.profile import measure_cost
 from upreel.engines.community.tuning import Tuned, clear_folded_layers, fold_layers
-from upreel.engines.protocol import Engine, FrameByFrame, Memory, Placement, Stream, Traits
+from upreel.engines.protocol import Engine, FrameByFrame, Memory, Stream, TileContext, Traits
 from upreel.errors import ModelError, OptionError
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 Network = ImageModelDescriptor[nn.Module]
 
 _LUMA = (0.299, 0.587, 0.114)
-_LANCZOS_REACH = 3
+_LANCZOS_HALO = 3
 _CHANNELS = {(3, 3), (1, 1), (1, 3), (4, 4)}  # in and out: colour, grey, colourising, colour with alpha
 _PIXEL_BYTES = 3 * 4
 
@@ -64,12 +64,12 @@ class CommunityEngine(Engine):
             cause = str(error).partition("\n")[0]
             raise ModelError(f"{self._path}: its network does not run ({cause}); try another model") from None
         local = network.tiling == ModelTiling.SUPPORTED and not (needs.square or self._cost.attends)
-        reach = measure_reach(network, channels, needs.multiple_of, needs.minimum) if local else None
+        halo = measure_halo(network, channels, needs.multiple_of, needs.minimum) if local else None
         self.traits = Traits(
             network.architecture.name,
             scales=(network.scale,),
-            reach=reach and max(reach.pixels, _LANCZOS_REACH if channels == 1 else 0),
-            tile_alignment=reach.alignment if reach else needs.multiple_of,
+            halo=halo and max(halo.pixels, _LANCZOS_HALO if channels == 1 else 0),
+            tile_alignment=halo.alignment if halo else needs.multiple_of,
             overlap=32 if network.tiling == ModelTiling.SUPPORTED else 64,
             bit_depth=8 if self._precision == "bfloat16" else 16,
             multiply_adds=self._cost.multiply_adds,
@@ -103,8 +103,8 @@ class CommunityEngine(Engine):
         network = self._frames_at_once * padded.pixels * self._cost.peak_bytes
         return Memory(state=0, working=network + 2 * CLIP_FRAMES * tile.times(scale).pixels * _PIXEL_BYTES)
 
-    def open(self, placement: Placement) -> Stream:
-        return FrameByFrame(self._restore_clip, placement)
+    def open(self, context: TileContext) -> Stream:
+        return FrameByFrame(self._restore_clip, context)
 
     def _restore_clip(self, clip: Tensor) -> Tensor:
         frames, _, height, width = clip.shape

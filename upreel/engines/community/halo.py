@@ -12,24 +12,24 @@ from torch import Tensor
 
 Run = Callable[[Tensor], Tensor]
 
-LONGEST_REACH = 96
+WIDEST_HALO = 96
 """Past this, margins cost more than the tiles inside them, and influence has faded enough to feather."""
 
 _COARSEST_GRID = 16
 _ROUNDING = 1e-4
 
 
-class Reach(NamedTuple):
+class Halo(NamedTuple):
     pixels: int
     alignment: int
     """Tiles must start at multiples of this, for strides inside the network to fall on the same pixels."""
 
 
-def measure_reach(network: Run, channels: int, multiple: int = 1, minimum: int = 0) -> Reach | None:
+def measure_halo(network: Run, channels: int, multiple: int = 1, minimum: int = 0) -> Halo | None:
     """None if the network looks too far, or at the whole picture. It takes 1 x C x H x W pictures."""
     alignment = multiple
     while alignment <= _COARSEST_GRID:
-        length = alignment * (2 * (LONGEST_REACH // alignment) + 5)
+        length = alignment * (2 * (WIDEST_HALO // alignment) + 5)
         noise = torch.Generator().manual_seed(0)
         strip = torch.rand(1, channels, max(minimum, alignment, 4), length, generator=noise)
         directions: list[Run] = [network, lambda picture: network(picture.mT).mT]
@@ -39,8 +39,8 @@ def measure_reach(network: Run, channels: int, multiple: int = 1, minimum: int =
             if spread is None:
                 return None
             pixels = max(pixels, spread)
-        if all(_tiles_exactly(run, strip, Reach(pixels, alignment)) for run in directions):
-            return Reach(pixels, alignment)
+        if all(_tiles_exactly(run, strip, Halo(pixels, alignment)) for run in directions):
+            return Halo(pixels, alignment)
         alignment *= 2
     return None
 
@@ -54,12 +54,12 @@ def _spread(run: Run, strip: Tensor, alignment: int) -> int | None:
     if not len(touched):
         return None
     pixels = max(0, start - int(touched[0]), int(touched[-1]) + 1 - start - alignment)
-    return pixels if pixels <= LONGEST_REACH else None
+    return pixels if pixels <= WIDEST_HALO else None
 
 
-def _tiles_exactly(run: Run, strip: Tensor, reach: Reach) -> bool:
+def _tiles_exactly(run: Run, strip: Tensor, halo: Halo) -> bool:
     """Whether a tile that starts one step in agrees with the whole strip, beyond its margin."""
     strip = strip[..., :-1]  # some networks are local only at round sizes
-    whole, tile = run(strip.clone()), run(strip[..., reach.alignment :].clone())
-    kept = (strip.shape[-1] - reach.alignment - reach.pixels) * (whole.shape[-1] // strip.shape[-1])
+    whole, tile = run(strip.clone()), run(strip[..., halo.alignment :].clone())
+    kept = (strip.shape[-1] - halo.alignment - halo.pixels) * (whole.shape[-1] // strip.shape[-1])
     return torch.allclose(whole[..., -kept:], tile[..., -kept:], rtol=0, atol=_ROUNDING)

@@ -11,7 +11,7 @@ from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.flashvsr.network.dit import Kernels
 from upreel.engines.flashvsr.network.windows import WINDOW_PIXELS
 from upreel.engines.flashvsr.stream import FIRST_STEP_FRAMES, STEP_FRAMES, FlashVsrStream, Networks
-from upreel.engines.protocol import Engine, Memory, Placement, Stream, Traits
+from upreel.engines.protocol import Engine, Memory, Stream, TileContext, Traits
 from upreel.frames import Size
 from upreel.models.flashvsr_options import FlashVsrOptions
 
@@ -61,5 +61,5 @@ class FlashVsrEngine(Engine):
     def memory(self, tile: Size, scale: int) -> Memory:
         return cost.stream_memory(self._networks, self._options, tile, self._dtype)
 
-    def open(self, placement: Placement) -> Stream:
-        return FlashVsrStream(self._networks, self.kernels, self._options, placement)
+    def open(self, context: TileContext) -> Stream:
+        return FlashVsrStream(self._networks, self.kernels, self._options, context)

@@ -24,7 +24,7 @@ from upreel.engines.flashvsr.network.windows import (
     WindowGrid,
     padded_size,
 )
-from upreel.engines.protocol import Placement
+from upreel.engines.protocol import TileContext
 from upreel.imaging.clip import CLIP_FRAMES, Box
 from upreel.models.flashvsr_options import FlashVsrOptions
 
@@ -41,11 +41,11 @@ class Networks(NamedTuple):
 
 class FlashVsrStream:
     def __init__(
-        self, networks: Networks, kernels: Kernels, options: FlashVsrOptions, placement: Placement
+        self, networks: Networks, kernels: Kernels, options: FlashVsrOptions, context: TileContext
     ) -> None:
-        self._networks, self._kernels, self._placement = networks, kernels, placement
+        self._networks, self._kernels, self._placement = networks, kernels, context
         self._projector_remembers = options.version != "v1"
-        self._padded = padded_size(placement.tile.size)
+        self._padded = padded_size(context.tile.size)
         weight = networks.dit.patch_embedding.weight
         self._device, self._dtype = weight.device, weight.dtype
 
@@ -110,9 +110,9 @@ class FlashVsrStream:
 
     def _noise(self, latent: int) -> Tensor:
         """A latent draws the noise of the last frame of its clip, at the tile's place in the picture."""
-        placement, tile = self._placement, self._placement.tile
+        context, tile = self._placement, self._placement.tile
         box = Box(*(pixels // LATENT_PIXELS for pixels in (tile.left, tile.top, *self._padded)))
-        noise = placement.noise(placement.first_frame + latent * CLIP_FRAMES, LATENT_CHANNELS, box)
+        noise = context.noise(context.first_frame + latent * CLIP_FRAMES, LATENT_CHANNELS, box)
         return noise.to(self._device, self._dtype)
 
     def _decode(self, latent: Tensor, clip: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch.nn import functional
 from upreel.engines.lite.features import Past, remember
 from upreel.engines.lite.motion import ALIGNMENT
 from upreel.engines.lite.network import LiteNetwork, Shape
-from upreel.engines.protocol import Engine, Memory, Placement, Stream, Traits
+from upreel.engines.protocol import Engine, Memory, Stream, TileContext, Traits
 from upreel.errors import ModelError
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES
@@ -33,7 +33,7 @@ class LiteEngine(Engine):
         self.traits = Traits(
             name="lite",
             scales=tuple(self._networks),
-            reach=max(network.reach for network in networks),
+            halo=max(network.halo for network in networks),
             lead_in=max(network.shape.depth for network in networks),
             tile_alignment=ALIGNMENT,
             multiply_adds=max(network.multiply_adds for network in networks),
@@ -53,14 +53,14 @@ class LiteEngine(Engine):
         pixel_bytes = _padded(tile).pixels * _FLOAT_BYTES
         # Of each frame: four planes' worth of dense luma, and under two of pyramid and flow.
         seen = 6
-        evidence, layers = 8 * shape.depth + 16, 3 * shape.width // 4
-        at_work = frames_at_once(self.device) * (evidence + layers + 4 * scale**2)
+        features, layers = 8 * shape.depth + 16, 3 * shape.width // 4
+        at_work = frames_at_once(self.device) * (features + layers + 4 * scale**2)
         results = 2 * CLIP_FRAMES * 3 * scale**2
         working = CLIP_FRAMES * seen + at_work + results
         return Memory((shape.depth + 1) * seen * pixel_bytes, working * pixel_bytes)
 
-    def open(self, placement: Placement) -> Stream:
-        return _LiteStream(self._networks[placement.scale], placement.tile.size, self.device)
+    def open(self, context: TileContext) -> Stream:
+        return _LiteStream(self._networks[context.scale], context.tile.size, self.device)
 
 
 def load_network(tensors: Mapping[str, Tensor]) -> LiteNetwork:

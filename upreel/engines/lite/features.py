@@ -35,7 +35,7 @@ Past = tuple[Seen, ...]
 """The cache that a stream carries from clip to clip. Newest first, and empty at the start of a shot."""
 
 
-class Evidence(NamedTuple):
+class Features(NamedTuple):
     """All are T x channels x H/2 x W/2."""
 
     picture: Tensor
@@ -55,7 +55,7 @@ def remember(frame: Tensor, past: Past, depth: int) -> Past:
     return (seen, *(past[:depth] or [seen] * depth))
 
 
-def observe(frame: Tensor, past: Past) -> Evidence:
+def observe(frame: Tensor, past: Past) -> Features:
     """Line the past up with `frame`, which is the newest in it."""
     picture = fold(recolor(frame, TO_YCBCR))
     present = picture[:, :4]
@@ -65,7 +65,7 @@ def observe(frame: Tensor, past: Past) -> Evidence:
         changes.append(motion.fetch(earlier.dense, flow).sub_(present).mul_(_CHANGE_GAIN))
         cues += _cues(changes[-1], flow)
     present.sub_(0.5)
-    return Evidence(picture.mul_(_PICTURE_GAIN), torch.cat(changes, 1), torch.cat(cues, 1))
+    return Features(picture.mul_(_PICTURE_GAIN), torch.cat(changes, 1), torch.cat(cues, 1))
 
 
 def _cues(change: Tensor, flow: Tensor) -> list[Tensor]:

@@ -18,7 +18,7 @@ ALIGNMENT = 8
 LONGEST_STEP = 8
 """Pixels from one frame to the next. Faster motion is not followed, which keeps the reach finite."""
 
-REACH = 44
+HALO = 44
 """How far from a cell a pixel can affect its flow: 16 at the coarsest level, then 18 and 10 more."""
 
 _LEVELS = 3

@@ -16,7 +16,7 @@ from upreel.engines.lite.features import (
     CUES_PER_FRAME,
     PICTURE_CHANNELS,
     TO_YCBCR,
-    Evidence,
+    Features,
     Past,
     observe,
     recolor,
@@ -86,16 +86,16 @@ class Projector(nn.Module):
         self.judge = nn.Conv2d(shape.depth * CUES_PER_FRAME + PICTURE_CHANNELS, shape.gate_width, 1)
         self.filters = nn.Conv2d(shape.gate_width, _BLENDS * shape.depth + _CONTEXT_CHANNELS, 1)
 
-    def forward(self, evidence: Evidence) -> Tensor:
-        verdict = _mix(self.judge, torch.cat([evidence.cues, evidence.picture], 1)).relu_()
+    def forward(self, features: Features) -> Tensor:
+        verdict = _mix(self.judge, torch.cat([features.cues, features.picture], 1)).relu_()
         taps, context = _mix(self.filters, verdict).tensor_split([-_CONTEXT_CHANNELS], 1)
         taps = rearrange(taps, "t (blend lag) h w -> lag t blend 1 h w", blend=_BLENDS)
-        changes = rearrange(evidence.changes, "t (lag pixel) h w -> lag t 1 pixel h w", pixel=4)
+        changes = rearrange(features.changes, "t (lag pixel) h w -> lag t 1 pixel h w", pixel=4)
         (tap, change), *older = zip(taps, changes, strict=True)
         blends = tap * change
         for tap, change in older:
             blends.addcmul_(tap, change)
-        return torch.cat([evidence.picture, blends.flatten(1, 2), context], 1)
+        return torch.cat([features.picture, blends.flatten(1, 2), context], 1)
 
 
 def _mix(layer: nn.Conv2d, planes: Tensor) -> Tensor:
@@ -140,20 +140,20 @@ class LiteNetwork(nn.Module):
         tinted = recolor(unfold(chroma), _CHROMA_TO_RGB).add_(frame)
         return resize(tinted, Size(detail.shape[3], detail.shape[2])).add_(detail)
 
-    def correct(self, evidence: Evidence) -> Correction:
+    def correct(self, features: Features) -> Correction:
         """The part that learns. It alone may run in half precision."""
-        evidence = Evidence(*(part.to(self.projector.judge.weight.dtype) for part in evidence))
-        detail = self.upscaler(self.projector(evidence))
-        chroma = self.tinter(evidence.picture)
+        features = Features(*(part.to(self.projector.judge.weight.dtype) for part in features))
+        detail = self.upscaler(self.projector(features))
+        chroma = self.tinter(features.picture)
         return Correction(detail.float() / _CORRECTION_GAIN, chroma.float() / _CORRECTION_GAIN)
 
     @property
-    def reach(self) -> int:
+    def halo(self) -> int:
         """Pixels. The oldest frame is found by a flow that lies where all the later flows led."""
         shape = self.shape
         layers = max(shape.layers, shape.tint_layers) + 2
         cues = 4
-        return layers + cues + (shape.depth - 1) * motion.LONGEST_STEP + 2 + motion.REACH
+        return layers + cues + (shape.depth - 1) * motion.LONGEST_STEP + 2 + motion.HALO
 
     @property
     def multiply_adds(self) -> int:

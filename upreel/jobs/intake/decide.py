@@ -7,7 +7,7 @@ from typing import Literal
 from upreel.errors import JobError, OptionError, OutputError, SourceError, UpreelError
 from upreel.jobs.cleanup import discard
 from upreel.jobs.intake.naming import Destination, Names, check_output
-from upreel.jobs.intake.request import Order, is_same_work
+from upreel.jobs.intake.request import Request, is_same_work
 from upreel.jobs.intake.sources import OnError, Source, check_source, find_sources
 from upreel.jobs.local_lock import is_running
 from upreel.jobs.staged_weights import stage_weights
@@ -36,27 +36,27 @@ class Decision:
         return "skip" if self.same.state == "done" else "resume"
 
 
-def decide(fleet: Fleet, typed_paths: Sequence[str], order: Order) -> Iterator[Decision | UpreelError]:
+def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterator[Decision | UpreelError]:
     """A decision for each source, or the reason for refusing it."""
     refusals: list[UpreelError] = []
-    sources = _gather(fleet, typed_paths, order.destination, refusals.append)
+    sources = _gather(fleet, typed_paths, request.destination, refusals.append)
     yield from refusals
-    if order.destination.file and len(sources) > 1:
+    if request.destination.file and len(sources) > 1:
         raise OptionError(f"-o names one file, but there are {len(sources)} sources; give it a folder")
 
-    names = Names(order.destination, dict.fromkeys(sources, order.options))
+    names = Names(request.destination, dict.fromkeys(sources, request.options))
     # An earlier `a.avi` keeps its output from `a.mkv`. A file from elsewhere is only in the way.
     folders = {source.beside for source in sources}
     latest = fleet.record.latest_for(names.likely).values()
     names.reserve({job.output: job.source for job in latest if job.source.rpartition("/")[0] in folders})
     outputs = {source: names.assign(source) for source in sources}
     history = fleet.record.history_of(outputs.values())
-    sources_at = {source.place: source for source in sources}
+    sources_at = {source.path: source for source in sources}
     for source, output in outputs.items():
         if sources_at.get(output, source) != source:
-            yield OutputError(f"{output}: is a source too, so it cannot be the output of {source.place}")
+            yield OutputError(f"{output}: is a source too, so it cannot be the output of {source.path}")
         else:
-            yield _decide(fleet, source, order.job_for(source, output), history[output])
+            yield _decide(fleet, source, request.job_for(source, output), history[output])
 
 
 def reconsider(fleet: Fleet, decision: Decision) -> Decision | UpreelError:
@@ -65,7 +65,7 @@ def reconsider(fleet: Fleet, decision: Decision) -> Decision | UpreelError:
     return _decide(fleet, decision.source, decision.wanted, fleet.record.history_of([output])[output])
 
 
-def carry_out(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | UpreelError]:
+def record_jobs(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | UpreelError]:
     """The job for each decision. Its next step is queued in the record, but not yet sent or run."""
     outcomes: dict[int, Job | UpreelError] = {}
     starting: dict[int, NewJob] = {}
@@ -107,15 +107,15 @@ def _gather(
     for typed in typed_paths:
         try:
             sources = find_sources(typed, skip=destination.folder, on_error=on_error)
-            found |= {source.place: source for source in sources}
+            found |= {source.path: source for source in sources}
         except SourceError as error:
             on_error(error)
     named, history = set(map(paths.absolute, typed_paths)), fleet.record.history_of(found)
 
     def is_own_output(source: Source) -> bool:
         # One that is named is wanted, unless its source is too: then it was only caught by a `*`.
-        makers = [job for job in history[source.place] if job.output_facts == source.facts]
-        return any(source.place not in named or job.source in found for job in makers)
+        makers = [job for job in history[source.path] if job.output_stat == source.stat]
+        return any(source.path not in named or job.source in found for job in makers)
 
     return [source for source in found.values() if not is_own_output(source)]
 
@@ -123,9 +123,9 @@ def _gather(
 def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]) -> Decision | UpreelError:
     try:
         check_source(source)
-        found = paths.facts(wanted.output) if paths.exists(wanted.output) else None
+        found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
         alike = [job for job in reversed(history) if is_same_work(job, wanted)]
-        if done := next((job for job in alike if job.state == "done" and job.output_facts == found), None):
+        if done := next((job for job in alike if job.state == "done" and job.output_stat == found), None):
             return Decision(source, wanted, done)
         check_output(wanted.output, source, wanted.options.container)
         begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
@@ -157,7 +157,7 @@ def _make_way(fleet: Fleet, job: Job, wanted: NewJob) -> None:
     """Its segments are kept while they could still be used, since a changed flag may be a slip."""
     if job.live:
         fleet.record.cancel(job.id)
-    if job.state != "done" and job.source_facts != wanted.source_facts:
+    if job.state != "done" and job.source_stat != wanted.source_stat:
         discard(fleet, fleet.record.get(job.id))
 
 

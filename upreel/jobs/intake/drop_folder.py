@@ -10,8 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from upreel.errors import UpreelError
-from upreel.jobs.intake.decide import Decision, carry_out
-from upreel.jobs.intake.request import Order
+from upreel.jobs.intake.decide import Decision, record_jobs
+from upreel.jobs.intake.request import Request
 from upreel.jobs.intake.sources import Source
 from upreel.settings import home
 from upreel.storage.files import paths
@@ -22,18 +22,18 @@ from upreel.storage.sql.values import Job
 
 @dataclass(frozen=True)
 class DropFolder:
-    place: str
+    path: str
     output: str
     flags: Mapping[str, Any]
     """The command line's options, which each `upreel.toml` overrides."""
-    order: Order
+    request: Request
     """What they come to where there is no such file."""
     settle_seconds: float
     redo: bool
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(os.fsencode(f"{self.place}\0{self.output}")).hexdigest()[:16]
+        return hashlib.sha256(os.fsencode(f"{self.path}\0{self.output}")).hexdigest()[:16]
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
@@ -77,11 +77,11 @@ def take(fleet: Fleet, findings: Findings) -> list[Job]:
     decisions = list(findings.decisions)
     fleet.record.note_sources_gone([job.id for job in findings.gone])
     for job, source in findings.moved:
-        fleet.record.relocate(job.id, source.place, source.facts)
+        fleet.record.relocate(job.id, source.path, source.stat)
         if job.state == "failed":  # most likely because its source went away
             decisions.append(Decision(source, job, same=job))
     jobs = []
-    for outcome in carry_out(fleet, decisions):
+    for outcome in record_jobs(fleet, decisions):
         if isinstance(outcome, UpreelError):
             findings.note(outcome)
         else:

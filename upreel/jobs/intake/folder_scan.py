@@ -13,7 +13,7 @@ from upreel.jobs.intake.decide import Decision, check_idle
 from upreel.jobs.intake.drop_folder import DropFolder, Findings
 from upreel.jobs.intake.folder_options import read_folder_options
 from upreel.jobs.intake.naming import Names, check_output
-from upreel.jobs.intake.request import Order, is_same_work
+from upreel.jobs.intake.request import Request, is_same_work
 from upreel.jobs.intake.sources import Source, check_source, is_folder, walk
 from upreel.presets import resolve_options
 from upreel.storage.files import paths
@@ -31,102 +31,109 @@ def scan(fleet: Fleet, drop: DropFolder) -> Findings:
 
 
 def _check_folders(drop: DropFolder, jobs: list[Job]) -> None:
-    if not paths.is_url(drop.place) and not is_folder(drop.place):
-        raise SourceError(f"{drop.place}: there is no such folder; check the path, or mount its share")
-    if drop.place == drop.output:
+    if not paths.is_url(drop.path) and not is_folder(drop.path):
+        raise SourceError(f"{drop.path}: there is no such folder; check the path, or mount its share")
+    if drop.path == drop.output:
         raise OptionError(f"{paths.redact(drop.output)}: outputs need a folder of their own")
     # A new job would take a bare mount point for the share. A deleted folder leaves others around it.
-    anchor = jobs[-1].output_anchor if jobs else None
-    if anchor and not drop.redo and not any(nearest_existing(Path(drop.output)).iterdir()):
-        anchor.check()
+    mount = jobs[-1].output_mount if jobs else None
+    if mount and not drop.redo and not any(nearest_existing(Path(drop.output)).iterdir()):
+        mount.check()
 
 
-def _sources(drop: DropFolder, findings: Findings) -> Iterator[tuple[Source, Order]]:
+def _sources(drop: DropFolder, findings: Findings) -> Iterator[tuple[Source, Request]]:
     """Each with the options that the folders above it set."""
-    inherited: dict[PurePosixPath, tuple[list[Mapping[str, Any]], Order]] = {}
-    for folder in walk(drop.place, skip=drop.output, on_error=findings.note):
-        above = inherited.get(folder.relative.parent) if folder.relative.name else ([drop.flags], drop.order)
+    inherited: dict[PurePosixPath, tuple[list[Mapping[str, Any]], Request]] = {}
+    for folder in walk(drop.path, skip=drop.output, on_error=findings.note):
+        above = (
+            inherited.get(folder.relative.parent) if folder.relative.name else ([drop.flags], drop.request)
+        )
         if above is None:
             continue
-        layers, order = above
+        layers, request = above
         if files := folder.options_files:
             try:
                 layers = [*layers, read_folder_options(folder)]
-                order = order.with_options(resolve_options(*layers))
+                request = request.with_options(resolve_options(*layers))
             except UnreachableError:
                 raise
             except (UpreelError, OSError) as error:
                 findings.note(f"{files[0]}: {error}. Nothing in that folder is taken until it is mended")
                 continue
-        inherited[folder.relative] = layers, order
+        inherited[folder.relative] = layers, request
         # The drop folder is never a sequence itself, whatever stray pictures lie in it.
-        yield from ((source, order) for source in folder.sources() if source.place != drop.place)
+        yield from ((source, request) for source in folder.sources() if source.path != drop.path)
 
 
 class _Scan:
     def __init__(
-        self, fleet: Fleet, drop: DropFolder, jobs: list[Job], orders: dict[Source, Order], findings: Findings
+        self,
+        fleet: Fleet,
+        drop: DropFolder,
+        jobs: list[Job],
+        requests: dict[Source, Request],
+        findings: Findings,
     ) -> None:
-        self._fleet, self._drop, self._orders, self._findings = fleet, drop, orders, findings
-        self._published = {(job.output, job.output_facts) for job in jobs}
+        self._fleet, self._drop, self._requests, self._findings = fleet, drop, requests, findings
+        self._published = {(job.output, job.output_stat) for job in jobs}
         newest = {job.output: job for job in jobs}
         self._latest = [job for job in jobs if newest[job.output] is job]
         # Where a source was seen to be gone, a later file of its name is another video.
         self._at = {job.source: job for job in self._latest if not job.source_gone}
         self._names = Names(
-            drop.order.destination, {source: order.options for source, order in orders.items()}
+            drop.request.destination, {source: request.options for source, request in requests.items()}
         )
 
     def run(self) -> None:
         known, strange = [], {}
-        for source in self._orders:
+        for source in self._requests:
             with self._noting_trouble(source):
-                if (job := self._at.get(source.place)) and job.source_facts == source.facts:
+                if (job := self._at.get(source.path)) and job.source_stat == source.stat:
                     known.append((source, job))
                 elif _seconds_unchanged(source) < self._drop.settle_seconds:
                     self._findings.settling += 1
                 else:
                     check_source(source)
-                    strange[source] = paths.fingerprint(source.place)
+                    strange[source] = paths.fingerprint(source.path)
         new = self._follow_moves(strange)
-        holders = {job.id: place for place, job in self._at.items()}
+        holders = {job.id: path for path, job in self._at.items()}
         self._names.reserve({job.output: holders.get(job.id, "") for job in self._latest})
         for source, job in known:
             with self._noting_trouble(source):
                 self._revisit(source, job)
         for source in new:
             with self._noting_trouble(source):
-                self._start(source, strange[source], self._at.get(source.place))
+                self._start(source, strange[source], self._at.get(source.path))
 
     def _follow_moves(self, fingerprints: Mapping[Source, str]) -> list[Source]:
         """Match files with the jobs that have lost theirs, and return those whose content is new."""
-        present = {source.place: source.facts for source in self._orders}
+        present = {source.path: source.stat for source in self._requests}
         lost: dict[str | None, list[Job]] = defaultdict(list)
         for job in self._latest:
             # A source may be left out of the listing, and yet be there.
             just_gone = not (job.source_gone or job.source in present or paths.exists(job.source))
-            changed = present.get(job.source, job.source_facts) != job.source_facts
+            changed = present.get(job.source, job.source_stat) != job.source_stat
             if just_gone:
                 self._findings.gone.append(job)
             if just_gone or job.source_gone or changed:
                 lost[job.fingerprint].append(job)
         new = []
         # A file that was only touched has first claim to its job.
-        for source in sorted(fingerprints, key=lambda source: source.place not in self._at):
+        for source in sorted(fingerprints, key=lambda source: source.path not in self._at):
             if not (candidates := lost[fingerprints[source]]):
                 new.append(source)
                 continue
-            job = min(candidates, key=lambda job: job.source != source.place)
+            job = min(candidates, key=lambda job: job.source != source.path)
             candidates.remove(job)
             if self._at.get(job.source) is job:
                 del self._at[job.source]
-            self._at[source.place] = job
+            self._at[source.path] = job
             self._findings.moved.append((job, source))
         return new
 
     def _revisit(self, source: Source, job: Job) -> None:
         """The source is as its job knows it."""
-        wanted, redo = self._orders[source].job_for(source, job.output), self._drop.redo
+        wanted, redo = self._requests[source].job_for(source, job.output), self._drop.redo
         # Options that were refused outright are mended by changing them.
         refused = job.state == "failed" and job.frames_total is None
         outdated = (redo or refused) and not is_same_work(job, wanted)
@@ -142,9 +149,9 @@ class _Scan:
             self._findings.note_failure(job)
 
     def _start(self, source: Source, fingerprint: str | None, earlier: Job | None) -> None:
-        wanted = self._orders[source].job_for(source, self._names.assign(source))
+        wanted = self._requests[source].job_for(source, self._names.assign(source))
         check_output(wanted.output, source, wanted.options.container)
-        found = paths.facts(wanted.output) if paths.exists(wanted.output) else None
+        found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
         if found and not wanted.overwrite and (wanted.output, found) not in self._published:
             raise OutputError(
                 f"{wanted.output}: exists, and upreel did not make it; move it, or give --overwrite"
@@ -159,15 +166,15 @@ class _Scan:
         except FileNotFoundError:
             pass  # moved since the listing; the next scan meets it again
         except UpreelError as error:
-            self._findings.note(error, source.facts)
+            self._findings.note(error, source.stat)
         except OSError as error:
-            self._findings.note(f"{source.place}: {error.strerror}", source.facts)
+            self._findings.note(f"{source.path}: {error.strerror}", source.stat)
 
 
 def _seconds_unchanged(source: Source) -> float:
-    if paths.is_url(source.place):
-        return max(0, time.time() - source.facts.mtime_ms / 1000)
-    path = Path(source.place)
+    if paths.is_url(source.path):
+        return max(0, time.time() - source.stat.mtime_ms / 1000)
+    path = Path(source.path)
     # Copying tools set a file's modified time to the original's, but nothing can set its time of last change.
     changed = max(each.stat().st_ctime for each in (path, *(path.iterdir() if source.is_folder else ())))
     return max(0, time.time() - changed)

@@ -35,16 +35,16 @@ class Destination:
     def parse(cls, typed: str | None) -> "Destination":
         if not typed:
             return cls()
-        place, suffix = paths.absolute(typed), PurePosixPath(typed).suffix.lower()
+        path, suffix = paths.absolute(typed), PurePosixPath(typed).suffix.lower()
         if suffix in PICTURE_SUFFIXES and not typed.endswith("/"):
             raise OptionError(f"{paths.redact(typed)}: for stills, give -o a folder, and --container png")
         if typed.endswith("/") or suffix not in VIDEO_SUFFIXES:
-            return cls(folder=place)
+            return cls(folder=path)
         if suffix not in _CONTAINERS:
             raise OptionError(
                 f"{paths.redact(typed)}: {suffix} is not written; use .mkv, .mp4, .mov or .webm"
             )
-        return cls(file=place)
+        return cls(file=path)
 
     def container(self, source: Source, options: Options) -> Container:
         if self.file:
@@ -93,13 +93,13 @@ class Names:
             return self._file
         usual, spelt_out = islice(self._choices(source), 2)
         had_usual, had_other = (
-            self._owners.get(name.casefold()) == source.place for name in (usual, spelt_out)
+            self._owners.get(name.casefold()) == source.path for name in (usual, spelt_out)
         )
         avoid_usual = not had_usual and (had_other or self._wanted[usual.casefold()] > 1)
         return next(
             output
             for output in islice(self._choices(source), avoid_usual, None)
-            if self._owners.setdefault(output.casefold(), source.place) == source.place
+            if self._owners.setdefault(output.casefold(), source.path) == source.path
         )
 
     def _choices(self, source: Source) -> Iterator[str]:
@@ -115,7 +115,7 @@ def check_output(output: str, source: Source, container: Container | None) -> No
     path, remote = Path(output), paths.is_url(output)
     if not remote and len(os.fsencode(path.name)) > _LONGEST_NAME_BYTES:
         raise OutputError(f"{shown}: this name is too long for a file; choose one with -o")
-    if output == source.place or (not remote and _overlaps(path, source)):
+    if output == source.path or (not remote and _overlaps(path, source)):
         raise OutputError(f"{shown}: the output would replace or change the source; choose another with -o")
     if container == "png":
         check_only_own_stills(output)
@@ -128,11 +128,11 @@ def check_output(output: str, source: Source, container: Container | None) -> No
 
 
 def _overlaps(output: Path, source: Source) -> bool:
-    if paths.is_url(source.place):
+    if paths.is_url(source.path):
         return False
-    if source.is_folder and output.parent.resolve() == Path(source.place).resolve():
+    if source.is_folder and output.parent.resolve() == Path(source.path).resolve():
         return True
-    return output.exists() and any(map(output.samefile, (Path(source.place), Path(source.place).parent)))
+    return output.exists() and any(map(output.samefile, (Path(source.path), Path(source.path).parent)))
 
 
 def _why_unwritable(folder: Path) -> str | None:

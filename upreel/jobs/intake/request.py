@@ -10,7 +10,7 @@ from upreel.storage.sql.values import Job, NewJob, Priority
 
 
 @dataclass(frozen=True)
-class Order:
+class Request:
     """How the sources of one command are to be restored."""
 
     destination: Destination
@@ -29,21 +29,21 @@ class Order:
         local: bool,
         overwrite: bool = False,
         priority: Priority = "normal",
-    ) -> "Order":
+    ) -> "Request":
         options = check_models(options)
         return cls(destination, options, weights_identity(options), local, overwrite, priority)
 
-    def with_options(self, options: Options) -> "Order":
+    def with_options(self, options: Options) -> "Request":
         options = check_models(options)
         return replace(self, options=options, weights_identity=weights_identity(options))
 
     def job_for(self, source: Source, output: str) -> NewJob:
         container = self.destination.container(source, self.options)
         return NewJob(
-            source=source.place,
+            source=source.path,
             output=output,
             options=self.options.model_copy(update={"container": container}),
-            source_facts=source.facts,
+            source_stat=source.stat,
             weights_identity=self.weights_identity,
             priority=self.priority,
             local=self.local,
@@ -54,5 +54,5 @@ class Order:
 def is_same_work(job: Job, wanted: NewJob) -> bool:
     return all(
         getattr(job, name) == getattr(wanted, name)
-        for name in ("source", "source_facts", "options", "weights_identity")
+        for name in ("source", "source_stat", "options", "weights_identity")
     )

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from upreel.errors import SourceError
 from upreel.storage.files import paths
-from upreel.storage.files.paths import Facts
+from upreel.storage.files.paths import FileStat
 
 _VIDEO_EXTENSIONS = """
     264 265 3g2 3gp amv asf avi dav dif divx dv dvr-ms f4v flv gif h264 h265 hevc iso ivf m1v m2p m2t m2ts m2v
@@ -32,10 +32,10 @@ _OPTIONS_FILES = ("upreel.toml", "upreel.toml.txt")  # Notepad adds the second e
 
 @dataclass(frozen=True)
 class Source:
-    place: str
+    path: str
     relative: PurePosixPath
     """Its path below the folder that was given, or just its name."""
-    facts: Facts
+    stat: FileStat
     is_folder: bool = False
 
     @property
@@ -44,34 +44,34 @@ class Source:
 
     @property
     def beside(self) -> str:
-        return self.place.rpartition("/")[0]
+        return self.path.rpartition("/")[0]
 
 
 @dataclass(frozen=True)
 class Folder:
     """One level of a tree, less what is passed over."""
 
-    place: str
+    path: str
     relative: PurePosixPath
-    files: dict[str, Facts]
+    files: dict[str, FileStat]
     has_folders: bool
 
     @property
     def options_files(self) -> list[str]:
-        return [paths.below(self.place, name) for name in self.files if name.lower() in _OPTIONS_FILES]
+        return [paths.below(self.path, name) for name in self.files if name.lower() in _OPTIONS_FILES]
 
     def sources(self) -> list[Source]:
         """Its videos or, if it is a sequence of stills or a disc, the folder itself."""
-        itself = self.relative if self.relative.name else PurePosixPath(PurePosixPath(self.place).name)
+        itself = self.relative if self.relative.name else PurePosixPath(PurePosixPath(self.path).name)
         suffixes = {name: PurePosixPath(name).suffix.lower() for name in self.files}
         pictures = sum(suffix in PICTURE_SUFFIXES for suffix in suffixes.values())
         only_pictures = not self.has_folders and pictures == len(self.files) - len(self.options_files)
         # A lone picture deep in a tree is a cover, not a film.
         if itself.name.upper() in _DISC_FOLDERS or (only_pictures and pictures > bool(self.relative.name)):
-            return [Source(self.place, itself, paths.facts(self.place), is_folder=True)]
+            return [Source(self.path, itself, paths.stat(self.path), is_folder=True)]
         return [
-            Source(paths.below(self.place, name), self.relative / name, facts)
-            for name, facts in self.files.items()
+            Source(paths.below(self.path, name), self.relative / name, stat)
+            for name, stat in self.files.items()
             if suffixes[name] in VIDEO_SUFFIXES
         ]
 
@@ -81,15 +81,15 @@ OnError = Callable[[SourceError], None]
 
 def find_sources(typed: str, *, skip: str | None, on_error: OnError) -> list[Source]:
     """What a path on the command line stands for. The folder `skip` is not entered."""
-    place = paths.absolute(typed)
+    path = paths.absolute(typed)
     try:
-        if not is_folder(place):
-            return [Source(place, PurePosixPath(PurePosixPath(place).name), paths.facts(place))]
+        if not is_folder(path):
+            return [Source(path, PurePosixPath(PurePosixPath(path).name), paths.stat(path))]
     except FileNotFoundError:
         raise SourceError(f"{paths.redact(typed)}: there is no such file or folder; check the path") from None
     except OSError as error:
         raise SourceError(f"{typed}: {error.strerror}; check the path") from None
-    found = [source for folder in walk(place, skip=skip, on_error=on_error) for source in folder.sources()]
+    found = [source for folder in walk(path, skip=skip, on_error=on_error) for source in folder.sources()]
     if not found:
         raise SourceError(
             f"{paths.redact(typed)}: this folder holds no videos, and is not a folder of stills"
@@ -99,13 +99,13 @@ def find_sources(typed: str, *, skip: str | None, on_error: OnError) -> list[Sou
 
 def check_source(source: Source) -> None:
     """Refuse what can be told without reading the content."""
-    shown = paths.redact(source.place)
-    if not paths.is_url(source.place):
-        if not source.is_folder and not Path(source.place).is_file():
+    shown = paths.redact(source.path)
+    if not paths.is_url(source.path):
+        if not source.is_folder and not Path(source.path).is_file():
             raise SourceError(f"{shown}: this is a pipe or a device; save the video to a file first")
-        if not os.access(source.place, os.R_OK):
+        if not os.access(source.path, os.R_OK):
             raise SourceError(f"{shown}: you may not read it; check its permissions")
-    if not source.facts.size and not source.is_folder:
+    if not source.stat.size and not source.is_folder:
         raise SourceError(f"{shown}: the file is empty; copy it again")
 
 
@@ -114,17 +114,17 @@ def local_source(typed: str) -> Source:
     if paths.is_url(paths.absolute(typed)):
         raise SourceError(f"{paths.redact(typed)}: this command reads local files only; download it first")
     source, *others = find_sources(typed, skip=None, on_error=lambda error: None)
-    if others or source.place != paths.absolute(typed):
+    if others or source.path != paths.absolute(typed):
         raise SourceError(f"{typed}: this is a folder of videos; name one of them")
     check_source(source)
     return source
 
 
-def is_folder(place: str) -> bool:
-    if not paths.is_url(place):
-        return Path(place).is_dir()
-    with paths.reaching(place) as (filesystem, path):
-        return bool(filesystem.info(path)["type"] == "directory")
+def is_folder(path: str) -> bool:
+    if not paths.is_url(path):
+        return Path(path).is_dir()
+    with paths.reaching(path) as (filesystem, fs_path):
+        return bool(filesystem.info(fs_path)["type"] == "directory")
 
 
 def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
@@ -133,22 +133,22 @@ def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
     waiting = [PurePosixPath()]
     while waiting:
         relative = waiting.pop()
-        place = "/".join([root, *relative.parts])
-        if place == skip != root:
+        path = "/".join([root, *relative.parts])
+        if path == skip != root:
             continue
         try:
-            files, folders = list_folder(place)
+            files, folders = list_folder(path)
         except OSError as error:
-            on_error(SourceError(f"{place}: {error.strerror}, so what it holds was left out"))
+            on_error(SourceError(f"{path}: {error.strerror}, so what it holds was left out"))
             continue
         files = {name: files[name] for name in sorted(files) if not _PASSED_OVER.fullmatch(name)}
         folders = sorted(name for name in folders if not _PASSED_OVER.fullmatch(name))
-        yield Folder(place, relative, files, bool(folders))
-        if PurePosixPath(place).name.upper() not in _DISC_FOLDERS:
+        yield Folder(path, relative, files, bool(folders))
+        if PurePosixPath(path).name.upper() not in _DISC_FOLDERS:
             waiting += [relative / name for name in reversed(folders)]
 
 
-Lister = Callable[[str], tuple[dict[str, Facts], list[str]]]
+Lister = Callable[[str], tuple[dict[str, FileStat], list[str]]]
 """The files and the folders directly in a folder."""
 
 
@@ -166,14 +166,14 @@ def _local_lister(root: str, skip: str | None) -> Lister:
         entered.add(real)
         return True
 
-    def list_folder(place: str) -> tuple[dict[str, Facts], list[str]]:
+    def list_folder(path: str) -> tuple[dict[str, FileStat], list[str]]:
         files, folders = {}, []
-        with os.scandir(place) as entries:
+        with os.scandir(path) as entries:
             for entry in sorted(entries, key=lambda entry: entry.name):
                 try:
                     if entry.is_file():
                         status = entry.stat()
-                        files[entry.name] = Facts(status.st_size, status.st_mtime_ns // 10**6)
+                        files[entry.name] = FileStat(status.st_size, status.st_mtime_ns // 10**6)
                     elif entry.is_dir() and is_new(Path(entry)):
                         folders.append(entry.name)
                 except OSError:
@@ -185,14 +185,14 @@ def _local_lister(root: str, skip: str | None) -> Lister:
 
 def _remote_lister(root: str) -> Lister:
     """An object store lists a whole tree as cheaply as one folder."""
-    files: dict[str, dict[str, Facts]] = defaultdict(dict)
+    files: dict[str, dict[str, FileStat]] = defaultdict(dict)
     folders: dict[str, set[str]] = defaultdict(set)
-    for path, facts in paths.files_below(root).items():
-        *parents, name = path.split("/")
-        place = root
+    for local, stat in paths.files_below(root).items():
+        *parents, name = local.split("/")
+        path = root
         for parent in parents:
-            folders[place].add(parent)
-            place = paths.below(place, parent)
+            folders[path].add(parent)
+            path = paths.below(path, parent)
         if name:
-            files[place][name] = facts
-    return lambda place: (files[place], list(folders[place]))
+            files[path][name] = stat
+    return lambda path: (files[path], list(folders[path]))

@@ -12,7 +12,7 @@ from upreel.errors import UnreachableError
 from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.run.ctrl_c import deferred_ctrl_c
 from upreel.jobs.run.runner import StepRunner
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.claims import Claim
@@ -32,7 +32,7 @@ class Progress:
 
 
 def run_local(
-    fleet: Fleet, job_id: str, workbench: Workbench, on_progress: Callable[[Progress], None] = lambda _: None
+    fleet: Fleet, job_id: str, pipeline: Pipeline, on_progress: Callable[[Progress], None] = lambda _: None
 ) -> Job:
     """Run a local job until it is done, failed or cancelled.
 
@@ -40,11 +40,11 @@ def run_local(
     """
     if is_running(fleet, job_id):
         log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
-    runner = StepRunner(fleet, workbench)
+    runner = StepRunner(fleet, pipeline)
     name = f"{socket.gethostname()}-local-{os.getpid()}"
     with lock_of(fleet, job_id) as lock, deferred_ctrl_c(_CTRL_C_SECONDS) as heed_ctrl_c:
         fleet.claims.take_over(job_id)
-        while claim := fleet.claims.claim_next(job_id, name, workbench.device):
+        while claim := fleet.claims.claim_next(job_id, name, pipeline.device):
             outcome = runner.run(claim, _reporter(claim, on_progress, heed_ctrl_c))
             if isinstance(outcome.error, UnreachableError):
                 raise outcome.error

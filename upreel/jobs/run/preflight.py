@@ -10,28 +10,28 @@ from upreel.storage.files.store import Store
 from upreel.storage.sql.values import Job
 
 
-def check_places(job: Job, store: Store) -> None:
+def check_paths(job: Job, store: Store) -> None:
     """Raises UnreachableError for what may come back, and SourceError for what will not."""
     store.check()
-    if job.output_anchor:
-        job.output_anchor.check()
+    if job.output_mount:
+        job.output_mount.check()
     if job.staged:
         return  # The result is made, whatever has become of its source.
-    if job.source_anchor:
-        job.source_anchor.check()
+    if job.source_mount:
+        job.source_mount.check()
     source = paths.redact(job.source)
     try:
-        found = paths.facts(job.source)
+        found = paths.stat(job.source)
     except (FileNotFoundError, NotADirectoryError):
         raise SourceError(f"{source}: was moved or deleted during its job; put it back and retry") from None
-    if found != job.source_facts:
+    if found != job.source_stat:
         raise SourceError(f"{source}: changed during its job; start a new job once it is complete")
 
 
 def space_warnings(job: Job, store: Store, estimated_bytes: int) -> list[str]:
     """Segments and output exist together for a while, so a disk that holds both needs twice the size."""
-    wanted = [place for place in (store.root, job.output) if not paths.is_url(place)]
-    folders = [nearest_existing(Path(place)) for place in wanted]
+    wanted = [path for path in (store.root, job.output) if not paths.is_url(path)]
+    folders = [nearest_existing(Path(path)) for path in wanted]
     disks = [folder.stat().st_dev for folder in folders]
     warnings = []
     for disk, folder in dict(zip(disks, folders, strict=True)).items():

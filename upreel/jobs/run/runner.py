@@ -12,11 +12,11 @@ from upreel.callbacks import OnFrames
 from upreel.errors import OutputError, UnreachableError, UpreelError
 from upreel.jobs.cache import Cache
 from upreel.jobs.publish import remove_staging
-from upreel.jobs.retry import patiently
+from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.lease import Lease
-from upreel.jobs.run.preflight import check_places
+from upreel.jobs.run.preflight import check_paths
 from upreel.jobs.run.steps import Attempt
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.claims import Claim, FencedError
@@ -44,7 +44,7 @@ class Outcome:
 @dataclass
 class StepRunner:
     fleet: Fleet
-    workbench: Workbench
+    pipeline: Pipeline
     send: Callable[[Sequence[Ticket]], object] = lambda tickets: None
     end_process: Callable[[Outcome], None] | None = None
     """The only way to stop a step that has stalled. Without it there is no stall check."""
@@ -71,42 +71,44 @@ class StepRunner:
             on_frames(done)
 
         on_frames(0)
-        check_places(claim.job, self.fleet.store)
+        check_paths(claim.job, self.fleet.store)
         if claim.job.waiting_for:
-            self.send(patiently(self.fleet.claims.proceed, claim.step))
+            self.send(retry_while_down(self.fleet.claims.proceed, claim.step))
         cache = Cache(self.fleet)
-        self.send(Attempt(self.fleet, self.workbench, cache, claim.job, claim.step, report, lease.tick).run())
+        self.send(Attempt(self.fleet, self.pipeline, cache, claim.job, claim.step, report, lease.tick).run())
 
     def _settle(self, claim: Claim, error: Exception) -> Outcome:
         """Record what an error means for the job."""
         if isinstance(error, FencedError):
             return Outcome("fenced", error)
         # A share that goes away, or a source that changes, can show itself as any error at all.
-        error = self._trouble_with_places(claim) or _disk_trouble(claim, error) or error
+        error = self._trouble_with_paths(claim) or _disk_trouble(claim, error) or error
         claims, step, words = self.fleet.claims, claim.step, redact(str(error))
         try:
             if isinstance(error, UnreachableError):
-                patiently(claims.postpone, step, words, self.fleet.settings.reconcile_seconds)
+                retry_while_down(claims.postpone, step, words, self.fleet.settings.reconcile_seconds)
                 return Outcome("waiting", error)
             if isinstance(error, UpreelError):
-                patiently(claims.fail, step, self._naming_the_source(claim, words))
+                retry_while_down(claims.fail, step, self._naming_the_source(claim, words))
                 if step.kind == "assemble":
                     with suppress(OSError):
                         remove_staging(claim.job, step.attempt)
                 return Outcome("failed", error)
             first_line = words.partition("\n")[0]
-            self.send(patiently(claims.crash, step, f"{type(error).__name__}: {first_line}".rstrip(": ")))
+            self.send(
+                retry_while_down(claims.crash, step, f"{type(error).__name__}: {first_line}".rstrip(": "))
+            )
             return Outcome("crashed", error)
         except FencedError as fenced:
             return Outcome("fenced", fenced)
 
-    def _trouble_with_places(self, claim: Claim) -> UpreelError | None:
+    def _trouble_with_paths(self, claim: Claim) -> UpreelError | None:
         """Looks from a thread of its own, since a lost share may never answer."""
         trouble: Future[UpreelError | None] = Future()
 
         def look() -> None:
             try:
-                check_places(claim.job, self.fleet.store)
+                check_paths(claim.job, self.fleet.store)
                 trouble.set_result(None)
             except Exception as error:
                 trouble.set_result(error if isinstance(error, UpreelError) else None)

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from upreel.callbacks import OnFrames, SegmentWatch
+from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import UpreelError
 from upreel.jobs import publish
 from upreel.jobs.cache import Cache
 from upreel.jobs.cleanup import discard
-from upreel.jobs.retry import patiently
-from upreel.jobs.run.preflight import check_places, space_warnings
+from upreel.jobs.retry import retry_while_down
+from upreel.jobs.run.preflight import check_paths, space_warnings
 from upreel.jobs.staged_weights import with_staged_weights
 from upreel.options import Options
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan
 from upreel.storage.files import paths
 from upreel.storage.files.paths import Tick
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass
 class Attempt:
     fleet: Fleet
-    workbench: Workbench
+    pipeline: Pipeline
     cache: Cache
     job: Job
     step: Step
@@ -49,8 +49,8 @@ class Attempt:
         return kinds[self.step.kind]()
 
     def _plan(self) -> list[Ticket]:
-        plan = self.workbench.plan(self._source(), self._options(), self.on_frames)
-        check_places(self.job, self.fleet.store)
+        plan = self.pipeline.plan(self._source(), self._options(), self.on_frames)
+        check_paths(self.job, self.fleet.store)
         for warning in (
             *plan.warnings,
             *space_warnings(self.job, self.fleet.store, plan.video.estimated_bytes),
@@ -58,34 +58,36 @@ class Attempt:
             self._warn(warning)
         queue: Queue = "gpu" if plan.needs_gpu else "any"
         planned = Planned(json.dumps(plan.model_dump(mode="json")), plan.segments, queue, plan.weights_sha256)
-        return patiently(self.fleet.claims.finish_plan, self.step, planned)
+        return retry_while_down(self.fleet.claims.finish_plan, self.step, planned)
 
     def _segment(self) -> list[Ticket]:
         plan = _load_plan(self.fleet.record, self.job.id)
         key = segment_key(self.job.id, self.step.index, self.step.attempt, plan.video.segment_suffix)
-        watch = SegmentWatch(self.on_frames, self._warn, self._keep_thumbnail, self._settle_tile)
+        callbacks = SegmentCallbacks(self.on_frames, self._warn, self._keep_thumbnail, self._settle_tile)
         with self._making(key) as file:
-            self.workbench.restore(self._source(), self._options(), plan, self.step.index, file, watch)
-            check_places(self.job, self.fleet.store)
+            self.pipeline.segment(self._source(), self._options(), plan, self.step.index, file, callbacks)
+            check_paths(self.job, self.fleet.store)
             artifact = Artifact(key, paths.sha256(str(file), self.tick))
             self.fleet.store.put(file, key, self.tick)
         # From here on the file is kept whatever happens: a commit whose reply is lost has still been made.
-        return patiently(self.fleet.claims.finish_segment, self.step, artifact)
+        return retry_while_down(self.fleet.claims.finish_segment, self.step, artifact)
 
     def _assemble(self) -> list[Ticket]:
         if not self._resume_publishing():
             publish.remove_staging(self.job, self.step.attempt)
             publish.check_vacant(self.job)
-            segments = [s for s in patiently(self.fleet.record.steps, self.job.id) if s.kind == "segment"]
+            segments = [
+                s for s in retry_while_down(self.fleet.record.steps, self.job.id) if s.kind == "segment"
+            ]
             with self.cache.scratch(self.step) as scratch:
                 files = [self._fetch_segment(segment, scratch) for segment in segments]
                 if damaged := [segment for segment, file in zip(segments, files, strict=True) if not file]:
-                    return patiently(self.fleet.claims.redo_segments, self.step, damaged)
+                    return retry_while_down(self.fleet.claims.redo_segments, self.step, damaged)
                 staged, sha256 = self._join([file for file in files if file])
             publish.publish(self.job, staged, sha256, self.tick)
-        output_facts = paths.facts(self.job.output)
+        output_stat = paths.stat(self.job.output)
         self._tidy()
-        patiently(self.fleet.claims.finish_job, self.step, output_facts)
+        retry_while_down(self.fleet.claims.finish_job, self.step, output_stat)
         return []
 
     def _resume_publishing(self) -> bool:
@@ -98,23 +100,23 @@ class Attempt:
         if publish.holds(staged, sha256, self.tick):
             publish.publish(self.job, Path(staged), sha256, self.tick)
             return True
-        patiently(self.fleet.claims.stage, self.step, None, None)
-        self.job = patiently(self.fleet.record.get, self.job.id)
-        check_places(self.job, self.fleet.store)
+        retry_while_down(self.fleet.claims.record_staged_output, self.step, None, None)
+        self.job = retry_while_down(self.fleet.record.get, self.job.id)
+        check_paths(self.job, self.fleet.store)
         return False
 
     def _join(self, segments: list[Path]) -> tuple[Path, str]:
         """Make the result and commit to publishing it. Returns it with its hash."""
         plan = _load_plan(self.fleet.record, self.job.id)
         source = self._source()
-        check_places(self.job, self.fleet.store)
+        check_paths(self.job, self.fleet.store)
         staged = publish.staging_path(self.job, self.step.attempt, self.cache.folder(self.job.id))
         try:
-            self.workbench.assemble(source, self.job.options, plan, segments, staged, self.on_frames)
-            check_places(self.job, self.fleet.store)
+            self.pipeline.assemble(source, self.job.options, plan, segments, staged, self.on_frames)
+            check_paths(self.job, self.fleet.store)
             paths.flush(staged)
             sha256 = paths.sha256(str(staged), self.tick)
-            patiently(self.fleet.claims.stage, self.step, str(staged), sha256)
+            retry_while_down(self.fleet.claims.record_staged_output, self.step, str(staged), sha256)
         except BaseException:
             paths.remove(str(staged.parent))
             raise
@@ -123,11 +125,11 @@ class Attempt:
     def _fetch_segment(self, segment: Step, scratch: Path) -> Path | None:
         """None if it is missing or damaged."""
         assert segment.artifact
-        place = self.fleet.store.place(segment.artifact.key)
-        file = scratch / Path(place).name if self.fleet.store.is_remote else Path(place)
+        path = self.fleet.store.path(segment.artifact.key)
+        file = scratch / Path(path).name if self.fleet.store.is_remote else Path(path)
         if self.fleet.store.is_remote:
             with suppress(FileNotFoundError):
-                paths.copy(place, str(file), self.tick)
+                paths.copy(path, str(file), self.tick)
         if publish.holds(str(file), segment.artifact.sha256, self.tick):
             return file
         self.fleet.store.check()
@@ -165,11 +167,11 @@ class Attempt:
         return with_staged_weights(self.job, self.fleet.store, self.cache, self.tick)
 
     def _warn(self, warning: str) -> None:
-        if patiently(self.fleet.claims.warn, self.step, warning):
+        if retry_while_down(self.fleet.claims.warn, self.step, warning):
             log.warning("%s: %s", paths.redact(self.job.source).rpartition("/")[2], warning)
 
     def _settle_tile(self, proposed: int, shrink: bool) -> int:
-        return patiently(self.fleet.claims.settle_tile, self.step, proposed, shrink)
+        return retry_while_down(self.fleet.claims.settle_tile, self.step, proposed, shrink)
 
     def _keep_thumbnail(self, jpeg: bytes) -> None:
         with suppress(OSError, UpreelError):  # It is not worth a segment.
@@ -178,6 +180,6 @@ class Attempt:
 
 @lru_cache(maxsize=2)
 def _load_plan(record: Record, job_id: str) -> Plan:
-    stored = patiently(record.plan_json, job_id)
+    stored = retry_while_down(record.plan_json, job_id)
     assert stored
     return Plan.model_validate(json.loads(stored))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from upreel.callbacks import SegmentWatch
+from upreel.callbacks import SegmentCallbacks
 from upreel.imaging.images import to_image
 from upreel.options import Options
-from upreel.pipeline.pipeline import Workbench
+from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan, Segment
 from upreel.service.estimate import Estimate, Estimator
 from upreel.service.preview.moments import Moment, choose_moments
@@ -49,24 +49,24 @@ class Preview:
 
 
 def make_preview(
-    source: Path, contenders: Sequence[Contender], workbench: Workbench, show: OnProgress
+    source: Path, contenders: Sequence[Contender], pipeline: Pipeline, show: OnProgress
 ) -> Preview:
-    plans = [workbench.plan(source, _as_shown(each.options), partial(_reading, show)) for each in contenders]
+    plans = [pipeline.plan(source, _as_shown(each.options), partial(_reading, show)) for each in contenders]
     moments = choose_moments(source, plans[0])
     results = []
     for contender, plan in zip(contenders, plans, strict=True):
         loops: list[Loop] = []
         for moment in moments:
             show(f"{contender.name}:", sum(map(len, loops)), sum(len(each.frames) for each in moments))
-            loops.append(_restored(source, _as_shown(contender.options), plan, moment, workbench))
+            loops.append(_restored(source, _as_shown(contender.options), plan, moment, pipeline))
         show(f"timing {contender.name} after", sum(map(len, loops)), None)
-        estimate = Estimator(workbench).of_length(
+        estimate = Estimator(pipeline).of_length(
             source, contender.options, plan.video.time_seconds(plan.video.frame_count)
         )
         results.append(Result(contender, replace(estimate, frames=plan.video.frame_count), loops))
     largest = max(plans, key=lambda plan: plan.video.output_size.pixels)
     warnings = [warning for result in results for warning in result.estimate.sample.warnings]
-    if plans[0].video.pictures.source_light.hdr:
+    if plans[0].video.pictures.source_colorimetry.hdr:
         warnings.append("the source is HDR; these pictures are tone-mapped to be shown")
     return Preview(
         source,
@@ -91,11 +91,11 @@ def _as_shown(options: Options) -> Options:
     return options.model_copy(update={"sdr": True, **lossless})
 
 
-def _restored(source: Path, options: Options, plan: Plan, moment: Moment, workbench: Workbench) -> Loop:
+def _restored(source: Path, options: Options, plan: Plan, moment: Moment, pipeline: Pipeline) -> Loop:
     just_this = plan.model_copy(update={"segments": (Segment(moment.frames.start, moment.frames.stop),)})
     with tempfile.TemporaryDirectory() as folder:
         segment = Path(folder, "segment")
-        workbench.restore(source, options, just_this, 0, segment, SegmentWatch())
+        pipeline.segment(source, options, just_this, 0, segment, SegmentCallbacks())
         format = replace(plan.video.picture_format, size=plan.video.output_size)
         return [to_image(frame, format) for frame in read_segment(segment)]
 

@@ -10,7 +10,7 @@ import torch
 from upreel.engines.protocol import Engine, Traits
 from upreel.frames import Size
 from upreel.stages.upscale.layout import largest_side
-from upreel.stages.upscale.tiling import Stage
+from upreel.stages.upscale.tiling import EnginePass
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Chain:
     @property
     def feathers(self) -> bool:
         """Whether the size of the tiles affects the result."""
-        return any(traits.reach is None for traits in self.traits)
+        return any(traits.halo is None for traits in self.traits)
 
     @property
     def color_fix(self) -> str:
@@ -59,32 +59,38 @@ class Chain:
         for engine in self.engines:
             engine.place(device)
 
-    def stages(self, source: Size, output: Size) -> list[Stage]:
+    def passes(self, source: Size, output: Size) -> list[EnginePass]:
         """Pre-models enlarge as little as they can; the model runs its smallest scale that suffices."""
-        stages = []
+        passes = []
         for index, engine in enumerate(self.engines, 1):
             wanted = output if index == len(self.engines) else source
             if scales := engine.traits.scales:
                 # The lesser ratio, as stretching non-square pixels is no reason for a larger scale.
                 needed = min(wanted.width / source.width, wanted.height / source.height)
                 scale = next((scale for scale in scales if scale >= needed * 0.99), scales[-1])
-                stages.append(Stage(engine, source, source, scale))
+                passes.append(EnginePass(engine, source, source, scale))
             else:
-                stages.append(Stage(engine, source, wanted, 1))
-            source = stages[-1].result
-        return stages
+                passes.append(EnginePass(engine, source, wanted, 1))
+            source = passes[-1].result
+        return passes
 
     def fitting_side(self, source: Size, output: Size, spare_bytes: int) -> int:
         """The largest tile side that every engine can work at with this much memory."""
-        stages = self.stages(source, output)
-        sides = [largest_side(stage.engine, stage.picture, stage.scale, spare_bytes) for stage in stages]
-        limits = [side for side, stage in zip(sides, stages, strict=True) if side < max(stage.picture)]
+        passes = self.passes(source, output)
+        sides = [
+            largest_side(engine_pass.engine, engine_pass.picture, engine_pass.scale, spare_bytes)
+            for engine_pass in passes
+        ]
+        limits = [
+            side for side, engine_pass in zip(sides, passes, strict=True) if side < max(engine_pass.picture)
+        ]
         return min(limits, default=max(sides))
 
     def multiply_adds(self, source: Size, output: Size) -> int:
         """For one frame."""
         return sum(
-            stage.engine.traits.multiply_adds * stage.picture.pixels for stage in self.stages(source, output)
+            engine_pass.engine.traits.multiply_adds * engine_pass.picture.pixels
+            for engine_pass in self.passes(source, output)
         )
 
     def frames_to_feed(self, wanted: range, shot: range) -> range:

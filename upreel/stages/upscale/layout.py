@@ -50,13 +50,13 @@ class Layout:
 
     @classmethod
     def cut(cls, picture: Size, side: int, traits: Traits) -> "Layout":
-        margin = traits.overlap // 2 if traits.reach is None else traits.reach
+        margin = traits.overlap // 2 if traits.halo is None else traits.halo
         columns, rows = (_spans(length, side, margin, traits.tile_alignment) for length in picture)
         tiles = tuple(
             Tile(*(Box(x.start, y.start, len(x), len(y)) for x, y in zip(column, row, strict=True)))
             for row, column in product(rows, columns)
         )
-        return cls(picture, tiles, feathered=traits.reach is None)
+        return cls(picture, tiles, feathered=traits.halo is None)
 
     def feathers(self, scale: int, device: torch.device) -> list[Tensor]:
         """Each tile's share of each output pixel that it covers (H x W). Shares add up to one everywhere."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from upreel.engines.protocol import Engine, Placement, Stream
+from upreel.engines.protocol import Engine, Stream, TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 from upreel.imaging.rng import Noise
@@ -19,7 +19,7 @@ Advance = Callable[[float], None]
 
 
 @dataclass(frozen=True)
-class Stage:
+class EnginePass:
     """An engine at work on pictures of one size."""
 
     engine: Engine
@@ -37,7 +37,7 @@ class Stage:
 class Tiler:
     """Both orders give the same frames. In turn, the device holds one state and the run is on disk."""
 
-    stage: Stage
+    engine_pass: EnginePass
     layout: Layout
     in_turn: bool
     noise: Noise
@@ -51,7 +51,7 @@ class Tiler:
     def _together(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         streams = [self._open(tile.fed, first_frame) for tile in self.layout.tiles]
         for clip in clips:
-            pictures = self.stage.engine.prepare(clip, self.stage.picture)
+            pictures = self.engine_pass.engine.prepare(clip, self.engine_pass.picture)
             yield self._join(
                 self._push(stream, tile.fed.of(pictures))
                 for stream, tile in zip(streams, self.layout.tiles, strict=True)
@@ -59,10 +59,10 @@ class Tiler:
         yield self._join(stream.flush() for stream in streams)
 
     def _in_turn(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
-        device = self.stage.engine.device
+        device = self.engine_pass.engine.device
         with (
-            open_spool(self.stage.source, device) as sources,
-            open_spool(self.stage.result, device) as results,
+            open_spool(self.engine_pass.source, device) as sources,
+            open_spool(self.engine_pass.result, device) as results,
         ):
             for clip in clips:
                 sources.write(sources.frame_count, clip)
@@ -77,12 +77,14 @@ class Tiler:
     def _alone(self, tile: Box, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         stream = self._open(tile, first_frame)
         for clip in clips:
-            yield self._push(stream, tile.of(self.stage.engine.prepare(clip, self.stage.picture)))
+            yield self._push(stream, tile.of(self.engine_pass.engine.prepare(clip, self.engine_pass.picture)))
         yield stream.flush()
 
     def _open(self, tile: Box, first_frame: int) -> Stream:
-        stage = self.stage
-        return stage.engine.open(Placement(first_frame, tile, stage.picture, stage.scale, self.noise))
+        engine_pass = self.engine_pass
+        return engine_pass.engine.open(
+            TileContext(first_frame, tile, engine_pass.picture, engine_pass.scale, self.noise)
+        )
 
     def _push(self, stream: Stream, clip: Tensor) -> Tensor:
         ready = stream.push(clip)
@@ -94,7 +96,7 @@ class Tiler:
         first = next(pieces)
         if len(self.layout.tiles) == 1:
             return first
-        width, height = self.stage.result
+        width, height = self.engine_pass.result
         pictures = self._add(0, first, torch.zeros(len(first), 3, height, width, device=first.device))
         for index, piece in enumerate(pieces, 1):
             self._add(index, piece, pictures)
@@ -102,7 +104,7 @@ class Tiler:
 
     def _add(self, index: int, piece: Tensor, pictures: Tensor) -> Tensor:
         """Put one tile's output into whole pictures that began as zeros."""
-        fed, core = (box.times(self.stage.scale) for box in self.layout.tiles[index])
+        fed, core = (box.times(self.engine_pass.scale) for box in self.layout.tiles[index])
         if not self.layout.feathered:
             core.of(pictures).copy_(Box(core.left - fed.left, core.top - fed.top, *core.size).of(piece))
         elif len(piece):
@@ -111,4 +113,4 @@ class Tiler:
 
     @cached_property
     def _feathers(self) -> list[Tensor]:
-        return self.layout.feathers(self.stage.scale, self.stage.engine.device)
+        return self.layout.feathers(self.engine_pass.scale, self.engine_pass.engine.device)

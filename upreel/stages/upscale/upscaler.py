@@ -16,7 +16,7 @@ from upreel.frames import Frame, FrameFormat
 from upreel.imaging.clip import CLIP_FRAMES
 from upreel.imaging.convert import to_clip, to_planes
 from upreel.imaging.cores import share_of_threads
-from upreel.imaging.devices import Download
+from upreel.imaging.devices import HostCopy
 from upreel.imaging.resample import resize
 from upreel.imaging.rng import seeded_noise
 from upreel.options import Options
@@ -56,14 +56,14 @@ class Restorer:
 
     @cached_property
     def tilers(self) -> list[Tiler]:
-        stages = self.chain.stages(self.source.size, self.target.size)
+        passes = self.chain.passes(self.source.size, self.target.size)
         tilers = []
-        for stage in stages:
-            layout = Layout.cut(stage.picture, self.tile_side, stage.engine.traits)
-            in_turn = layout.takes_turns(stage.engine, stage.scale, self.spare_bytes)
-            noise = seeded_noise(self.options.seed, stage.engine.device)
+        for engine_pass in passes:
+            layout = Layout.cut(engine_pass.picture, self.tile_side, engine_pass.engine.traits)
+            in_turn = layout.takes_turns(engine_pass.engine, engine_pass.scale, self.spare_bytes)
+            noise = seeded_noise(self.options.seed, engine_pass.engine.device)
             tilers.append(
-                Tiler(stage, layout, in_turn, noise, lambda frames: self.advance(frames / len(stages)))
+                Tiler(engine_pass, layout, in_turn, noise, lambda frames: self.advance(frames / len(passes)))
             )
         return tilers
 
@@ -89,7 +89,7 @@ class Restorer:
             results = tiler.run(_regrouped(results), fed.start)
 
         # A clip's worth of frames is collected late, so that a GPU is never left waiting for its next clip.
-        leaving: deque[tuple[_Picture, Download]] = deque()
+        leaving: deque[tuple[_Picture, HostCopy]] = deque()
         for ready in results:
             for restored in ready:
                 picture = under_way.popleft()
@@ -124,7 +124,7 @@ class Restorer:
             under_way.extend(four)
             yield to_clip([picture.source for picture in four], self.source, self.chain.engines[0].device)
 
-    def _finish(self, restored: Tensor, source: Frame) -> Download:
+    def _finish(self, restored: Tensor, source: Frame) -> HostCopy:
         """The whole-picture stage after the tiles: resizing, colour fix, strength and rounding."""
         level = restored.mean()
         result = resize(restored[None], self.target.size)
@@ -135,9 +135,9 @@ class Restorer:
             if color_fix != "none":
                 result = fix_colors(result, plain, cast(Literal["adain", "wavelet"], color_fix)).clamp(0, 1)
             result = plain.lerp(result, self.options.strength)
-        return Download([level, *to_planes(result[0], self.target)])
+        return HostCopy([level, *to_planes(result[0], self.target)])
 
-    def _collect(self, picture: _Picture, download: Download) -> list[Frame]:
+    def _collect(self, picture: _Picture, download: HostCopy) -> list[Frame]:
         level, *planes = download.result()
         fault = None
         if not math.isfinite(level):

@@ -13,7 +13,7 @@ from upreel.errors import UnreachableError
 
 
 @dataclass(frozen=True)
-class Anchor:
+class Mount:
     folder: str
     inode: int
     mount_point: str

@@ -26,15 +26,15 @@ _SECRETS = re.compile(
 
 
 @dataclass(frozen=True)
-class Facts:
+class FileStat:
     """Enough to tell, without reading it, that a file or a folder of stills has changed."""
 
     size: int
     mtime_ms: int
 
 
-def is_url(place: str) -> bool:
-    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", place) is not None
+def is_url(path: str) -> bool:
+    return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+://", path) is not None
 
 
 def absolute(typed: str) -> str:
@@ -49,63 +49,63 @@ def redact(words: str) -> str:
 
 
 @contextmanager
-def reaching(place: str) -> Iterator[tuple[Any, str]]:
+def reaching(path: str) -> Iterator[tuple[Any, str]]:
     """The place's filesystem and its path there. A server that does not answer is an UnreachableError."""
     import fsspec
 
-    if not is_url(place):
-        yield fsspec.filesystem("file"), place
+    if not is_url(path):
+        yield fsspec.filesystem("file"), path
         return
     try:
         # Other machines write there too, so a remembered listing would soon be wrong.
         # To fsspec, "::" chains two filesystems. Here it is part of a name.
-        filesystem, _ = fsspec.url_to_fs(place.partition("::")[0], use_listings_cache=False)
+        filesystem, _ = fsspec.url_to_fs(path.partition("::")[0], use_listings_cache=False)
     except (ImportError, ValueError) as error:
-        cause = "pip install 'upreel[s3]'" if place.startswith("s3:") else error
-        raise OptionError(redact(f"{place}: this kind of URL cannot be opened; {cause}")) from None
+        cause = "pip install 'upreel[s3]'" if path.startswith("s3:") else error
+        raise OptionError(redact(f"{path}: this kind of URL cannot be opened; {cause}")) from None
     try:
-        yield filesystem, filesystem._strip_protocol(place)
+        yield filesystem, filesystem._strip_protocol(path)
     except (UpreelError, FileNotFoundError):
         raise
     except PermissionError as error:
-        raise OptionError(redact(f"{place}: {error}; check this machine's credentials")) from None
+        raise OptionError(redact(f"{path}: {error}; check this machine's credentials")) from None
     except Exception as error:
         # Each backend has its own errors for a lost connection, with no common root.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        raise UnreachableError(redact(f"{place} cannot be reached: {error}")) from error
+        raise UnreachableError(redact(f"{path} cannot be reached: {error}")) from error
 
 
-def exists(place: str) -> bool:
-    if not is_url(place):
-        return os.path.lexists(place)
-    with reaching(place) as (filesystem, path):
-        return bool(filesystem.exists(path))
+def exists(path: str) -> bool:
+    if not is_url(path):
+        return os.path.lexists(path)
+    with reaching(path) as (filesystem, fs_path):
+        return bool(filesystem.exists(fs_path))
 
 
-def files_below(place: str) -> dict[str, Facts]:
+def files_below(path: str) -> dict[str, FileStat]:
     """Every file at any depth, by its path from the place. A file lists itself as ""."""
-    with reaching(place) as (filesystem, path):
-        if filesystem.isfile(path):
-            return {"": _facts_of(filesystem.info(path))}
-        found = filesystem.find(path, detail=True)
-        return {name[len(path) :].lstrip("/"): _facts_of(found[name]) for name in sorted(found)}
+    with reaching(path) as (filesystem, fs_path):
+        if filesystem.isfile(fs_path):
+            return {"": _stat_of(filesystem.info(fs_path))}
+        found = filesystem.find(fs_path, detail=True)
+        return {name[len(fs_path) :].lstrip("/"): _stat_of(found[name]) for name in sorted(found)}
 
 
-def facts(place: str) -> Facts:
+def stat(path: str) -> FileStat:
     """Raises FileNotFoundError if nothing is there."""
-    parts = _parts(place).values()
-    return Facts(sum(part.size for part in parts), max((part.mtime_ms for part in parts), default=0))
+    parts = _parts(path).values()
+    return FileStat(sum(part.size for part in parts), max((part.mtime_ms for part in parts), default=0))
 
 
-def fingerprint(place: str) -> str:
+def fingerprint(path: str) -> str:
     """A quick hash that a moved or renamed source keeps: all of a small file, and samples of a large one."""
     digest = hashlib.sha256()
-    parts = _parts(place)
+    parts = _parts(path)
     samples = max(2, _SAMPLES // max(1, len(parts)))
     for name, part in parts.items():
         digest.update(b"%d," % part.size)
-        with _opened(below(place, name)) as file:
+        with _opened(below(path, name)) as file:
             if part.size <= 4 * samples * _SAMPLE_BYTES:
                 digest.update(file.read())
                 continue
@@ -115,15 +115,15 @@ def fingerprint(place: str) -> str:
     return digest.hexdigest()
 
 
-def sha256(place: str, tick: Tick = lambda: None) -> str:
+def sha256(path: str, tick: Tick = lambda: None) -> str:
     """The hash of a file, or of a folder's names and files. Raises FileNotFoundError if nothing is there."""
-    names = files_below(place)
+    names = files_below(path)
     if not names:
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), place)
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     digest = hashlib.sha256()
     for name in names:
         digest.update(os.fsencode(name))
-        with _opened(below(place, name)) as file:
+        with _opened(below(path, name)) as file:
             while block := file.read(_BLOCK_BYTES):
                 digest.update(block)
                 tick()
@@ -139,17 +139,17 @@ def copy(source: str, destination: str, tick: Tick = lambda: None) -> None:
                 tick()
 
 
-def remove(place: str) -> None:
+def remove(path: str) -> None:
     """Remove a file or a folder, if it is there."""
-    if is_url(place):
-        names = files_below(place)
-        with reaching(place) as (filesystem, path):
+    if is_url(path):
+        names = files_below(path)
+        with reaching(path) as (filesystem, fs_path):
             for name in names:
-                filesystem.rm_file(below(path, name))
-    elif Path(place).is_dir():
-        shutil.rmtree(place, ignore_errors=True)
+                filesystem.rm_file(below(fs_path, name))
+    elif Path(path).is_dir():
+        shutil.rmtree(path, ignore_errors=True)
     else:
-        Path(place).unlink(missing_ok=True)
+        Path(path).unlink(missing_ok=True)
 
 
 def flush(path: Path) -> None:
@@ -168,8 +168,8 @@ def flush_names(folder: Path) -> None:
             raise
 
 
-def below(place: str, name: str) -> str:
-    return f"{place}/{name}" if name else place
+def below(path: str, name: str) -> str:
+    return f"{path}/{name}" if name else path
 
 
 def _fsync(path: Path) -> None:
@@ -180,54 +180,54 @@ def _fsync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _parts(place: str) -> dict[str, Facts]:
+def _parts(path: str) -> dict[str, FileStat]:
     """A file, or the files directly in a folder, less the strays that come and go beside stills."""
-    if not is_url(place):
-        path = Path(place)
-        if not path.is_dir():
-            return {"": _facts_of_local(path)}
+    if not is_url(path):
+        local = Path(path)
+        if not local.is_dir():
+            return {"": _stat_of_local(local)}
         return {
-            file.name: _facts_of_local(file)
-            for file in sorted(path.iterdir())
+            file.name: _stat_of_local(file)
+            for file in sorted(local.iterdir())
             if file.is_file() and not _STRAY.fullmatch(file.name)
         }
-    with reaching(place) as (filesystem, remote):
+    with reaching(path) as (filesystem, remote):
         if (info := filesystem.info(remote))["type"] == "file":
-            return {"": _facts_of(info)}
-    return {name: part for name, part in files_below(place).items() if not _STRAY.fullmatch(name)}
+            return {"": _stat_of(info)}
+    return {name: part for name, part in files_below(path).items() if not _STRAY.fullmatch(name)}
 
 
-def _facts_of_local(file: Path) -> Facts:
+def _stat_of_local(file: Path) -> FileStat:
     status = file.stat()
-    return Facts(status.st_size, status.st_mtime_ns // 10**6)
+    return FileStat(status.st_size, status.st_mtime_ns // 10**6)
 
 
-def _facts_of(info: dict[str, Any]) -> Facts:
+def _stat_of(info: dict[str, Any]) -> FileStat:
     changed = info.get("LastModified") or info.get("mtime") or 0
     # An object store lists times more finely than it reports them for one file.
     seconds = int(changed.timestamp()) if hasattr(changed, "timestamp") else changed
-    return Facts(info["size"] or 0, int(seconds * 1000) if isinstance(seconds, int | float) else 0)
+    return FileStat(info["size"] or 0, int(seconds * 1000) if isinstance(seconds, int | float) else 0)
 
 
 @contextmanager
-def _opened(place: str) -> Iterator[Any]:
-    if not is_url(place):
-        with Path(place).open("rb") as file:
+def _opened(path: str) -> Iterator[Any]:
+    if not is_url(path):
+        with Path(path).open("rb") as file:
             yield file
         return
-    with reaching(place) as (filesystem, path), filesystem.open(path, "rb", cache_type="none") as file:
+    with reaching(path) as (filesystem, fs_path), filesystem.open(fs_path, "rb", cache_type="none") as file:
         yield file
 
 
 @contextmanager
-def _created(place: str) -> Iterator[Any]:
-    if not is_url(place):
-        Path(place).parent.mkdir(parents=True, exist_ok=True)
-        with Path(place).open("wb") as file:
+def _created(path: str) -> Iterator[Any]:
+    if not is_url(path):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with Path(path).open("wb") as file:
             yield file
         return
-    with reaching(place) as (filesystem, path):
-        file = filesystem.open(path, "wb", autocommit=False)
+    with reaching(path) as (filesystem, fs_path):
+        file = filesystem.open(fs_path, "wb", autocommit=False)
         try:
             with file:
                 yield file

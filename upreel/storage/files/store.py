@@ -26,7 +26,7 @@ class Store:
         self.is_remote = paths.is_url(self.root)
         self._fleet_id = fleet_id
 
-    def place(self, key: str) -> str:
+    def path(self, key: str) -> str:
         return paths.below(self.root, key)
 
     def owner(self) -> str | None:
@@ -40,7 +40,7 @@ class Store:
 
     def read(self, key: str) -> bytes | None:
         try:
-            with paths.reaching(self.place(key)) as (filesystem, path):
+            with paths.reaching(self.path(key)) as (filesystem, path):
                 return bytes(filesystem.cat_file(path))
         except FileNotFoundError:
             return None
@@ -50,24 +50,24 @@ class Store:
     def write(self, key: str, content: bytes) -> None:
         """Replace a small file in one move."""
         if self.is_remote:
-            with paths.reaching(self.place(key)) as (filesystem, path):
+            with paths.reaching(self.path(key)) as (filesystem, path):
                 filesystem.pipe_file(path, content)
             return
         partial = self.path_to_write(f"{key}.{secrets.token_hex(4)}")
         partial.write_bytes(content)
-        partial.replace(self.place(key))
+        partial.replace(self.path(key))
 
     def path_to_write(self, key: str) -> Path:
         """Where to make a file in a store that is a folder."""
         self.check()
-        path = Path(self.place(key))
+        path = Path(self.path(key))
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def put(self, source: Path, key: str, tick: Tick = lambda: None) -> None:
         """Copy a file or folder in. It is whole and lasting when this returns."""
         if self.is_remote:
-            paths.copy(str(source), self.place(key), tick)
+            paths.copy(str(source), self.path(key), tick)
             return
         destination = self.path_to_write(key)
         if source != destination:
@@ -77,18 +77,18 @@ class Store:
     def names(self, folder: str) -> list[str]:
         """What lies directly in a folder of the store."""
         try:
-            with paths.reaching(self.place(folder)) as (filesystem, path):
+            with paths.reaching(self.path(folder)) as (filesystem, path):
                 return [name.rpartition("/")[2] for name in filesystem.ls(path, detail=False)]
         except FileNotFoundError:
             return []
 
     def remove(self, key: str) -> None:
-        paths.remove(self.place(key))
+        paths.remove(self.path(key))
 
     def remove_if_empty(self, folder: str) -> None:
         if not self.is_remote:
             with suppress(OSError):
-                Path(self.place(folder)).rmdir()
+                Path(self.path(folder)).rmdir()
 
 
 def job_key(job_id: str) -> str:

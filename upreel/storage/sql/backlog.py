@@ -8,7 +8,7 @@ from upreel.storage.sql.claims import count_failure
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.record import batches
 from upreel.storage.sql.tables import fleet, jobs, steps
-from upreel.storage.sql.transaction import STEP_COLUMNS, TICKET_COLUMNS, Change, ticket_of
+from upreel.storage.sql.transaction import STEP_COLUMNS, TICKET_COLUMNS, JobTransaction, ticket_of
 from upreel.storage.sql.values import Lane, Step, Ticket
 
 _BATCH = 500
@@ -83,11 +83,11 @@ class Backlog:
         tickets = []
         for job_id in job_ids:
             with self._database.writing() as connection:
-                change = Change(connection, job_id)
-                if change.job.waiting_for and not change.first_step(steps.c.state == "queued"):
-                    change.advance(only_one=True)
-                change.set_job(wake_at=None)
-            tickets += change.tickets
+                transaction = JobTransaction(connection, job_id)
+                if transaction.job.waiting_for and not transaction.first_step(steps.c.state == "queued"):
+                    transaction.advance(only_one=True)
+                transaction.set_job(wake_at=None)
+            tickets += transaction.tickets
         return tickets
 
     def _take_back(self, which: ColumnElement[bool], cause: str) -> list[Ticket]:
@@ -98,8 +98,8 @@ class Backlog:
         tickets = []
         for step in found:
             with self._database.writing() as connection:
-                change = Change(connection, step.job_id)
-                if change.first_step(steps.c.id == step.id, steps.c.attempt == step.attempt, *running):
-                    count_failure(change, step, cause)
-            tickets += change.tickets
+                transaction = JobTransaction(connection, step.job_id)
+                if transaction.first_step(steps.c.id == step.id, steps.c.attempt == step.attempt, *running):
+                    count_failure(transaction, step, cause)
+            tickets += transaction.tickets
         return tickets

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from sqlalchemy import insert, select
 
 from upreel.errors import JobError
-from upreel.storage.files.paths import Facts, redact
+from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.sql.database import Database
-from upreel.storage.sql.mount_history import Anchors
+from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import fleet, plans, steps
-from upreel.storage.sql.transaction import FIRST_RANK, Change
+from upreel.storage.sql.transaction import FIRST_RANK, JobTransaction
 from upreel.storage.sql.values import Artifact, Job, Queue, Step, Ticket
 
 MAX_FAILURES = 3
@@ -60,49 +60,49 @@ class Claims:
                 return None
             if connection.scalar(select(fleet.c.paused)):
                 raise PausedError("the queue is paused")
-            change = Change(connection, job_id)
-            return self._begin(change, change.first_step(*ticket), worker, device)
+            transaction = JobTransaction(connection, job_id)
+            return self._begin(transaction, transaction.first_step(*ticket), worker, device)
 
     def claim_next(self, job_id: str, worker: str, device: str) -> Claim | None:
         """The first queued step of a local job."""
         with self._database.writing() as connection:
-            change = Change(connection, job_id)
-            return self._begin(change, change.first_step(steps.c.state == "queued"), worker, device)
+            transaction = JobTransaction(connection, job_id)
+            return self._begin(transaction, transaction.first_step(steps.c.state == "queued"), worker, device)
 
     def take_over(self, job_id: str) -> None:
         """Ready a local job whose last run is known to be over, however it ended."""
         with self._database.writing() as connection:
-            change = Change(connection, job_id)
-            if change.job.live:
-                change.hold(steps.c.state == "running")
-                anchors = Anchors(connection).columns_for(change.job)
-                change.set_job(state="queued", waiting_for=None, wake_at=None, **anchors)
-                change.advance()
+            transaction = JobTransaction(connection, job_id)
+            if transaction.job.live:
+                transaction.hold(steps.c.state == "running")
+                mounts = MountHistory(connection).columns_for(transaction.job)
+                transaction.set_job(state="queued", waiting_for=None, wake_at=None, **mounts)
+                transaction.advance()
 
     def renew(self, step: Step, frames_done: int, frames_per_second: float | None) -> None:
-        with self._fenced(step) as change:
-            change.set_steps(
+        with self._fenced(step) as transaction:
+            transaction.set_steps(
                 steps.c.id == step.id,
-                lease_until=change.now + self._lease_seconds,
+                lease_until=transaction.now + self._lease_seconds,
                 frames_done=frames_done,
                 frames_per_second=frames_per_second,
             )
-            change.count_frames()
+            transaction.count_frames()
 
     def warn(self, step: Step, warning: str) -> bool:
         """False if the job has this warning already."""
-        with self._fenced(step) as change:
-            is_new = warning not in change.job.warnings
+        with self._fenced(step) as transaction:
+            is_new = warning not in transaction.job.warnings
             if is_new:
-                change.set_job(warnings=(*change.job.warnings, warning))
+                transaction.set_job(warnings=(*transaction.job.warnings, warning))
             return is_new
 
     def settle_tile(self, step: Step, proposed: int, shrink: bool) -> int:
-        with self._fenced(step) as change:
-            tile = change.job.tile
+        with self._fenced(step) as transaction:
+            tile = transaction.job.tile
             if tile is None or (shrink and proposed < tile):
                 tile = proposed
-                change.set_job(tile=tile)
+                transaction.set_job(tile=tile)
             return tile
 
     def finish_plan(self, step: Step, planned: Planned) -> list[Ticket]:
@@ -112,86 +112,88 @@ class Claims:
             for index, (start, end) in enumerate(planned.segments)
         ]
         frames = sum(end - start for start, end in planned.segments)
-        with self._fenced(step) as change:
-            change.connection.execute(insert(plans).values(job_id=step.job_id, json=planned.json))
-            change.connection.execute(held.values(kind="segment", queue=planned.queue), segments)
-            change.connection.execute(held.values(kind="assemble"))
-            change.set_job(frames_total=frames, weights_sha256=planned.weights_sha256)
-            _finish(change, step, frames)
-        return change.tickets
+        with self._fenced(step) as transaction:
+            transaction.connection.execute(insert(plans).values(job_id=step.job_id, json=planned.json))
+            transaction.connection.execute(held.values(kind="segment", queue=planned.queue), segments)
+            transaction.connection.execute(held.values(kind="assemble"))
+            transaction.set_job(frames_total=frames, weights_sha256=planned.weights_sha256)
+            _finish(transaction, step, frames)
+        return transaction.tickets
 
     def finish_segment(self, step: Step, artifact: Artifact) -> list[Ticket]:
         assert step.start_frame is not None and step.end_frame is not None
-        with self._fenced(step) as change:
-            change.set_steps(steps.c.id == step.id, artifact=artifact)
-            _finish(change, step, step.end_frame - step.start_frame)
-            change.count_frames()
-        return change.tickets
+        with self._fenced(step) as transaction:
+            transaction.set_steps(steps.c.id == step.id, artifact=artifact)
+            _finish(transaction, step, step.end_frame - step.start_frame)
+            transaction.count_frames()
+        return transaction.tickets
 
     def redo_segments(self, step: Step, damaged: Sequence[Step]) -> list[Ticket]:
         """Put the assembly off until these segments have been made again."""
         cause = "its file in the store was missing or damaged"
-        with self._fenced(step) as change:
-            change.hold(steps.c.id == step.id)
+        with self._fenced(step) as transaction:
+            transaction.hold(steps.c.id == step.id)
             for segment in damaged:
-                change.hold(steps.c.id == segment.id)
-                change.set_steps(steps.c.id == segment.id, failures=segment.failures + 1, error=cause)
+                transaction.hold(steps.c.id == segment.id)
+                transaction.set_steps(steps.c.id == segment.id, failures=segment.failures + 1, error=cause)
             worst = max(damaged, key=lambda segment: segment.failures)
             if worst.failures + 1 >= MAX_FAILURES:
-                _give_up(change, worst, cause)
+                _give_up(transaction, worst, cause)
             else:
-                change.advance()
-        return change.tickets
+                transaction.advance()
+        return transaction.tickets
 
-    def stage(self, step: Step, staged: str | None, sha256: str | None) -> None:
+    def record_staged_output(self, step: Step, staged: str | None, sha256: str | None) -> None:
         """Commit to publishing a verified result or, with None, withdraw one that has been lost."""
-        with self._fenced(step) as change:
-            change.set_job(staged=staged, output_sha256=sha256)
+        with self._fenced(step) as transaction:
+            transaction.set_job(staged=staged, output_sha256=sha256)
 
-    def finish_job(self, step: Step, output_facts: Facts) -> None:
-        with self._fenced(step) as change:
-            _finish(change, step, change.job.frames_done)
-            change.set_job(staged=None, output_facts=output_facts)
-            change.end("done")
+    def finish_job(self, step: Step, output_stat: FileStat) -> None:
+        with self._fenced(step) as transaction:
+            _finish(transaction, step, transaction.job.frames_done)
+            transaction.set_job(staged=None, output_stat=output_stat)
+            transaction.end("done")
 
     def fail(self, step: Step, error: str) -> None:
         """End the job: trying again would not help."""
-        with self._fenced(step) as change:
-            change.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=error)
-            change.end("failed", error)
+        with self._fenced(step) as transaction:
+            transaction.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=error)
+            transaction.end("failed", error)
 
     def crash(self, step: Step, cause: str) -> list[Ticket]:
         """Count a failure, and try again unless there have been too many."""
-        with self._fenced(step) as change:
-            count_failure(change, step, cause)
-        return change.tickets
+        with self._fenced(step) as transaction:
+            count_failure(transaction, step, cause)
+        return transaction.tickets
 
     def hand_back(self, step: Step) -> list[Ticket]:
         """Leave the step to someone else, at no cost to it."""
-        with self._fenced(step) as change:
-            change.queue(steps.c.id == step.id, rank=FIRST_RANK)
-            change.count_frames()
-            _note_if_idle(change)
-        return change.tickets
+        with self._fenced(step) as transaction:
+            transaction.queue(steps.c.id == step.id, rank=FIRST_RANK)
+            transaction.count_frames()
+            _note_if_idle(transaction)
+        return transaction.tickets
 
     def postpone(self, step: Step, waiting_for: str, seconds: float) -> None:
         """Hold all of the job's steps. After `seconds`, reconcile sends one of them to look again."""
-        with self._fenced(step) as change:
-            change.hold((steps.c.id == step.id) | (steps.c.state == "queued"))
-            change.set_job(waiting_for=waiting_for, wake_at=change.now + seconds)
-            _note_if_idle(change)
+        with self._fenced(step) as transaction:
+            transaction.hold((steps.c.id == step.id) | (steps.c.state == "queued"))
+            transaction.set_job(waiting_for=waiting_for, wake_at=transaction.now + seconds)
+            _note_if_idle(transaction)
 
     def proceed(self, step: Step) -> list[Ticket]:
         """What the job was waiting for is back."""
-        with self._fenced(step) as change:
-            change.set_job(state="running", waiting_for=None, wake_at=None)
-            change.advance()
-        return change.tickets
+        with self._fenced(step) as transaction:
+            transaction.set_job(state="running", waiting_for=None, wake_at=None)
+            transaction.advance()
+        return transaction.tickets
 
-    def _begin(self, change: Change, step: Step | None, worker: str, device: str) -> Claim | None:
+    def _begin(
+        self, transaction: JobTransaction, step: Step | None, worker: str, device: str
+    ) -> Claim | None:
         if step is None:
             return None
-        change.set_steps(
+        transaction.set_steps(
             steps.c.id == step.id,
             state="running",
             attempt=step.attempt + 1,
@@ -199,53 +201,53 @@ class Claims:
             worker=worker,
             device=device,
             frames_per_second=None,
-            lease_until=change.now + self._lease_seconds,
-            started_at=change.now,
+            lease_until=transaction.now + self._lease_seconds,
+            started_at=transaction.now,
             finished_at=None,
         )
-        if not change.job.waiting_for:
-            change.set_job(state="running", started_at=change.job.started_at or change.now)
-        running = change.first_step(steps.c.id == step.id)
+        if not transaction.job.waiting_for:
+            transaction.set_job(state="running", started_at=transaction.job.started_at or transaction.now)
+        running = transaction.first_step(steps.c.id == step.id)
         assert running
-        return Claim(change.job, running)
+        return Claim(transaction.job, running)
 
     @contextmanager
-    def _fenced(self, step: Step) -> Iterator[Change]:
+    def _fenced(self, step: Step) -> Iterator[JobTransaction]:
         with self._database.writing() as connection:
-            change = Change(connection, step.job_id)
+            transaction = JobTransaction(connection, step.job_id)
             still_ours = (steps.c.id == step.id, steps.c.attempt == step.attempt, steps.c.state == "running")
-            if not change.first_step(*still_ours):
+            if not transaction.first_step(*still_ours):
                 raise FencedError(f"{step.name} of job {step.job_id} was stopped or passed on")
-            yield change
+            yield transaction
 
 
-def count_failure(change: Change, step: Step, cause: str) -> None:
-    change.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=cause)
+def count_failure(transaction: JobTransaction, step: Step, cause: str) -> None:
+    transaction.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=cause)
     if step.failures + 1 >= MAX_FAILURES:
-        _give_up(change, step, cause)
+        _give_up(transaction, step, cause)
     else:
-        change.queue(steps.c.id == step.id, rank=FIRST_RANK)
-        change.count_frames()
+        transaction.queue(steps.c.id == step.id, rank=FIRST_RANK)
+        transaction.count_frames()
 
 
-def _give_up(change: Change, step: Step, cause: str) -> None:
-    source = redact(change.job.source)
-    change.end("failed", f"{source}: {step.name} failed {MAX_FAILURES} times; the last time, {cause}")
+def _give_up(transaction: JobTransaction, step: Step, cause: str) -> None:
+    source = redact(transaction.job.source)
+    transaction.end("failed", f"{source}: {step.name} failed {MAX_FAILURES} times; the last time, {cause}")
 
 
-def _finish(change: Change, step: Step, frames: int) -> None:
+def _finish(transaction: JobTransaction, step: Step, frames: int) -> None:
     assert step.started_at is not None
-    rate = frames / max(change.now - step.started_at, 1e-3)
-    change.set_steps(
+    rate = frames / max(transaction.now - step.started_at, 1e-3)
+    transaction.set_steps(
         steps.c.id == step.id,
         state="done",
         frames_done=frames,
         frames_per_second=rate,
-        finished_at=change.now,
+        finished_at=transaction.now,
     )
-    change.advance()
+    transaction.advance()
 
 
-def _note_if_idle(change: Change) -> None:
-    if not change.first_step(steps.c.state == "running"):
-        change.set_job(state="queued")
+def _note_if_idle(transaction: JobTransaction) -> None:
+    if not transaction.first_step(steps.c.state == "running"):
+        transaction.set_job(state="queued")

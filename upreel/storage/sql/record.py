@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select, update
 
 from upreel.errors import JobError
-from upreel.storage.files.paths import Facts, redact
+from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.sql.database import Database, now
-from upreel.storage.sql.mount_history import Anchors
+from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import jobs, plans, steps
-from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, Change, rank_of
+from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, JobTransaction, rank_of
 from upreel.storage.sql.values import Job, JobState, NewJob, Priority, Step, Ticket
 
 _BATCH = 500
@@ -27,8 +27,8 @@ class Record:
         added: list[Job | None] = []
         for batch in batches(new_jobs):
             with self._database.reading() as connection:
-                anchors = Anchors(connection)
-                rows = [vars(new) | anchors.columns_for(new) | {"id": secrets.token_hex(6)} for new in batch]
+                mounts = MountHistory(connection)
+                rows = [vars(new) | mounts.columns_for(new) | {"id": secrets.token_hex(6)} for new in batch]
             with self._database.writing() as connection:
                 added += _insert(connection, rows)
         return added
@@ -68,12 +68,12 @@ class Record:
         found = self._select(jobs.c.output.startswith(f"{folder}/", autoescape=True))
         return [job for job in found if job.output.startswith(folder)]  # SQLite's LIKE ignores case
 
-    def relocate(self, job_id: str, source: str, facts: Facts) -> None:
+    def relocate(self, job_id: str, source: str, stat: FileStat) -> None:
         """Follow a source that was moved, renamed or touched, and holds what it did."""
         with self._database.writing() as connection:
-            anchor = Anchors(connection).of(source)
-            Change(connection, job_id).set_job(
-                source=source, source_facts=facts, source_anchor=anchor, source_gone=False
+            mount = MountHistory(connection).of(source)
+            JobTransaction(connection, job_id).set_job(
+                source=source, source_stat=stat, source_mount=mount, source_gone=False
             )
 
     def note_sources_gone(self, job_ids: Sequence[str]) -> None:
@@ -84,10 +84,12 @@ class Record:
     def amend(self, job_id: str, *, overwrite: bool, priority: Priority) -> None:
         """Steps that are waiting get new tickets, in the lane of the new priority."""
         with self._database.writing() as connection:
-            change = Change(connection, job_id)
-            change.set_job(overwrite=overwrite, priority=priority)
-            for kind in ("plan", "segment") if priority != change.job.priority else ():
-                change.queue(steps.c.state == "queued", steps.c.kind == kind, rank=rank_of(kind, priority))
+            transaction = JobTransaction(connection, job_id)
+            transaction.set_job(overwrite=overwrite, priority=priority)
+            for kind in ("plan", "segment") if priority != transaction.job.priority else ():
+                transaction.queue(
+                    steps.c.state == "queued", steps.c.kind == kind, rank=rank_of(kind, priority)
+                )
 
     def still_failed(self) -> list[Job]:
         """Failed jobs whose output no later job has taken on."""
@@ -117,38 +119,40 @@ class Record:
 
     def cancel(self, job_id: str) -> None:
         with self._database.writing() as connection:
-            change = Change(connection, job_id)
-            if change.job.state == "cancelled":
+            transaction = JobTransaction(connection, job_id)
+            if transaction.job.state == "cancelled":
                 return
-            if not change.job.live:
-                raise JobError(f"{job_id}: cannot be cancelled, since it has ended as {change.job.state}")
-            if change.job.staged:
+            if not transaction.job.live:
+                raise JobError(
+                    f"{job_id}: cannot be cancelled, since it has ended as {transaction.job.state}"
+                )
+            if transaction.job.staged:
                 raise JobError(f"{job_id}: too late to cancel, since its output is being published")
-            change.end("cancelled")
+            transaction.end("cancelled")
 
     def retry(self, job_id: str, *, overwrite: bool = False) -> list[Ticket]:
         """Queue a failed or cancelled job again, keeping its plan and its finished segments."""
         with self._database.writing() as connection:
-            change = Change(connection, job_id)
-            job = change.job
+            transaction = JobTransaction(connection, job_id)
+            job = transaction.job
             if job.state not in ("failed", "cancelled"):
                 raise JobError(f"{job_id}: is {job.state}, and only a failed or cancelled job can be retried")
             try:
-                change.set_job(state="queued", error=None, finished_at=None, queued_at=change.now)
+                transaction.set_job(state="queued", error=None, finished_at=None, queued_at=transaction.now)
             except exc.IntegrityError:
                 raise JobError(f"{job_id}: another job is now making {redact(job.output)}") from None
-            change.set_job(overwrite=job.overwrite or overwrite)
-            change.set_steps(failures=0)
-            change.advance()
-        return change.tickets
+            transaction.set_job(overwrite=job.overwrite or overwrite)
+            transaction.set_steps(failures=0)
+            transaction.advance()
+        return transaction.tickets
 
     def forget_segments(self, job_id: str) -> bool:
         """Give up a stopped job's segments, so that a retry redoes them. False if the job is live."""
         with self._database.writing() as connection:
-            change = Change(connection, job_id)
-            if change.job.state in ("failed", "cancelled"):
-                change.hold(steps.c.kind == "segment")
-            return not change.job.live
+            transaction = JobTransaction(connection, job_id)
+            if transaction.job.state in ("failed", "cancelled"):
+                transaction.hold(steps.c.kind == "segment")
+            return not transaction.job.live
 
     def _select(self, which: ColumnElement[bool], limit: int | None = None) -> list[Job]:
         statement = select(*JOB_COLUMNS).where(which).order_by(jobs.c.queued_at, jobs.c.number).limit(limit)

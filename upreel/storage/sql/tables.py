@@ -22,8 +22,8 @@ from sqlalchemy import (
 )
 
 from upreel.options import Options
-from upreel.storage.files.mounts import Anchor
-from upreel.storage.files.paths import Facts
+from upreel.storage.files.mounts import Mount
+from upreel.storage.files.paths import FileStat
 from upreel.storage.sql.values import Artifact
 
 
@@ -80,14 +80,14 @@ jobs = Table(
     Column("priority", Text, nullable=False),
     Column("local", Boolean, nullable=False),
     Column("source", AnyText, nullable=False),
-    Column("source_facts", Json(Facts), nullable=False),
-    Column("source_anchor", Json(Anchor)),
+    Column("source_facts", Json(FileStat), key="source_stat", nullable=False),
+    Column("source_anchor", Json(Mount), key="source_mount"),
     Column("source_gone", Boolean, nullable=False, default=False),
     Column("fingerprint", Text, index=True),
     Column("output", AnyText, nullable=False, index=True),
-    Column("output_anchor", Json(Anchor)),
+    Column("output_anchor", Json(Mount), key="output_mount"),
     Column("overwrite", Boolean, nullable=False),
-    Column("replaces", Json(Facts)),
+    Column("replaces", Json(FileStat)),
     Column("options", Json(Options), nullable=False),
     Column("weights", Json(dict[str, str]), nullable=False),
     Column("weights_identity", Text),
@@ -101,7 +101,7 @@ jobs = Table(
     Column("wake_at", Double, index=True),
     Column("staged", AnyText),
     Column("output_sha256", Text),
-    Column("output_facts", Json(Facts)),
+    Column("output_facts", Json(FileStat), key="output_stat"),
     Column("created_at", Double, nullable=False),
     Column("queued_at", Double, nullable=False),
     Column("started_at", Double),

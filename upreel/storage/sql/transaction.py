@@ -13,7 +13,7 @@ from upreel.storage.sql.database import now
 from upreel.storage.sql.tables import jobs, steps
 from upreel.storage.sql.values import Job, JobState, Lane, Priority, Step, StepKind, Ticket
 
-JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
+JOB_COLUMNS = [jobs.c[field.name].label(field.name) for field in fields(Job)]
 STEP_COLUMNS = [steps.c[field.name] for field in fields(Step)]
 
 FIRST_RANK = 0
@@ -34,7 +34,7 @@ def ticket_of(row: Any) -> Ticket:
 TICKET_COLUMNS = (steps.c.id, steps.c.sent_at, steps.c.queue, steps.c.rank)
 
 
-class Change:
+class JobTransaction:
     def __init__(self, connection: Connection, job_id: str) -> None:
         self.connection = connection
         locked = connection.execute(select(*JOB_COLUMNS).where(jobs.c.id == job_id).with_for_update())

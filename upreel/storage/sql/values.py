@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from upreel.options import Options
-from upreel.storage.files.mounts import Anchor
-from upreel.storage.files.paths import Facts, redact
+from upreel.storage.files.mounts import Mount
+from upreel.storage.files.paths import FileStat, redact
 
 Priority = Literal["urgent", "normal", "background"]
 JobState = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -28,7 +28,7 @@ class NewJob:
     """An absolute path or a URL, as is the output."""
     output: str
     options: Options
-    source_facts: Facts
+    source_stat: FileStat
     """The job fails if its source stops matching these."""
     fingerprint: str | None = None
     weights_identity: str | None = None
@@ -37,7 +37,7 @@ class NewJob:
     local: bool = False
     """Run by the command that made it, and never by a worker."""
     overwrite: bool = False
-    replaces: Facts | None = None
+    replaces: FileStat | None = None
     """An output of upreel's own that the job may replace, for as long as it stays like this."""
     weights: Mapping[str, str] = field(default_factory=dict)
     """The hash under which the store has each of the user's own files that the options name."""
@@ -57,12 +57,12 @@ class Job(NewJob):
     tile: int | None
     source_gone: bool
     """A scan of its drop folder has missed the source."""
-    source_anchor: Anchor | None
-    output_anchor: Anchor | None
+    source_mount: Mount | None
+    output_mount: Mount | None
     staged: str | None
     """The verified result while it is being published. The job can no longer be cancelled."""
     output_sha256: str | None
-    output_facts: Facts | None
+    output_stat: FileStat | None
     created_at: float
     started_at: float | None
     finished_at: float | None

@@ -15,7 +15,7 @@ class Advice(NamedTuple):
 
 
 def suggest_preset(plan: VideoPlan) -> Advice | None:
-    codec, geometry = plan.reading.codec, plan.pictures.geometry
+    codec, geometry = plan.decode_plan.codec, plan.pictures.geometry
     standard_definition = geometry.stored.height in _TAPE_AND_DISC_ROWS and geometry.stored.width <= 768
     # A screen recording or a film at twice its rate repeats pictures too, but not at the rate of film.
     if plan.repeated_share > _DRAWN_REPEATS and plan.timing.rate < 26 and plan.timing.cadence != "interlaced":
@@ -26,6 +26,10 @@ def suggest_preset(plan: VideoPlan) -> Advice | None:
         return Advice("vhs", "it is interlaced at standard definition, as tape captures are")
     if codec in _MASTER_CODECS:
         return Advice("lossless", "the source has lost little or nothing to compression")
-    if plan.reading.demuxer and "mp4" in plan.reading.demuxer and (plan.hdr or geometry.turn.transpose):
+    if (
+        plan.decode_plan.demuxer
+        and "mp4" in plan.decode_plan.demuxer
+        and (plan.hdr or geometry.orientation.transpose)
+    ):
         return Advice("share", "it looks like a phone's clip, and this makes one that plays on any other")
     return None

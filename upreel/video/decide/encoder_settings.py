@@ -8,9 +8,9 @@ import av
 from upreel.errors import OptionError
 from upreel.frames import Size
 from upreel.options import Options
-from upreel.plan.picture import Encoding, Light
+from upreel.plan.picture import Colorimetry, Encoding
 from upreel.video.color import mastering_text
-from upreel.video.decide.encoders import Choice
+from upreel.video.decide.encoders import EncoderChoice
 
 _SPEEDS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
 
@@ -22,7 +22,7 @@ def _speeds(*own_names: object) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class _Habits:
+class EncoderProfile:
     defaults: Mapping[str, str]
     bits_per_pixel: float
     quality_option: str = "crf"
@@ -38,76 +38,78 @@ def _numbers(highest: int) -> dict[str, str]:
 
 _X26X_PRESETS = _speeds(*_SPEEDS) | {"placebo": "placebo"}
 _VPX_PRESETS = _speeds(8, 7, 5, 4, 3, 2, 1, 1, 0) | _numbers(8)
-_NVENC = _Habits(
+_NVENC = EncoderProfile(
     {"preset": "p6", "rc": "vbr", "cq": "19"},
     bits_per_pixel=0.15,
     quality_option="cq",
     worst_quality=51,
     presets=_speeds("p1", "p1", "p2", "p3", "p3", "p4", "p5", "p6", "p7"),
 )
-_HABITS = {
-    "libx264": _Habits(
+_PROFILES = {
+    "libx264": EncoderProfile(
         # Stitchable keeps the headers the same whatever a segment shows.
         {"crf": "17", "preset": "medium", "x264-params": "stitchable=1"},
         bits_per_pixel=0.12,
         worst_quality=51,
         presets=_X26X_PRESETS,
     ),
-    "libx265": _Habits(
+    "libx265": EncoderProfile(
         {"crf": "18", "preset": "fast", "x265-params": "log-level=none:info=0"},
         bits_per_pixel=0.08,
         worst_quality=51,
         presets=_X26X_PRESETS,
     ),
-    "libsvtav1": _Habits(
+    "libsvtav1": EncoderProfile(
         {"crf": "22", "preset": "7"},
         bits_per_pixel=0.06,
         presets=_speeds(12, 11, 10, 9, 8, 6, 4, 3, 2) | _numbers(13),
     ),
-    "libvpx-vp9": _Habits(
+    "libvpx-vp9": EncoderProfile(
         {"crf": "20", "cpu-used": "3", "row-mt": "1"},
         bits_per_pixel=0.08,
         preset_option="cpu-used",
         presets=_VPX_PRESETS,
     ),
-    "libvpx": _Habits(
+    "libvpx": EncoderProfile(
         {"crf": "8", "b": "100M", "cpu-used": "2"},
         bits_per_pixel=0.2,
         preset_option="cpu-used",
         presets=_VPX_PRESETS,
     ),
-    "prores_ks": _Habits(
+    "prores_ks": EncoderProfile(
         {"profile": "3", "vendor": "apl0"},
         bits_per_pixel=3.6,
         preset_option="profile",
         presets={"proxy": "0", "lt": "1", "standard": "2", "hq": "3"},
     ),
-    "ffv1": _Habits({"level": "3", "g": "1", "slicecrc": "1"}, bits_per_pixel=5),
-    "png": _Habits({"pred": "paeth", "compression_level": "3"}, bits_per_pixel=11),
+    "ffv1": EncoderProfile({"level": "3", "g": "1", "slicecrc": "1"}, bits_per_pixel=5),
+    "png": EncoderProfile({"pred": "paeth", "compression_level": "3"}, bits_per_pixel=11),
     "h264_nvenc": _NVENC,
     "hevc_nvenc": _NVENC,
     "av1_nvenc": _NVENC,
 }
-_HABITS["libx264rgb"] = _HABITS["libx264"]
+_PROFILES["libx264rgb"] = _PROFILES["libx264"]
 # Left alone, FFmpeg's other encoders aim at 200 kb/s.
-_OTHERS = _Habits({"qmin": "2", "qmax": "3", "b": "100M"}, bits_per_pixel=1)
+_OTHERS = EncoderProfile({"qmin": "2", "qmax": "3", "b": "100M"}, bits_per_pixel=1)
 
 
-def plan_encoding(choice: Choice, options: Options, light: Light, output: Size) -> Encoding:
-    habits = _HABITS.get(choice.encoder, _OTHERS)
-    settings = dict(habits.defaults)
+def plan_encoding(
+    choice: EncoderChoice, options: Options, colorimetry: Colorimetry, output: Size
+) -> Encoding:
+    profile = _PROFILES.get(choice.encoder, _OTHERS)
+    settings = dict(profile.defaults)
     if options.crf is not None:
-        _require(choice.encoder, habits.quality_option, flag="crf")
-        if options.crf > habits.worst_quality:
-            raise OptionError(f"crf {options.crf:g}: {choice.encoder} takes 0 to {habits.worst_quality}")
-        settings[habits.quality_option] = f"{options.crf:g}"
+        _require(choice.encoder, profile.quality_option, flag="crf")
+        if options.crf > profile.worst_quality:
+            raise OptionError(f"crf {options.crf:g}: {choice.encoder} takes 0 to {profile.worst_quality}")
+        settings[profile.quality_option] = f"{options.crf:g}"
     if preset := options.encoder_preset:
-        _require(choice.encoder, habits.preset_option, flag="encoder-preset")
-        if habits.presets and preset not in habits.presets:
-            raise OptionError(f"encoder-preset {preset}: {choice.encoder} takes {', '.join(habits.presets)}")
-        settings[habits.preset_option] = habits.presets.get(preset, preset)
-    if choice.encoder == "libx265" and light.hdr:
-        settings["x265-params"] += _x265_hdr_settings(light)
+        _require(choice.encoder, profile.preset_option, flag="encoder-preset")
+        if profile.presets and preset not in profile.presets:
+            raise OptionError(f"encoder-preset {preset}: {choice.encoder} takes {', '.join(profile.presets)}")
+        settings[profile.preset_option] = profile.presets.get(preset, preset)
+    if choice.encoder == "libx265" and colorimetry.hdr:
+        settings["x265-params"] += _x265_hdr_settings(colorimetry)
     if choice.encoder == "ffv1" and min(output) < 16:
         settings["level"] = "1"  # Level 3 cuts the picture into slices.
     return Encoding(
@@ -117,7 +119,7 @@ def plan_encoding(choice: Choice, options: Options, light: Light, output: Size) 
 
 def bits_per_pixel(encoding: Encoding) -> float:
     """Roughly, at the default quality."""
-    return _HABITS.get(encoding.encoder, _OTHERS).bits_per_pixel
+    return _PROFILES.get(encoding.encoder, _OTHERS).bits_per_pixel
 
 
 def _require(encoder: str, option: str, *, flag: str) -> None:
@@ -125,11 +127,11 @@ def _require(encoder: str, option: str, *, flag: str) -> None:
         raise OptionError(f"{flag}: {encoder} has no such setting; leave it out")
 
 
-def _x265_hdr_settings(light: Light) -> str:
+def _x265_hdr_settings(colorimetry: Colorimetry) -> str:
     """Televisions look for HDR data in the bitstream, and not in the container."""
     settings = ""
-    if light.mastering_display:
-        settings += f":master-display={mastering_text(light.mastering_display)}"
-    if light.content_light:
-        settings += ":max-cll={},{}".format(*light.content_light)
+    if colorimetry.mastering_display:
+        settings += f":master-display={mastering_text(colorimetry.mastering_display)}"
+    if colorimetry.content_light:
+        settings += ":max-cll={},{}".format(*colorimetry.content_light)
     return settings

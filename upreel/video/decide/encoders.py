@@ -44,7 +44,7 @@ _TAG_THEIR_RANGE = ("h264", "hevc", "av1", "vp9", *_LOSSLESS)
 
 
 @dataclass(frozen=True)
-class Choice:
+class EncoderChoice:
     """An encoder and the pictures that it will be given, all but their size."""
 
     encoder: str
@@ -68,7 +68,7 @@ class Choice:
         return format
 
 
-def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Choice:
+def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> EncoderChoice:
     """`source` is the format of the frames as they go to the model."""
     container = options.container
     assert container is not None
@@ -80,7 +80,7 @@ def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Choic
     for format in _formats_by_preference(codec.canonical_name, source, options):
         for name in _pixel_formats(format):
             if name in taken:
-                return Choice(codec.name, codec.canonical_name, format, name)
+                return EncoderChoice(codec.name, codec.canonical_name, format, name)
     raise OptionError(f"codec {codec.name}: it takes no pixel format that upreel makes; choose another")
 
 

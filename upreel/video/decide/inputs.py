@@ -9,11 +9,11 @@ from av.container import InputContainer
 
 from upreel.callbacks import OnFrames
 from upreel.options import Options
-from upreel.plan.streams import Reading
+from upreel.plan.streams import DecodePlan
 from upreel.plan.timeline import Span
 from upreel.video.decide.tracks import Tracks, plan_tracks
-from upreel.video.probe.header import Glance, glance_at
-from upreel.video.probe.packet_index import Survey, survey_file, survey_stills
+from upreel.video.probe.header import Header, probe_header
+from upreel.video.probe.packet_index import PacketIndex, index_packets, index_stills
 from upreel.video.read.source import codec_of, main_video, open_source, refuse_disc
 
 
@@ -22,31 +22,33 @@ class VideoFile:
         self._path, self._container = path, container
         self._video = main_video(path, container)
 
-    def glance(self) -> Glance:
+    def header(self) -> Header:
         video = self._video
-        reading = Reading(demuxer=self._container.format.name, stream=video.index, codec=codec_of(video))
-        return glance_at(self._path, reading, video)
+        decode_plan = DecodePlan(
+            demuxer=self._container.format.name, stream=video.index, codec=codec_of(video)
+        )
+        return probe_header(self._path, decode_plan, video)
 
-    def survey(self, options: Options, on_frames: OnFrames) -> Survey:
+    def packet_index(self, options: Options, on_frames: OnFrames) -> PacketIndex:
         seconds = options.start + (options.duration or math.inf)
-        return survey_file(self._path, self._container, self._video, seconds, on_frames)
+        return index_packets(self._path, self._container, self._video, seconds, on_frames)
 
-    def tracks(self, options: Options, survey: Survey, span: Span) -> Tracks:
-        return plan_tracks(self._container, self._video.index, survey.activities, span, options)
+    def tracks(self, options: Options, packet_index: PacketIndex, span: Span) -> Tracks:
+        return plan_tracks(self._container, self._video.index, packet_index.activities, span, options)
 
 
 class Stills:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._survey = survey_stills(folder)
+        self._packet_index = index_stills(folder)
 
-    def glance(self) -> Glance:
-        return glance_at(self._folder, Reading(demuxer=None, codec="stills"), video=None)
+    def header(self) -> Header:
+        return probe_header(self._folder, DecodePlan(demuxer=None, codec="stills"), video=None)
 
-    def survey(self, options: Options, on_frames: OnFrames) -> Survey:
-        return self._survey
+    def packet_index(self, options: Options, on_frames: OnFrames) -> PacketIndex:
+        return self._packet_index
 
-    def tracks(self, options: Options, survey: Survey, span: Span) -> Tracks:
+    def tracks(self, options: Options, packet_index: PacketIndex, span: Span) -> Tracks:
         return Tracks()
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from upreel.frames import FrameFormat
 from upreel.options import Options
-from upreel.plan.picture import HLG, PQ, Geometry, Light, Turn
+from upreel.plan.picture import HLG, PQ, Colorimetry, Geometry, Orientation
 from upreel.plan.streams import Track
-from upreel.plan.timeline import TICKS_PER_SECOND, Recipe, Timing
+from upreel.plan.timeline import TICKS_PER_SECOND, FieldSource, Timing
 from upreel.plan.video import VideoPlan
 from upreel.video.pixels import CHROMA_NAMES
-from upreel.video.probe.frame_index import Scan
-from upreel.video.probe.packet_index import Survey
+from upreel.video.probe.frame_index import FrameIndex
+from upreel.video.probe.packet_index import PacketIndex
 
 _CADENCES = {
     "progressive": "progressive",
@@ -24,21 +24,21 @@ _CADENCES = {
     "mixed": "a mixture of cadences; every distinct picture will be kept",
 }
 _MATRICES = {"bt601": "BT.601", "bt709": "BT.709", "bt2020": "BT.2020", "smpte240m": "SMPTE 240M"}
-_TURNS = {
-    Turn(transpose=True, mirror=True): "turned 90° clockwise",
-    Turn(transpose=True, flip=True): "turned 90° anticlockwise",
-    Turn(mirror=True, flip=True): "turned 180°",
-    Turn(mirror=True): "mirrored",
-    Turn(flip=True): "flipped",
+_ORIENTATIONS = {
+    Orientation(transpose=True, mirror=True): "turned 90° clockwise",
+    Orientation(transpose=True, flip=True): "turned 90° anticlockwise",
+    Orientation(mirror=True, flip=True): "turned 180°",
+    Orientation(mirror=True): "mirrored",
+    Orientation(flip=True): "flipped",
 }
 _ENCODED_AS = {"libopus": "opus", "dvdsub": "dvd_subtitle", "srt": "subrip"}
 
 
-def summarize(plan: VideoPlan, options: Options, scan: Scan) -> Iterator[tuple[str, str]]:
+def summarize(plan: VideoPlan, options: Options, frame_index: FrameIndex) -> Iterator[tuple[str, str]]:
     timing, pictures = plan.timing, plan.pictures
-    yield "Video", f"{plan.reading.codec}, {_shape(pictures.geometry)}"
-    yield "Colour", _color(pictures.stored_format, pictures.source_light)
-    yield "Fields", _fields(timing, options, scan)
+    yield "Video", f"{plan.decode_plan.codec}, {_shape(pictures.geometry)}"
+    yield "Colour", _color(pictures.stored_format, pictures.source_colorimetry)
+    yield "Fields", _fields(timing, options, frame_index)
     yield "Frames", _frames(plan)
     yield "Shots", f"{len(plan.cuts) + 1:,}"
     if changes := list(_reshaping(pictures.geometry)):
@@ -52,30 +52,38 @@ def summarize(plan: VideoPlan, options: Options, scan: Scan) -> Iterator[tuple[s
         yield "Also kept", ", ".join(kept)
     tone_mapped = ", tone-mapped" if pictures.tone_mapped else ""
     output = f"{plan.container.upper()}, {pictures.encoding.codec}, {plan.output_size}"
-    yield "Output", f"{output}, {_color(pictures.format, pictures.light)}{tone_mapped}"
+    yield "Output", f"{output}, {_color(pictures.format, pictures.colorimetry)}{tone_mapped}"
 
 
-def warnings_about(plan: VideoPlan, options: Options, survey: Survey, scan: Scan) -> list[str]:
-    return [*_flaws(survey, scan), *_irregularities(plan, scan), *_compromises(plan, options)]
+def warnings_about(
+    plan: VideoPlan, options: Options, packet_index: PacketIndex, frame_index: FrameIndex
+) -> list[str]:
+    return [
+        *_flaws(packet_index, frame_index),
+        *_irregularities(plan, frame_index),
+        *_compromises(plan, options),
+    ]
 
 
-def _flaws(survey: Survey, scan: Scan) -> Iterator[str]:
-    if survey.missing_seconds:
-        yield f"the file is cut short by about {survey.missing_seconds:.1f} s; what is there will be restored"
-    elif survey.damaged or scan.faults:
+def _flaws(packet_index: PacketIndex, frame_index: FrameIndex) -> Iterator[str]:
+    if packet_index.missing_seconds:
+        seconds = packet_index.missing_seconds
+        yield f"the file is cut short by about {seconds:.1f} s; what is there will be restored"
+    elif packet_index.damaged or frame_index.faults:
         yield "the file is damaged or incomplete; the frames that decode will be restored, flaws and all"
-    if survey.clock_jumps:
-        yield f"its clock jumps {_count(survey.clock_jumps, 'time')}; the parts will be joined end to end"
+    if packet_index.clock_jumps:
+        jumps = _count(packet_index.clock_jumps, "time")
+        yield f"its clock jumps {jumps}; the parts will be joined end to end"
 
 
-def _irregularities(plan: VideoPlan, scan: Scan) -> Iterator[str]:
+def _irregularities(plan: VideoPlan, frame_index: FrameIndex) -> Iterator[str]:
     geometry = plan.pictures.geometry
     if plan.timing.cadence == "mixed":
         rate = "" if _is_steady(plan.timing) else ", so the frame rate will vary"
         yield f"its cadence is mixed; every distinct picture will be kept{rate}"
     if geometry.placements:
         yield f"its pictures change size; all will be brought to the usual {geometry.stored}"
-    if len({aspect for size, aspect in scan.shapes if size == geometry.stored}) > 1:
+    if len({aspect for size, aspect in frame_index.shapes if size == geometry.stored}) > 1:
         yield "its aspect ratio changes; all will get the usual one, so restore other parts with --start"
 
 
@@ -104,25 +112,25 @@ def _shape(geometry: Geometry) -> str:
     return f"{geometry.stored}, shown at {shown.numerator}:{shown.denominator}"
 
 
-def _color(format: FrameFormat, light: Light) -> str:
+def _color(format: FrameFormat, colorimetry: Colorimetry) -> str:
     parts = [f"{format.bit_depth}-bit"]
     if format.matrix == "rgb":
         parts.append("RGB")
     else:
         parts += [":".join(CHROMA_NAMES[format.chroma_step]), _MATRICES[format.matrix]]
         parts += ["full range"] if format.full_range else []
-    return " ".join(parts) + {PQ: ", HDR (PQ)", HLG: ", HDR (HLG)"}.get(light.transfer, "")
+    return " ".join(parts) + {PQ: ", HDR (PQ)", HLG: ", HDR (HLG)"}.get(colorimetry.transfer, "")
 
 
-def _fields(timing: Timing, options: Options, scan: Scan) -> str:
+def _fields(timing: Timing, options: Options, frame_index: FrameIndex) -> str:
     if options.deinterlace == "off":
         return "left as they are"
     text = _CADENCES[timing.cadence]
     if timing.cadence == "interlaced":
-        top_first = timing.recipes[0] in (Recipe.TOP_FIELD_FIRST, Recipe.BOTTOM_FIELD_SECOND)
+        top_first = timing.field_sources[0] in (FieldSource.TOP_FIELD_FIRST, FieldSource.BOTTOM_FIELD_SECOND)
         text += f", {'top' if top_first else 'bottom'} first"
-    if options.deinterlace == "auto" and scan.flagged_interlaced == (timing.cadence == "progressive"):
-        text += f" (though flagged {'interlaced' if scan.flagged_interlaced else 'progressive'})"
+    if options.deinterlace == "auto" and frame_index.flagged_interlaced == (timing.cadence == "progressive"):
+        text += f" (though flagged {'interlaced' if frame_index.flagged_interlaced else 'progressive'})"
     return text
 
 
@@ -146,8 +154,8 @@ def _clock(seconds: float) -> str:
 
 
 def _reshaping(geometry: Geometry) -> Iterator[str]:
-    if any(geometry.turn):
-        yield _TURNS.get(geometry.turn, "turned and mirrored")
+    if any(geometry.orientation):
+        yield _ORIENTATIONS.get(geometry.orientation, "turned and mirrored")
     if any(geometry.crop):
         yield f"cropped by {':'.join(map(str, geometry.crop))} to {geometry.cropped}"
     if geometry.pixel_aspect != 1:

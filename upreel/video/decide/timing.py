@@ -10,9 +10,9 @@ from upreel.options import Options
 from upreel.plan.series import Integers, Series
 from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
 from upreel.video.probe import timestamps
-from upreel.video.probe.frame_index import Scan
-from upreel.video.probe.header import Glance
-from upreel.video.probe.packet_index import Survey
+from upreel.video.probe.frame_index import FrameIndex
+from upreel.video.probe.header import Header
+from upreel.video.probe.packet_index import PacketIndex
 
 _NEVER_INTERLACED = ("stills", "gif", "apng")
 _SMALLEST_INTERLACED = 16
@@ -21,37 +21,41 @@ _HOLD_TICKS = TICKS_PER_SECOND // 4
 _ROUNDING_TICKS = TICKS_PER_SECOND // 2000
 
 
-def asked_span(options: Options, survey: Survey) -> Span:
-    start_ticks = survey.start_ticks + round(options.start * TICKS_PER_SECOND)
+def asked_span(options: Options, packet_index: PacketIndex) -> Span:
+    start_ticks = packet_index.start_ticks + round(options.start * TICKS_PER_SECOND)
     return Span(start_ticks, start_ticks + (options.duration or math.inf) * TICKS_PER_SECOND)
 
 
-def plan_timing(source: Path, options: Options, glance: Glance, survey: Survey, scan: Scan) -> Timing:
+def plan_timing(
+    source: Path, options: Options, header: Header, packet_index: PacketIndex, frame_index: FrameIndex
+) -> Timing:
     frames = plan_frames(
-        scan.measures.combs,
-        _deinterlace_mode(options, scan),
-        flagged=scan.flagged_interlaced,
-        flagged_bottom_first=glance.flagged_bottom_first,
+        frame_index.measures.combs,
+        _deinterlace_mode(options, frame_index),
+        flagged=frame_index.flagged_interlaced,
+        flagged_bottom_first=header.flagged_bottom_first,
     )
-    source_ticks = timestamps.steadied(timestamps.source_ticks(survey, scan.packets), survey.precision_ticks)
+    source_ticks = timestamps.steadied(
+        timestamps.source_ticks(packet_index, frame_index.packets), packet_index.precision_ticks
+    )
     ticks = timestamps.field_ticks(source_ticks, frames.fields)
-    if frames.cadence != "progressive" or scan.reading.codec == "mpeg2video":
-        ticks = timestamps.steadied(timestamps.without_pulldown(ticks), survey.precision_ticks)
+    if frames.cadence != "progressive" or frame_index.decode_plan.codec == "mpeg2video":
+        ticks = timestamps.steadied(timestamps.without_pulldown(ticks), packet_index.precision_ticks)
     rate = timestamps.usual_rate(ticks)
 
-    asked, excerpt = asked_span(options, survey), bool(options.start or options.duration)
+    asked, excerpt = asked_span(options, packet_index), bool(options.start or options.duration)
     first, stop = 0, len(ticks) - 1
     if excerpt:
-        first, stop = _frames_within(source, ticks, asked, survey)
+        first, stop = _frames_within(source, ticks, asked, packet_index)
         ticks = _with_holds_cut(ticks[first : stop + 1], asked)
     origin_ticks = int(ticks[0]) if first else min(asked.start_ticks, int(ticks[0]))
-    cuts = first_frames(find_cuts(scan.measures), frames.bottom_first, frames.fields)
+    cuts = first_frames(find_cuts(frame_index.measures), frames.bottom_first, frames.fields)
     return Timing(
         source_frames=Series(frames.source_frames[first:stop]),
-        recipes=Series(frames.recipes[first:stop]),
+        field_sources=Series(frames.field_sources[first:stop]),
         ticks=Series(ticks - origin_ticks),
         origin_ticks=origin_ticks,
-        skipped_seconds=max(0, origin_ticks - survey.start_ticks) / TICKS_PER_SECOND,
+        skipped_seconds=max(0, origin_ticks - packet_index.start_ticks) / TICKS_PER_SECOND,
         excerpt=excerpt,
         rate=rate,
         source_rate=timestamps.usual_rate(source_ticks),
@@ -60,13 +64,13 @@ def plan_timing(source: Path, options: Options, glance: Glance, survey: Survey, 
     )
 
 
-def _deinterlace_mode(options: Options, scan: Scan) -> Mode:
-    too_small = any(min(format.size) < _SMALLEST_INTERLACED for format in scan.formats)
-    has_no_fields = options.deinterlace == "auto" and scan.reading.codec in _NEVER_INTERLACED
+def _deinterlace_mode(options: Options, frame_index: FrameIndex) -> Mode:
+    too_small = any(min(format.size) < _SMALLEST_INTERLACED for format in frame_index.formats)
+    has_no_fields = options.deinterlace == "auto" and frame_index.decode_plan.codec in _NEVER_INTERLACED
     return "off" if too_small or has_no_fields else options.deinterlace
 
 
-def _frames_within(source: Path, ticks: Integers, asked: Span, survey: Survey) -> tuple[int, int]:
+def _frames_within(source: Path, ticks: Integers, asked: Span, packet_index: PacketIndex) -> tuple[int, int]:
     """The frames that start in the span, and one that is held on screen into it."""
     first, stop = ticks[:-1].searchsorted([edge - _ROUNDING_TICKS for edge in asked]).tolist()
     if first > 0 and ticks[first] - asked.start_ticks > (_HOLD_TICKS if stop > first else 0):
@@ -74,7 +78,7 @@ def _frames_within(source: Path, ticks: Integers, asked: Span, survey: Survey) -
     if first == stop:
         verb, edge = ("ends", ticks[-1]) if first else ("starts", ticks[0])
         raise OptionError(
-            f"{source}: its video {verb} at {(edge - survey.start_ticks) / TICKS_PER_SECOND:.2f} s, "
+            f"{source}: its video {verb} at {(edge - packet_index.start_ticks) / TICKS_PER_SECOND:.2f} s, "
             "so that part has no frames; check --start and --duration"
         )
     return first, stop

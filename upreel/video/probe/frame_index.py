@@ -17,14 +17,14 @@ from upreel.errors import SourceError
 from upreel.frames import FrameFormat, Size
 from upreel.plan.picture import Edges
 from upreel.plan.series import Integers, Series
-from upreel.plan.streams import Entries, Reading
+from upreel.plan.streams import DecodePlan, SeekPoints
 from upreel.plan.timeline import TICKS_PER_SECOND, Span
 from upreel.video import limits
-from upreel.video.probe.packet_index import Survey
+from upreel.video.probe.packet_index import PacketIndex
 from upreel.video.read.conform import Planar
 from upreel.video.read.decoder import Decoder, checksum
 
-_MOST_ENTRIES = 2000
+_MOST_SEEK_POINTS = 2000
 _FRAMES_PER_REPORT = 8
 # Around an excerpt, enough to follow its cadence and to give the deinterlacer both neighbours.
 _MARGIN_TICKS = TICKS_PER_SECOND
@@ -32,8 +32,8 @@ _MARGIN_PACKETS = 20
 
 
 @dataclass(frozen=True)
-class Scan:
-    reading: Reading
+class FrameIndex:
+    decode_plan: DecodePlan
     packets: Integers
     """For each source frame, the number of its packet, or -1."""
     measures: Measures
@@ -51,39 +51,48 @@ class _Damaged(Exception):
     """Damage was met while decoding on several threads."""
 
 
-def scan_source(
-    source: Path, reading: Reading, survey: Survey, span: Span, find_bars: bool, on_frames: OnFrames
-) -> Scan:
-    packets = _packets_around(span, survey)
-    reading = reading.model_copy(update={"start": survey.landmark(packets.start), "damaged": survey.damaged})
+def index_frames(
+    source: Path,
+    decode_plan: DecodePlan,
+    packet_index: PacketIndex,
+    span: Span,
+    find_bars: bool,
+    on_frames: OnFrames,
+) -> FrameIndex:
+    packets = _packets_around(span, packet_index)
+    decode_plan = decode_plan.model_copy(
+        update={"start": packet_index.packet_ref(packets.start), "damaged": packet_index.damaged}
+    )
     try:
-        scan = _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
+        frame_index = _FrameIndexer(source, decode_plan, packet_index, packets, find_bars).run(on_frames)
     except _Damaged:
-        reading = reading.model_copy(update={"damaged": True})
-        scan = _Scanner(source, reading, survey, packets, find_bars).run(on_frames)
-    if not len(scan.packets):
+        decode_plan = decode_plan.model_copy(update={"damaged": True})
+        frame_index = _FrameIndexer(source, decode_plan, packet_index, packets, find_bars).run(on_frames)
+    if not len(frame_index.packets):
         raise SourceError(f"{source}: no picture in that part of it can be decoded; try another --start")
-    return scan
+    return frame_index
 
 
-def _packets_around(span: Span, survey: Survey) -> range:
+def _packets_around(span: Span, packet_index: PacketIndex) -> range:
     """From a key frame well before the start to well after the end."""
-    ticks = np.maximum.accumulate(survey.decoding_ticks)
-    early_keys = survey.keys[np.fmax(survey.ticks, ticks)[survey.keys] < span.start_ticks - _MARGIN_TICKS]
+    ticks = np.maximum.accumulate(packet_index.decoding_ticks)
+    early_keys = packet_index.keys[
+        np.fmax(packet_index.ticks, ticks)[packet_index.keys] < span.start_ticks - _MARGIN_TICKS
+    ]
     stop = int(np.searchsorted(ticks, span.end_ticks + _MARGIN_TICKS)) + _MARGIN_PACKETS
     # Two key frames back, since some codecs build up a whole picture only gradually after one.
     return range(int(early_keys[-2]) if len(early_keys) > 1 else 0, min(stop, len(ticks)))
 
 
-class _EntryList:
+class _SeekPointList:
     """Chooses among the key frames, so that a film of any length has only so many entries."""
 
-    def __init__(self, survey: Survey, packets: range) -> None:
-        self._survey = survey
-        self._usable = np.zeros(len(survey.ticks), bool)
-        later_keys = survey.keys[survey.keys > packets.start]
-        self._usable[later_keys] = survey.places[later_keys, 0] >= 0
-        self._spacing = len(packets) // _MOST_ENTRIES + 1
+    def __init__(self, packet_index: PacketIndex, packets: range) -> None:
+        self._packet_index = packet_index
+        self._usable = np.zeros(len(packet_index.ticks), bool)
+        later_keys = packet_index.keys[packet_index.keys > packets.start]
+        self._usable[later_keys] = packet_index.places[later_keys, 0] >= 0
+        self._spacing = len(packets) // _MOST_SEEK_POINTS + 1
         self._rows: list[tuple[int, ...]] = []
         self._clean_since_last = False
 
@@ -91,7 +100,7 @@ class _EntryList:
         if frame.pts is None or not self._usable[frame.pts] or frame.is_corrupt:
             return
         if not self._rows or source_frame >= self._rows[-1][0] + self._spacing:
-            self._rows.append((source_frame, checksum(frame), *self._survey.landmark(frame.pts)))
+            self._rows.append((source_frame, checksum(frame), *self._packet_index.packet_ref(frame.pts)))
             self._clean_since_last = True
 
     def note_damage(self) -> None:
@@ -100,28 +109,38 @@ class _EntryList:
             self._rows.pop()
             self._clean_since_last = False
 
-    def finish(self) -> Entries:
+    def finish(self) -> SeekPoints:
         if not self._rows:
-            return Entries()
-        source_frames, checksums, *landmarks = map(Series, zip(*self._rows, strict=True))
-        return Entries(source_frames=source_frames, checksums=checksums, landmarks=tuple(landmarks))
+            return SeekPoints()
+        source_frames, checksums, *packet_refs = map(Series, zip(*self._rows, strict=True))
+        return SeekPoints(source_frames=source_frames, checksums=checksums, packet_refs=tuple(packet_refs))
 
 
-class _Scanner:
+class _FrameIndexer:
     def __init__(
-        self, source: Path, reading: Reading, survey: Survey, packets: range, find_bars: bool
+        self,
+        source: Path,
+        decode_plan: DecodePlan,
+        packet_index: PacketIndex,
+        packets: range,
+        find_bars: bool,
     ) -> None:
-        self._source, self._reading, self._packets, self._find_bars = source, reading, packets, find_bars
-        self._decoder, self._entries = Decoder(source, reading), _EntryList(survey, packets)
+        self._source, self._decode_plan, self._packets, self._find_bars = (
+            source,
+            decode_plan,
+            packets,
+            find_bars,
+        )
+        self._decoder, self._seek_points = Decoder(source, decode_plan), _SeekPointList(packet_index, packets)
         self._numbers = array("q")
-        self._meter, self._planar = Meter(), Planar(reading.codec)
+        self._meter, self._planar = Meter(), Planar(decode_plan.codec)
         self._formats: Counter[FrameFormat] = Counter()
         self._shapes: Counter[tuple[Size, Fraction]] = Counter()
         self._bars: dict[Size, BarFinder] = {}
         self._flagged = self._faults = 0
 
-    def run(self, on_frames: OnFrames) -> Scan:
-        with closing(self._decoder.frames(self._reading.start)) as decoded:
+    def run(self, on_frames: OnFrames) -> FrameIndex:
+        with closing(self._decoder.frames(self._decode_plan.start)) as decoded:
             for step, frame in enumerate(decoded):
                 if frame is None or frame.is_corrupt:
                     self._note_fault()
@@ -132,8 +151,8 @@ class _Scanner:
                 if step % _FRAMES_PER_REPORT == 0:
                     on_frames(len(self._numbers))
         on_frames(len(self._numbers))
-        return Scan(
-            reading=self._reading.model_copy(update={"entries": self._entries.finish()}),
+        return FrameIndex(
+            decode_plan=self._decode_plan.model_copy(update={"seek_points": self._seek_points.finish()}),
             packets=np.array(self._numbers),
             measures=self._meter.finish(),
             formats=self._formats,
@@ -144,13 +163,13 @@ class _Scanner:
         )
 
     def _note_fault(self) -> None:
-        if not self._reading.damaged:
+        if not self._decode_plan.damaged:
             raise _Damaged
         self._faults += bool(self._numbers)
-        self._entries.note_damage()
+        self._seek_points.note_damage()
 
     def _add(self, frame: av.VideoFrame) -> None:
-        self._entries.offer(frame, len(self._numbers))
+        self._seek_points.offer(frame, len(self._numbers))
         self._numbers.append(-1 if frame.pts is None else frame.pts)
         self._flagged += frame.interlaced_frame
         format, planes = self._planar.read(frame)

@@ -10,10 +10,10 @@ import av
 
 from upreel.errors import SourceError
 from upreel.frames import FrameFormat
-from upreel.plan.picture import Light, Turn
-from upreel.plan.streams import Reading
-from upreel.video.color import format_of, light_of
-from upreel.video.orientation import turn_of
+from upreel.plan.picture import Colorimetry, Orientation
+from upreel.plan.streams import DecodePlan
+from upreel.video.color import colorimetry_of, format_of
+from upreel.video.orientation import orientation_of
 from upreel.video.pixels import side_data
 from upreel.video.read.decoder import Decoder
 
@@ -30,28 +30,28 @@ _DROPPED_SIDE_DATA = {
 
 
 @dataclass(frozen=True)
-class Glance:
-    reading: Reading
+class Header:
+    decode_plan: DecodePlan
     format: FrameFormat
     pixel_aspect: Fraction
     container_overrides_aspect: bool
-    turn: Turn
-    light: Light
+    orientation: Orientation
+    colorimetry: Colorimetry
     flagged_bottom_first: bool
     warnings: list[str]
 
 
-def glance_at(source: Path, reading: Reading, video: av.VideoStream | None) -> Glance:
+def probe_header(source: Path, decode_plan: DecodePlan, video: av.VideoStream | None) -> Header:
     """A folder of stills has no stream."""
-    decoder = Decoder(source, reading.model_copy(update={"damaged": True}))
-    with closing(decoder.frames(reading.start)) as frames:
+    decoder = Decoder(source, decode_plan.model_copy(update={"damaged": True}))
+    with closing(decoder.frames(decode_plan.start)) as frames:
         frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)
     if frame is None:
         raise SourceError(
             f"{source}: no picture in it can be decoded; it may be cut short, damaged or encrypted"
         )
-    format, light = format_of(frame, reading.codec), light_of(frame)
-    if "DOVI_RPU_BUFFER" in side_data(frame) and format.full_range and not light.hdr:
+    format, colorimetry = format_of(frame, decode_plan.codec), colorimetry_of(frame)
+    if "DOVI_RPU_BUFFER" in side_data(frame) and format.full_range and not colorimetry.hdr:
         raise SourceError(
             f"{source}: this Dolby Vision (profile 5) has no ordinary picture under it, and would come out "
             "green and purple; convert it to HDR10 first"
@@ -61,14 +61,14 @@ def glance_at(source: Path, reading: Reading, video: av.VideoStream | None) -> G
         warnings.append("transparency will be dropped")
     pixel_aspect = (video.sample_aspect_ratio if video else None) or decoder.pixel_aspect
     field_order = video.codec_context.field_order if video else None
-    return Glance(
-        reading=reading,
+    return Header(
+        decode_plan=decode_plan,
         format=format,
         pixel_aspect=pixel_aspect,
         container_overrides_aspect=pixel_aspect != decoder.pixel_aspect,
-        turn=turn_of(frame),
-        light=light,
-        flagged_bottom_first=reading.codec == "dvvideo" or field_order in _BOTTOM_FIRST_ORDERS,
+        orientation=orientation_of(frame),
+        colorimetry=colorimetry,
+        flagged_bottom_first=decode_plan.codec == "dvvideo" or field_order in _BOTTOM_FIRST_ORDERS,
         warnings=warnings,
     )
 

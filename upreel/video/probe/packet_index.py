@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from upreel.callbacks import OnFrames
 from upreel.errors import SourceError
 from upreel.plan.series import Integers
-from upreel.plan.streams import Landmark
+from upreel.plan.streams import PacketRef
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.video import limits
 from upreel.video.probe.clocks import Clocks
@@ -31,7 +31,7 @@ _PACKETS_PER_REPORT = 2000
 
 
 @dataclass(frozen=True)
-class Survey:
+class PacketIndex:
     """The video's packets in the order they are stored, and the other streams' activity."""
 
     ticks: Times
@@ -50,13 +50,13 @@ class Survey:
     """How much less there is than the header promises."""
     damaged: bool
 
-    def landmark(self, packet_number: int) -> Landmark:
-        return Landmark(packet_number, *self.places[packet_number].tolist())
+    def packet_ref(self, packet_number: int) -> PacketRef:
+        return PacketRef(packet_number, *self.places[packet_number].tolist())
 
 
-def survey_file(
+def index_packets(
     source: Path, container: InputContainer, video: av.VideoStream, seconds: float, on_frames: OnFrames
-) -> Survey:
+) -> PacketIndex:
     """Go through at least the first `seconds` of the file."""
     promised_seconds = _promised_seconds(container, video)
     limits.check_length(source, seconds=promised_seconds)
@@ -95,7 +95,7 @@ def _promised_seconds(container: InputContainer, video: av.VideoStream) -> float
 
 def _conclude(
     pictures: VideoLog, others: dict[int, PacketLog], promised_seconds: float, *, broadcast: bool
-) -> Survey:
+) -> PacketIndex:
     ticks, decoding_ticks, duration_ticks = np.array(pictures.times).reshape(-1, 3).T
     if broadcast:
         ticks[abs(ticks - decoding_ticks) > _INTERLEAVE_SECONDS * TICKS_PER_SECOND] = math.nan
@@ -114,7 +114,7 @@ def _conclude(
     cut_short = (
         promised_seconds > 0 and missing_seconds > 0.2 + 2 * np.median(duration_ticks) / TICKS_PER_SECOND
     )
-    return Survey(
+    return PacketIndex(
         ticks=ticks,
         decoding_ticks=decoding_ticks.astype(np.int64),
         duration_ticks=duration_ticks.astype(np.int64),
@@ -140,18 +140,18 @@ def _start_ticks(earliest_ticks: int, video_ticks: int) -> int:
     return max(earliest_ticks, 0) if video_ticks >= 0 else earliest_ticks
 
 
-def survey_stills(folder: Path) -> Survey:
+def index_stills(folder: Path) -> PacketIndex:
     count = len(list_stills(folder))
     if not count:
         raise SourceError(f"{folder}: the folder holds no pictures; give a video, or a folder of stills")
     limits.check_length(folder, frames=count)
     numbers, duration_ticks = np.arange(count), TICKS_PER_SECOND // STILLS_PER_SECOND
-    return Survey(
+    return PacketIndex(
         ticks=(numbers * duration_ticks).astype(np.float64),
         decoding_ticks=numbers * duration_ticks,
         duration_ticks=np.full(count, duration_ticks),
         keys=numbers,
-        places=np.tile(Landmark()[1:], (count, 1)),
+        places=np.tile(PacketRef()[1:], (count, 1)),
         activities={},
         start_ticks=0,
         precision_ticks=1,

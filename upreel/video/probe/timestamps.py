@@ -6,18 +6,18 @@ import numpy as np
 
 from upreel.plan.series import Integers
 from upreel.plan.timeline import TICKS_PER_SECOND
-from upreel.video.probe.packet_index import Survey
+from upreel.video.probe.packet_index import PacketIndex
 
 _MILLISECOND_TICKS = TICKS_PER_SECOND // 1000
 _NTSC_FIELD_TICKS = 2002
 
 
-def source_ticks(survey: Survey, packets: Integers) -> Integers:
+def source_ticks(packet_index: PacketIndex, packets: Integers) -> Integers:
     """When each source frame starts and the last ends, given each one's packet, or -1 if that is unknown."""
-    ticks = np.where(packets < 0, np.nan, survey.ticks[packets])
-    durations = survey.duration_ticks[packets]
+    ticks = np.where(packets < 0, np.nan, packet_index.ticks[packets])
+    durations = packet_index.duration_ticks[packets]
     if np.isnan(ticks).all():
-        ticks[0] = survey.decoding_ticks[packets[packets >= 0].min(initial=packets.max())]
+        ticks[0] = packet_index.decoding_ticks[packets[packets >= 0].min(initial=packets.max())]
     known = np.flatnonzero(~np.isnan(ticks))
     # Decoders give frames in the order they are shown, but AVI and its like time them as they are stored.
     times = np.sort(ticks[known])

@@ -8,7 +8,7 @@ from upreel.frames import Frame, FrameFormat, Size
 from upreel.plan.picture import Pictures
 from upreel.video.color import format_of
 from upreel.video.filters import Filters
-from upreel.video.orientation import turn_filters
+from upreel.video.orientation import upright_filters
 from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
 from upreel.video.read.tone_map import tone_map_filters
 
@@ -65,12 +65,12 @@ class Planar:
         return Filters(frame, [*filters, "copy"])
 
 
-class Finisher:
+class InputFormatter:
     """Makes the model's input of a whole, planar frame: tone-mapped, upright and cropped."""
 
     def __init__(self, pictures: Pictures) -> None:
         self._format, self._crop = pictures.input_format, pictures.geometry.crop
-        self._chain = _finishing_filters(pictures)
+        self._chain = _formatting_filters(pictures)
         self._filters: Filters | None = None
 
     def finish(self, frame: VideoFrame) -> Frame:
@@ -85,13 +85,13 @@ class Finisher:
         )
 
 
-def _finishing_filters(pictures: Pictures) -> list[str]:
+def _formatting_filters(pictures: Pictures) -> list[str]:
     stored, wanted = pictures.stored_format, pictures.input_format
     filters = []
     if pictures.tone_mapped:
         rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
-        filters += [*_conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_light)]
+        filters += [*_conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_colorimetry)]
         filters += _conversion(rgb, wanted, stored.size)
     elif wanted.chroma_step != stored.chroma_step:
         filters += _conversion(stored, wanted, stored.size)
-    return [*filters, *turn_filters(pictures.geometry.turn)]
+    return [*filters, *upright_filters(pictures.geometry.orientation)]

@@ -16,14 +16,14 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Discard
 
-from upreel.plan.streams import Landmark, Reading
+from upreel.plan.streams import DecodePlan, PacketRef
 from upreel.video.pixels import rows_of
 from upreel.video.read.source import Packet, is_bare_stream, open_file, read_packets
 from upreel.video.read.stills import read_stills
 
 _SEEK_MARGIN_BYTES = 2**18
 _MOST_LEADING_FRAMES = 32
-_ENTRIES_TO_TRY = 3
+_SEEK_POINTS_TO_TRY = 3
 
 
 def checksum(frame: av.VideoFrame) -> int:
@@ -36,14 +36,14 @@ def checksum(frame: av.VideoFrame) -> int:
 
 
 class Decoder:
-    def __init__(self, source: Path, reading: Reading) -> None:
-        self._source, self._reading = source, reading
+    def __init__(self, source: Path, decode_plan: DecodePlan) -> None:
+        self._source, self._decode_plan = source, decode_plan
         self.pixel_aspect = Fraction(1)
         """Of the latest frame, which does not itself tell."""
 
-    def frames(self, start: Landmark) -> Generator[av.VideoFrame | None]:
+    def frames(self, start: PacketRef) -> Generator[av.VideoFrame | None]:
         """From a packet on, with None for a packet that fails. A frame's `pts` is its packet's number."""
-        if self._reading.demuxer is None:
+        if self._decode_plan.demuxer is None:
             yield from read_stills(self._source, start.number)
             return
         for seek in (True, False) if start.number and start.position >= 0 else (False,):
@@ -58,12 +58,12 @@ class Decoder:
                     return
 
     def _prepare(self, container: InputContainer) -> av.VideoStream:
-        stream = container.streams[self._reading.stream]
+        stream = container.streams[self._decode_plan.stream]
         assert isinstance(stream, av.VideoStream)
         for other in container.streams:
             other.discard = Discard.default if other is stream else Discard.all
         # How threads hide damage depends on their timing.
-        stream.codec_context.thread_count = 1 if self._reading.damaged else 0
+        stream.codec_context.thread_count = 1 if self._decode_plan.damaged else 0
         stream.codec_context.thread_type = "AUTO"
         return stream
 
@@ -85,7 +85,7 @@ class Decoder:
             yield from frames
 
 
-def _seek(container: InputContainer, stream: av.VideoStream, start: Landmark) -> Iterator[Packet]:
+def _seek(container: InputContainer, stream: av.VideoStream, start: PacketRef) -> Iterator[Packet]:
     """The packets from `start` on, or none if seeking does not lead to it."""
     with suppress(av.FFmpegError):
         if is_bare_stream(container):
@@ -101,21 +101,21 @@ def _seek(container: InputContainer, stream: av.VideoStream, start: Landmark) ->
     return iter(())
 
 
-def frames_from(source: Path, reading: Reading, first: int) -> Generator[av.VideoFrame]:
+def frames_from(source: Path, decode_plan: DecodePlan, first: int) -> Generator[av.VideoFrame]:
     """The source frames from number `first` on."""
-    if reading.demuxer is None:
-        yield from read_stills(source, reading.start.number + first)
+    if decode_plan.demuxer is None:
+        yield from read_stills(source, decode_plan.start.number + first)
         return
-    entries = reading.entries
-    usable = int(np.searchsorted(entries.source_frames.values, first, side="right"))
-    for entry in reversed(range(max(0, usable - _ENTRIES_TO_TRY), usable)):
-        landmark = entries.landmark(entry)
-        with closing(Decoder(source, reading).frames(landmark)) as decoded:
+    seek_points = decode_plan.seek_points
+    usable = int(np.searchsorted(seek_points.source_frames.values, first, side="right"))
+    for seek_point in reversed(range(max(0, usable - _SEEK_POINTS_TO_TRY), usable)):
+        packet_ref = seek_points.packet_ref(seek_point)
+        with closing(Decoder(source, decode_plan).frames(packet_ref)) as decoded:
             frames = filter(None, decoded)
             # In an open group of pictures, frames that need the group before come out ahead of the key frame.
-            key = next((f for f in islice(frames, _MOST_LEADING_FRAMES) if f.pts == landmark.number), None)
-            if key and checksum(key) == entries.checksums[entry]:
-                yield from islice(chain([key], frames), first - entries.source_frames[entry], None)
+            key = next((f for f in islice(frames, _MOST_LEADING_FRAMES) if f.pts == packet_ref.number), None)
+            if key and checksum(key) == seek_points.checksums[seek_point]:
+                yield from islice(chain([key], frames), first - seek_points.source_frames[seek_point], None)
                 return
-    with closing(Decoder(source, reading).frames(reading.start)) as decoded:
+    with closing(Decoder(source, decode_plan).frames(decode_plan.start)) as decoded:
         yield from islice(filter(None, decoded), first, None)

@@ -8,19 +8,19 @@ from av import VideoFrame
 
 from upreel.errors import SourceError
 from upreel.frames import Frame, FrameFormat
-from upreel.plan.timeline import Recipe
+from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
 from upreel.video.filters import Filters
 from upreel.video.pixels import blank_frame, planes_of
-from upreel.video.read.conform import Finisher, Planar
+from upreel.video.read.conform import InputFormatter, Planar
 from upreel.video.read.decoder import frames_from
 
 # The order of a source frame's fields, and which of the two is wanted.
 _FIELDS = {
-    Recipe.TOP_FIELD_FIRST: ("tff", 0),
-    Recipe.BOTTOM_FIELD_SECOND: ("tff", 1),
-    Recipe.BOTTOM_FIELD_FIRST: ("bff", 0),
-    Recipe.TOP_FIELD_SECOND: ("bff", 1),
+    FieldSource.TOP_FIELD_FIRST: ("tff", 0),
+    FieldSource.BOTTOM_FIELD_SECOND: ("tff", 1),
+    FieldSource.BOTTOM_FIELD_FIRST: ("bff", 0),
+    FieldSource.TOP_FIELD_SECOND: ("bff", 1),
 }
 
 
@@ -30,22 +30,22 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
         return
     pictures = plan.pictures
     numbers = plan.timing.source_frames.values[start_frame:end_frame].tolist()
-    recipes = plan.timing.recipes.values[start_frame:end_frame].tolist()
-    first = max(0, numbers[0] - 1) if any(recipes) else numbers[0]
-    planar = Planar(plan.reading.codec, pictures.stored_format, pictures.geometry.placements)
-    finisher = Finisher(pictures)
-    with closing(frames_from(source, plan.reading, first)) as decoded:
+    field_sources = plan.timing.field_sources.values[start_frame:end_frame].tolist()
+    first = max(0, numbers[0] - 1) if any(field_sources) else numbers[0]
+    planar = Planar(plan.decode_plan.codec, pictures.stored_format, pictures.geometry.placements)
+    formatter = InputFormatter(pictures)
+    with closing(frames_from(source, plan.decode_plan, first)) as decoded:
         window = _Window(map(planar.convert, decoded), first)
         deinterlacer = _Deinterlacer(window)
-        for number, recipe in zip(numbers, recipes, strict=True):
+        for number, field_source in zip(numbers, field_sources, strict=True):
             frame = window.get(number)
             if frame is None:
                 raise SourceError(f"{source}: it has fewer frames than when it was planned; has it changed?")
-            if recipe in _FIELDS:
-                frame = deinterlacer.field(number, *_FIELDS[recipe])
-            elif recipe != Recipe.WHOLE:
-                frame = _weave(frame, window.get(number - 1) or frame, recipe, pictures.stored_format)
-            yield finisher.finish(frame)
+            if field_source in _FIELDS:
+                frame = deinterlacer.field(number, *_FIELDS[field_source])
+            elif field_source != FieldSource.WHOLE:
+                frame = _weave(frame, window.get(number - 1) or frame, field_source, pictures.stored_format)
+            yield formatter.finish(frame)
 
 
 class _Window:
@@ -89,9 +89,13 @@ class _Deinterlacer:
         return filters
 
 
-def _weave(frame: VideoFrame, previous: VideoFrame, recipe: Recipe, format: FrameFormat) -> VideoFrame:
+def _weave(
+    frame: VideoFrame, previous: VideoFrame, field_source: FieldSource, format: FrameFormat
+) -> VideoFrame:
     """A film frame that telecine had split between two source frames."""
-    top, bottom = (frame, previous) if recipe == Recipe.TOP_WITH_PREVIOUS_BOTTOM else (previous, frame)
+    top, bottom = (
+        (frame, previous) if field_source == FieldSource.TOP_WITH_PREVIOUS_BOTTOM else (previous, frame)
+    )
     woven = blank_frame(format)
     for plane, top_plane, bottom_plane in zip(*map(planes_of, (woven, top, bottom)), strict=True):
         plane[0::2], plane[1::2] = top_plane[0::2], bottom_plane[1::2]

@@ -10,7 +10,7 @@ from upreel.errors import SourceError
 from upreel.frames import Size
 from upreel.video import limits
 from upreel.video.filters import Filters
-from upreel.video.orientation import turn_filters, turn_of
+from upreel.video.orientation import orientation_of, upright_filters
 
 STILLS_PER_SECOND = 25
 _SUFFIXES = {".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
@@ -32,10 +32,10 @@ def read_stills(folder: Path, first: int) -> Iterator[av.VideoFrame]:
     turners: dict[tuple[object, ...], Filters] = {}
     for number, still in enumerate(list_stills(folder)[first:], first):
         frame = _read_still(still)
-        if any(turn := turn_of(frame)):
-            kind = (turn, frame.width, frame.height, frame.format.name)
+        if any(orientation := orientation_of(frame)):
+            kind = (orientation, frame.width, frame.height, frame.format.name)
             if kind not in turners:
-                turners = {kind: Filters(frame, [*turn_filters(turn), "sidedata=delete"])}
+                turners = {kind: Filters(frame, [*upright_filters(orientation), "sidedata=delete"])}
             frame = turners[kind].apply(frame)
         frame.pts = number
         yield frame

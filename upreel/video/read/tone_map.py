@@ -4,7 +4,7 @@ Diffuse white, 203 cd/m² by ITU-R BT.2408, is the unit. All below half of it is
 is bent so that the source's peak just reaches SDR white.
 """
 
-from upreel.plan.picture import HLG, Light
+from upreel.plan.picture import HLG, Colorimetry
 
 _WHITE_NITS = 203
 _USUAL_PEAK_NITS = 1000
@@ -21,11 +21,11 @@ _TO_BT709 = {
 }
 
 
-def tone_map_filters(light: Light) -> list[str]:
+def tone_map_filters(colorimetry: Colorimetry) -> list[str]:
     """From and to 16-bit RGB."""
-    to_nits = _HLG_TO_NITS if light.transfer == HLG else _PQ_TO_NITS
-    filters = [_lookup(f"st(0,({to_nits})/{_WHITE_NITS});{_roll_off(_peak_nits(light) / _WHITE_NITS)}")]
-    if matrix := _TO_BT709.get(light.primaries):
+    to_nits = _HLG_TO_NITS if colorimetry.transfer == HLG else _PQ_TO_NITS
+    filters = [_lookup(f"st(0,({to_nits})/{_WHITE_NITS});{_roll_off(_peak_nits(colorimetry) / _WHITE_NITS)}")]
+    if matrix := _TO_BT709.get(colorimetry.primaries):
         gains = (
             f"{to}{of}={gain}"
             for to, row in zip("rgb", matrix, strict=True)
@@ -35,10 +35,10 @@ def tone_map_filters(light: Light) -> list[str]:
     return [*filters, _lookup(_TO_GAMMA)]
 
 
-def _peak_nits(light: Light) -> float:
-    brightest = light.content_light[0] if light.content_light else 0
-    mastered = light.mastering_display[-1] if light.mastering_display else 0
-    stated = 0 if light.transfer == HLG else brightest or mastered
+def _peak_nits(colorimetry: Colorimetry) -> float:
+    brightest = colorimetry.content_light[0] if colorimetry.content_light else 0
+    mastered = colorimetry.mastering_display[-1] if colorimetry.mastering_display else 0
+    stated = 0 if colorimetry.transfer == HLG else brightest or mastered
     return max(stated or _USUAL_PEAK_NITS, _WHITE_NITS)
 
 

@@ -19,7 +19,7 @@ from upreel.video.read.source import Packet, read_packets, url
 from upreel.video.write import segment_file
 from upreel.video.write.mp4 import FreeformTags, write_languages
 from upreel.video.write.mux import mux_arguments
-from upreel.video.write.tags import gather_extras
+from upreel.video.write.tags import gather_tags
 
 _TICK = Fraction(1, TICKS_PER_SECOND)
 _FRAMES_PER_REPORT = 32
@@ -39,7 +39,7 @@ def assemble(
             _write_stills(packets, plan, destination)
             return
         with tempfile.TemporaryDirectory(prefix="upreel-") as scratch:
-            extras = gather_extras(source, plan, tags, Path(scratch))
+            extras = gather_tags(source, plan, tags, Path(scratch))
             freeform = FreeformTags(extras.tags if plan.container == "mp4" else {})
             extras.tags.update(freeform.placeholder)
             arguments = mux_arguments(source, plan, extras, destination)

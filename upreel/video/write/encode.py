@@ -14,7 +14,7 @@ from av.container import OutputContainer
 
 from upreel.errors import OptionError
 from upreel.frames import Frame, FrameFormat, Size
-from upreel.plan.picture import Encoding, Light, Pictures
+from upreel.plan.picture import Colorimetry, Encoding, Pictures
 from upreel.plan.video import VideoPlan
 from upreel.video.pixels import MATRIX_CODES, black, blank_frame, planes_of, range_code
 from upreel.video.read.source import url
@@ -28,7 +28,7 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
     """Encode frames in the plan's `picture_format`, adding any bars."""
     format, rate = plan.pictures.output_format, segment_file.nominal_rate(plan.timing.rate)
     with segment_file.open_output(url(destination), plan.pictures.encoding.codec) as container:
-        stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.light, rate)
+        stream = _add_stream(container, plan.pictures.encoding, format, plan.pictures.colorimetry, rate)
         if not plan.timing.is_even_at_the_ends:
             # Reordered frames take on each other's durations, which would make the file's length wrong.
             stream.codec_context.max_b_frames = 0
@@ -40,11 +40,11 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
                 writer.write(packet, start_frame + (packet.pts or 0), duration=1)
 
 
-def check_encoder(encoding: Encoding, format: FrameFormat, light: Light) -> None:
+def check_encoder(encoding: Encoding, format: FrameFormat, colorimetry: Colorimetry) -> None:
     """Refuse now what the encoder would refuse once a model has run."""
     with segment_file.open_output(io.BytesIO(), encoding.codec) as container:
         try:
-            _open(_add_stream(container, encoding, format, light, Fraction(25)))
+            _open(_add_stream(container, encoding, format, colorimetry, Fraction(25)))
         except (av.FFmpegError, ValueError):
             raise OptionError(_refusal(encoding, format.size)) from None
 
@@ -63,7 +63,11 @@ def _refusal(encoding: Encoding, size: Size) -> str:
 
 
 def _add_stream(
-    container: OutputContainer, encoding: Encoding, format: FrameFormat, light: Light, rate: Fraction
+    container: OutputContainer,
+    encoding: Encoding,
+    format: FrameFormat,
+    colorimetry: Colorimetry,
+    rate: Fraction,
 ) -> av.VideoStream:
     settings = encoding.options | {"chroma_sample_location": format.siting}
     stream = container.add_stream(encoding.encoder, rate, settings, time_base=1 / rate)
@@ -72,7 +76,7 @@ def _add_stream(
     codec.width, codec.height = format.size
     codec.pix_fmt, codec.sample_aspect_ratio = encoding.pixel_format, Fraction(1)
     codec.colorspace, codec.color_range = MATRIX_CODES[format.matrix], range_code(format)
-    codec.color_primaries, codec.color_trc = light.primaries, light.transfer
+    codec.color_primaries, codec.color_trc = colorimetry.primaries, colorimetry.transfer
     codec.thread_type = "AUTO"
     return stream
 
@@ -97,8 +101,8 @@ def _framed(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
     frame = blank_frame(format)
     frame.pts, frame.color_primaries, frame.color_trc = (
         number,
-        pictures.light.primaries,
-        pictures.light.transfer,
+        pictures.colorimetry.primaries,
+        pictures.colorimetry.transfer,
     )
     across, down = format.chroma_step
     rows, columns = planes[0].shape

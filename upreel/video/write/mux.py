@@ -12,7 +12,7 @@ from upreel.video.pixels import MATRIX_CODES, range_code
 from upreel.video.read.source import OPEN_OPTIONS, url
 from upreel.video.write import segment_file
 from upreel.video.write.packet_filters import seconds, track_filters, video_filter
-from upreel.video.write.tags import Extras
+from upreel.video.write.tags import Tags
 
 _MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}
@@ -23,7 +23,7 @@ _OPUS_SURROUND = "aformat=channel_layouts=quad|5.0|5.1|6.1|7.1"
 _VIDEO_INPUT, _SOURCE_INPUT, _SUBTITLE_INPUT = "0", "1", "2"
 
 
-def mux_arguments(source: Path, plan: VideoPlan, extras: Extras, destination: Path) -> list[str]:
+def mux_arguments(source: Path, plan: VideoPlan, extras: Tags, destination: Path) -> list[str]:
     return [
         "-copyts",  # FFmpeg is to move no timestamp of its own accord.
         *_video_input(plan),
@@ -48,11 +48,11 @@ def _tags(target: str, tags: Mapping[str, str]) -> Iterator[str]:
 
 
 def _video_input(plan: VideoPlan) -> Iterator[str]:
-    light, format = plan.pictures.light, segment_file.format_for(plan.pictures.encoding.codec)
-    if light.mastering_display:
-        yield from _options(0, mastering_display=mastering_text(light.mastering_display))
-    if light.content_light:
-        yield from _options(0, content_light="{},{}".format(*light.content_light))
+    colorimetry, format = plan.pictures.colorimetry, segment_file.format_for(plan.pictures.encoding.codec)
+    if colorimetry.mastering_display:
+        yield from _options(0, mastering_display=mastering_text(colorimetry.mastering_display))
+    if colorimetry.content_light:
+        yield from _options(0, content_light="{},{}".format(*colorimetry.content_light))
     yield from _options(None, itsoffset=seconds(-segment_file.LEAD), f=format, i="pipe:0")
 
 
@@ -62,7 +62,7 @@ def _source_inputs(source: Path, plan: VideoPlan) -> Iterator[str]:
     FFmpeg reads on in an input until its slowest stream catches up, so an hour without a subtitle would put
     an hour of sound into the file ahead of its pictures.
     """
-    if plan.reading.demuxer is None:
+    if plan.decode_plan.demuxer is None:
         return
     yield from _source_input(source, plan, [track for track in plan.tracks if track.kind == "audio"])
     if subtitles := [track for track in plan.tracks if track.kind == "subtitle"]:
@@ -84,18 +84,18 @@ def _disc_canvas(video: Size) -> Size:
 
 
 def _video_output(plan: VideoPlan) -> Iterator[str]:
-    format, light = plan.picture_format, plan.pictures.light
+    format, colorimetry = plan.picture_format, plan.pictures.colorimetry
     yield from ("-map", f"{_VIDEO_INPUT}:0")
     yield from _options(0, c="copy", disposition="default", bsf=video_filter(plan.timing))
     # The pipe carries no colour tags, and not every codec has its own.
     yield from _options(0, colorspace=MATRIX_CODES[format.matrix], color_range=range_code(format))
-    yield from _options(0, color_primaries=light.primaries, color_trc=light.transfer)
+    yield from _options(0, color_primaries=colorimetry.primaries, color_trc=colorimetry.transfer)
     yield from _options(0, chroma_sample_location=format.siting, field_order="progressive")
     if plan.pictures.encoding.codec == "hevc" and plan.container in ("mp4", "mov"):
         yield from _options(0, tag="hvc1")  # Apple's players refuse FFmpeg's default.
 
 
-def _other_outputs(plan: VideoPlan, extras: Extras) -> Iterator[str]:
+def _other_outputs(plan: VideoPlan, extras: Tags) -> Iterator[str]:
     tracks = [track for track in plan.tracks if not (track.kind == "cover" and extras.covers)]
     for index, track in enumerate(tracks, 1):
         yield from _track_output(track, index)

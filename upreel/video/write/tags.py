@@ -39,7 +39,7 @@ class Cover(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Extras:
+class Tags:
     """An empty tag removes the source's."""
 
     tags: dict[str, str]
@@ -48,12 +48,12 @@ class Extras:
     covers: list[Cover] = field(default_factory=list)
 
 
-def gather_extras(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Extras:
-    if plan.reading.demuxer is None:
-        return Extras(dict(own_tags))
+def gather_tags(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Tags:
+    if plan.decode_plan.demuxer is None:
+        return Tags(dict(own_tags))
     with open_file(source) as container:
-        video_tags = container.streams[plan.reading.stream].metadata
-        return Extras(
+        video_tags = container.streams[plan.decode_plan.stream].metadata
+        return Tags(
             tags=_sifted(container.metadata, plan) | _timecode(container, plan) | dict(own_tags),
             video_tags=_sifted(video_tags, plan) | {"timecode": ""},
             track_tags={

@@ -14,7 +14,7 @@ from upreel.video.pixels import MATRIX_CODES, pixel_format
 from upreel.video.read.source import url
 
 
-def measure_likeness(
+def measure_vmaf(
     pairs: Iterable[tuple[Frame, Frame]], format: FrameFormat, rate: Fraction, side_by_side: Path | None
 ) -> list[tuple[float, float]]:
     """SSIM and VMAF for each pair of a reference and a result, both in a 4:4:4 `format`."""
