@@ -11,13 +11,16 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    SerializerFunctionWrapHandler,
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
 from upreel.errors import OptionError
+from upreel.formats import unwritten_keys
 
 Container = Literal["mkv", "mp4", "mov", "webm", "png"]
 ColorFix = Literal["none", "adain", "wavelet"]
@@ -26,11 +29,19 @@ LONGEST_SIDE = 16384
 
 
 class Value(BaseModel):
-    """A frozen value that is stored as JSON. A renamed field keeps its stored key as an alias."""
+    """A frozen value that is stored as JSON.
+
+    A renamed field keeps its stored key as an alias. A new field is marked with `formats.Since`.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
     )
+
+    @model_serializer(mode="wrap")
+    def _in_the_lowest_format(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        unwritten = unwritten_keys(self)
+        return {key: value for key, value in serialize(self).items() if key not in unwritten}
 
 
 class Lora(Value):

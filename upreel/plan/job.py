@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
-
+from upreel.options import Value
 from upreel.plan.video import VideoPlan
 
 
@@ -20,9 +19,7 @@ class Segment(NamedTuple):
         return range(self.start_frame, self.end_frame)
 
 
-class Plan(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Plan(Value):
     video: VideoPlan
     segments: tuple[Segment, ...]
     model_name: str
