@@ -1,7 +1,7 @@
 import pytest
 
 from upreel.errors import OptionError
-from upreel.options import Fit, Lora, Options, parse_options
+from upreel.options import OPTION_SPECS, Fit, Lora, Options, parse_options
 from upreel.presets import BUILT_IN, resolve_options
 
 
@@ -61,3 +61,19 @@ def test_users_add_presets_as_their_editors_save_them(home):
     (home / "presets.toml").write_bytes(b'\xef\xbb\xbf[Tapes]\r\nencoder-preset = "slow"\r\ncrf = 16\r\n')
     options = resolve_options({"preset": "tapes", "crf": 12})
     assert (options.encoder_preset, options.crf) == ("slow", 12)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "repeatable"),
+    [
+        ("sdr", "switch", False),
+        ("bit_depth", "choice", False),
+        ("scale", "number", False),
+        ("duration", "text", False),
+        ("crop", "text", False),
+        ("lora", "text", True),
+        ("model_option", "text", True),
+    ],
+)
+def test_an_option_is_presented_as_its_type_says(name, kind, repeatable):
+    assert (OPTION_SPECS[name].kind, OPTION_SPECS[name].repeatable) == (kind, repeatable)

@@ -1,4 +1,4 @@
-"""The options of a job, checked once where they enter. Each is named as its flag is."""
+"""The options of a job. Each is defined here once, for flags, presets, Python keywords and forms alike."""
 
 import difflib
 import re
@@ -21,6 +21,7 @@ from pydantic import (
 
 from upreel.errors import OptionError
 from upreel.formats import unwritten_keys
+from upreel.option_spec import OptionSpec, option
 
 Container = Literal["mkv", "mp4", "mov", "webm", "png"]
 ColorFix = Literal["none", "adain", "wavelet"]
@@ -103,6 +104,10 @@ def _seconds(value: Any) -> Any:
     return sum(float(part) * 60**place for place, part in enumerate(reversed(value.split(":"))))
 
 
+def _whole_number(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+
+
 def _several(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -119,46 +124,91 @@ def _pairs(value: Any) -> Any:
 Word = BeforeValidator(_word)
 NameOrPath = Annotated[str, Field(min_length=1), BeforeValidator(str)]
 Pixels = Annotated[int, Field(ge=0)]
+Margins = tuple[Pixels, Pixels, Pixels, Pixels]
+"""Left, top, right and bottom, in pixels of the upright picture."""
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 
 
 class Options(Value):
     """Everything that decides what a job makes. None leaves the choice to the plan."""
 
-    model: NameOrPath = "lite"
-    model_option: Annotated[dict[str, str], BeforeValidator(_pairs)] = {}
-    lora: Annotated[tuple[Lora, ...], BeforeValidator(_several)] = ()
-    pre_model: Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)] = ()
-    strength: float = Field(1.0, ge=0, le=1)
-    color_fix: Annotated[ColorFix | None, Word] = None
-    repeat_tolerance: float = Field(0.0, ge=0, le=16)
-
-    scale: float | None = Field(None, ge=0.1, le=16)
-    height: int | None = Field(None, ge=2, le=LONGEST_SIDE)
-    fit: Fit | None = None
-    crop: Annotated[
-        Literal["auto"] | tuple[Pixels, Pixels, Pixels, Pixels] | None, BeforeValidator(_crop)
-    ] = None
-    """Left, top, right and bottom, in pixels of the upright picture."""
-    start: Seconds = Field(0.0, ge=0)
-    duration: Seconds | None = Field(None, gt=0)
-    deinterlace: Annotated[Literal["auto", "off", "field", "ivtc"], Word] = "auto"
-
-    container: Annotated[Container | None, Word] = None
-    codec: Annotated[str | None, Word] = Field(None, pattern=r"^[a-z0-9][a-z0-9_.-]*$")
-    crf: float | None = Field(None, ge=0, le=63)
-    encoder_preset: Annotated[str | None, Word] = Field(
-        None, pattern=r"^[a-z0-9_-]+$", coerce_numbers_to_str=True
+    model: NameOrPath = option(
+        "lite", "model", "A name from `models list`, or a checkpoint.", metavar="NAME|FILE", names_file=True
     )
-    bit_depth: int | None = None
-    sdr: bool = False
-    strip_metadata: bool = False
-    phone: bool = False
-    """Keep to what any phone plays: at most 1080p either way up, square pixels, 4:2:0 and AAC sound."""
+    model_option: Annotated[dict[str, str], BeforeValidator(_pairs)] = option(
+        {}, "model", "A setting of the model.", metavar="KEY=VALUE", names_file=True
+    )
+    lora: Annotated[tuple[Lora, ...], BeforeValidator(_several)] = option(
+        (), "model", "A LoRA for the model.", metavar="FILE[:STRENGTH]", names_file=True
+    )
+    pre_model: Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)] = option(
+        (), "model", "A model to run before it.", metavar="NAME|FILE", names_file=True
+    )
+    strength: float = option(1.0, "model", "From 0, a plain enlargement, to 1.", ge=0, le=1)
+    color_fix: Annotated[ColorFix | None, Word] = option(
+        None, "model", "Match the source's colours.", unset="the model's own"
+    )
+    repeat_tolerance: float = option(
+        0.0,
+        "model",
+        "How far a repeated picture may differ and still be restored once.",
+        metavar="LEVELS",
+        ge=0,
+        le=16,
+    )
 
-    tile: int | None = Field(None, ge=16)
-    segment_seconds: float = Field(20.0, gt=0)
-    seed: int = Field(0, ge=0, lt=2**32)
+    scale: float | None = option(
+        None, "picture", "Enlarge by this.", unset="2; 1 for a 1x model or above 1080p", ge=0.1, le=16
+    )
+    height: int | None = option(None, "picture", "Or enlarge to this height.", ge=2, le=LONGEST_SIDE)
+    fit: Fit | None = option(None, "picture", "Or enlarge to fit this box.", metavar="WxH[:pad|crop]")
+    crop: Annotated[Literal["auto"] | Margins | None, BeforeValidator(_crop)] = option(
+        None,
+        "picture",
+        "Cut black bars, or these pixels, from the source.",
+        metavar="auto|off|L:T:R:B",
+        examples=["auto", "off"],
+    )
+    start: Seconds = option(0.0, "picture", "Begin here, in seconds or H:MM:SS.", metavar="TIME", ge=0)
+    duration: Seconds | None = option(None, "picture", "Restore only this much.", metavar="TIME", gt=0)
+    deinterlace: Annotated[Literal["auto", "off", "field", "ivtc"], Word] = option(
+        "auto", "picture", "A frame from each field, or inverse telecine."
+    )
+
+    container: Annotated[Container | None, Word] = option(
+        None, "output", "The kind of file.", unset="the output's extension, or what suits the source"
+    )
+    codec: Annotated[str | None, Word] = option(
+        None,
+        "output",
+        "h264, hevc, av1, vp9, prores, ffv1 or an encoder's name.",
+        metavar="NAME",
+        examples=["h264", "hevc", "av1", "vp9", "prores", "ffv1"],
+        pattern=r"^[a-z0-9][a-z0-9_.-]*$",
+    )
+    crf: float | None = option(
+        None, "output", "The encoder's quality; lower is better.", unset="transparent", ge=0, le=63
+    )
+    encoder_preset: Annotated[str | None, Word] = option(
+        None,
+        "output",
+        "The encoder's speed, such as veryfast.",
+        metavar="NAME",
+        pattern=r"^[a-z0-9_-]+$",
+        coerce_numbers_to_str=True,
+    )
+    bit_depth: Annotated[Literal[8, 10] | None, BeforeValidator(_whole_number)] = option(
+        None, "output", "Bits for each sample.", unset="as the source"
+    )
+    sdr: bool = option(False, "output", "Tone-map HDR to SDR.")
+    strip_metadata: bool = option(False, "output", "Remove location and device tags.")
+    phone: bool = option(False, "output", "Keep to what any phone plays: at most 1080p, 4:2:0, AAC.")
+
+    tile: int | None = option(
+        None, "work", "The side of a tile.", metavar="PIXELS", unset="what fits in memory", ge=16
+    )
+    segment_seconds: float = option(20.0, "work", "The length of a segment, the unit of retry.", gt=0)
+    seed: int = option(0, "work", "For models that use noise.", ge=0, lt=2**32)
 
     @property
     def encodes_on_gpu(self) -> bool:
@@ -176,9 +226,10 @@ class Options(Value):
     def _agree(self) -> Self:
         if sum(size is not None for size in (self.scale, self.height, self.fit)) > 1:
             raise ValueError("give only one of scale, height and fit")
-        if self.bit_depth not in (None, 8, 10):
-            raise ValueError(f"bit-depth {self.bit_depth}: choose 8 or 10")
         return self
+
+
+OPTION_SPECS = {name: OptionSpec.of(name, field) for name, field in Options.model_fields.items()}
 
 
 def parse_options(given: Mapping[str, Any]) -> Options:

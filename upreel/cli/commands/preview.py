@@ -18,7 +18,7 @@ from upreel.cli.progress import progress
     "-o", "--output", type=click.Path(path_type=Path), help="The folder to write in.  [default: this one]"
 )
 @click.option("--model", "models", multiple=True, metavar="NAME|FILE", help="A model to try. Repeatable.")
-@job_options(without="--model")
+@job_options(without="model")
 @device_options
 @json_option
 def preview(
