@@ -22,7 +22,7 @@ from upreel.engines.lite.features import TO_YCBCR, fold, unfold
 from upreel.engines.lite.network import LiteNetwork, Shape
 from upreel.engines.loader import load_engine
 from upreel.frames import Size
-from upreel.imaging.convert import to_clip
+from upreel.imaging.convert import to_clip, to_rgb
 from upreel.imaging.resample import resize
 from upreel.models.catalog import LITE
 
@@ -151,7 +151,7 @@ def test_every_kind_of_damage_keeps_each_frame_in_its_place():
     for seed in range(24):
         kind, frames, format = damage(Random(seed), truth, 2)
         kinds.add(kind)
-        nearest = torch.cdist(to_clip(frames, format, CPU).flatten(1), small.flatten(1)).argmin(1)
+        nearest = torch.cdist(to_rgb(to_clip(frames, 0, format, CPU)).flatten(1), small.flatten(1)).argmin(1)
         assert nearest.tolist() == list(range(SCENE_FRAMES))
     assert kinds == {"clean", "noise", "h264", "mpeg2"}
 

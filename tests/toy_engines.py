@@ -9,11 +9,13 @@ from torch.nn import functional
 from upreel.engines.protocol import Engine, FrameByFrame, Memory, Traits
 from upreel.frames import FrameFormat, Size
 from upreel.imaging.rng import seeded_noise
+from upreel.imaging.transfer import download_frames, upload_clips
 from upreel.options import Options
 from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import Layout
+from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Tiler
-from upreel.stages.upscale.upscaler import Restorer
+from upreel.stages.upscale.upscaler import Upscaler
 
 PLENTY = 10**12
 
@@ -91,11 +93,13 @@ def run_tiled(engine, frames, *, side=10_000, in_turn=False, first_frame=0, scal
     return torch.cat(list(tiler.run(frames.split(4), first_frame)))
 
 
-def restore_frames(engines, frames, *, scale=2, **options):
-    """Restore RGB frames (T x 3 x H x W, uint8) as one shot."""
-    size = Size(frames.shape[3], frames.shape[2])
+@torch.inference_mode()
+def restore_frames(engines, frames, *, scale=2, wanted=None, **options):
+    """Restore RGB frames (T x 3 x H x W, uint8), which are one shot."""
+    size, shot = Size(frames.shape[3], frames.shape[2]), range(len(frames))
     source, target = (FrameFormat(each, "rgb", True, 8, (1, 1)) for each in (size, size.times(scale)))
-    chain = Chain(engines, [""] * len(engines))
-    restorer = Restorer(chain, Options(**options), source, target, 10_000, PLENTY, lambda frames: None)
-    shot = range(len(frames))
-    return np.array(list(restorer.restore(map(tuple, frames), shot, shot)))
+    models = TiledChain(Chain(engines, [""] * len(engines)), source.size, target.size, 10_000, PLENTY)
+    stage = Upscaler(models, Options(**options), shot)
+    needed = stage.needs(wanted or shot)
+    clips = upload_clips(map(tuple, frames[needed.start :]), needed, source, models.device)
+    return np.array(list(download_frames(stage.run(clips, wanted or shot), target)))

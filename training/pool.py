@@ -14,7 +14,7 @@ from training.damage import damage
 from training.material import SCENE_FRAMES, Material
 from training.scenes import film
 from upreel.frames import FrameFormat, Size
-from upreel.imaging.convert import to_clip
+from upreel.imaging.convert import to_clip, to_rgb
 
 SIDE = 96
 """Of a damaged frame."""
@@ -61,6 +61,8 @@ def read(file: Path) -> Scene:
     with safe_open(file, "pt") as stored:
         facts = stored.metadata()
         frames = list(zip(*(stored.get_tensor(name).numpy() for name in _PLANES), strict=True))
-        damaged = to_clip(frames, FrameFormat(Size(SIDE, SIDE), facts["matrix"]), torch.device("cpu"))
+        damaged = to_rgb(
+            to_clip(frames, 0, FrameFormat(Size(SIDE, SIDE), facts["matrix"]), torch.device("cpu"))
+        )
         numbers, truth = stored.get_tensor("numbers"), stored.get_tensor("truth") / 255
     return Scene(facts["content"], facts["damage"], damaged, numbers, truth)

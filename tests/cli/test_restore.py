@@ -209,7 +209,7 @@ def test_running_out_of_memory_shrinks_the_tiles_and_goes_on(clip, tmp_path, use
             raise torch.OutOfMemoryError("CUDA out of memory")
         return doubled(frames)
 
-    use_engine(Stateless(cramped, reach=None, overlap=8))
+    use_engine(Stateless(cramped, halo=None, overlap=8))
     result = upreel("restore", clip, "-o", tmp_path / "out.mkv", "--segment-seconds", "0.2", *QUICK)
     assert result.stderr.count("ran out of memory") == 1
     assert read_numbers(tmp_path / "out.mkv") == list(range(10))

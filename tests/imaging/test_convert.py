@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.toy_engines import footage
 from upreel.frames import FrameFormat, Size
-from upreel.imaging.convert import to_clip, to_frame
+from upreel.imaging.convert import converted, to_clip, to_codes, to_frame, to_picture
 from upreel.imaging.resample import resize
 
 CPU = torch.device("cpu")
@@ -38,7 +38,7 @@ def test_red_gets_its_standard_codes(matrix, full_range, bit_depth, codes):
 def test_luma_survives_the_way_there_and_back(size, matrix, full_range, bit_depth, chroma_step):
     format = FrameFormat(size, matrix, full_range, bit_depth, chroma_step)
     frame = to_frame(footage(1, size)[0] * 0.4 + 0.3, format)
-    again = to_frame(to_clip([frame], format, CPU)[0], format)
+    again = to_frame(to_picture(frame, format), format)
     np.testing.assert_array_equal(again[0], frame[0])
     assert again[1].shape == format.chroma_size[::-1]
 
@@ -50,9 +50,7 @@ def test_chroma_is_taken_where_it_is_sited(siting, first_column):
     format = FrameFormat(Size(32, 4), "bt601", True, 16, siting=siting)
     frame = to_frame(blue, format)
     assert (frame[1][0, 8] - 32768) / 65535 * 2 * 32 == pytest.approx(16 + first_column, abs=0.01)
-    torch.testing.assert_close(
-        to_clip([frame], format, CPU)[0, ..., 10:22], blue[..., 10:22], atol=2e-3, rtol=0
-    )
+    torch.testing.assert_close(to_picture(frame, format)[..., 10:22], blue[..., 10:22], atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("kind", ["nearest", "bicubic", "lanczos"])
@@ -64,3 +62,20 @@ def test_resizing_agrees_with_pillow_away_from_the_edges(kind, size):
     assert different.mean() <= (
         0.05 if kind == "nearest" else 0
     )  # a sample halfway between two may take either
+
+
+@pytest.mark.parametrize("matrix", ["bt709", "rgb"])
+@pytest.mark.parametrize(("bit_depth", "dtype"), [(8, np.uint8), (10, np.uint16), (16, np.uint16)])
+def test_every_code_survives_the_way_through_a_clip(matrix, bit_depth, dtype):
+    format = FrameFormat(Size(256, 256), matrix, matrix == "rgb", bit_depth, (1, 1))
+    plane = (np.arange(2**16) % 2**bit_depth).astype(dtype).reshape(256, 256)
+    for result in to_codes(converted(to_clip([(plane,) * 3], 0, format, CPU), format)):
+        np.testing.assert_array_equal(result[0], plane)
+
+
+def test_a_change_of_depth_or_subsampling_leaves_luma_exact_even_beyond_white():
+    luma, chroma = np.arange(256, dtype=np.uint8).reshape(16, 16), np.full((8, 8), 90, np.uint8)
+    clip = to_clip([(luma, chroma, chroma)], 0, FrameFormat(Size(16, 16)), CPU)
+    deeper = to_codes(converted(clip, FrameFormat(Size(16, 16), bit_depth=10, chroma_step=(2, 1))))
+    np.testing.assert_array_equal(deeper[0][0], luma.astype(int) * 4)
+    np.testing.assert_array_equal(deeper[1][0], np.full((16, 8), 360))

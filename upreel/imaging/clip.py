@@ -1,12 +1,50 @@
 """Clips, the runs of up to four frames that stages pass along, and boxes within their pictures."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
-from upreel.frames import Size
+from upreel.frames import FrameFormat, Size
 
 CLIP_FRAMES = 4
+
+Planes = tuple[Tensor, ...]
+
+
+class Clip(NamedTuple):
+    """Consecutive frames of one shot, on a device. Clips may share planes, so none is changed in place."""
+
+    frames: range
+    """Their numbers in the plan."""
+    planes: Planes
+    """Each T x H x W, float32. Y'CbCr is in 8-bit levels whatever its depth, and RGB is in [0, 1]."""
+    format: FrameFormat
+
+    @property
+    def device(self) -> torch.device:
+        return self.planes[0].device
+
+    def part(self, frames: range) -> "Clip":
+        """Some of these frames, as a view."""
+        within = slice(frames.start - self.frames.start, frames.stop - self.frames.start)
+        return Clip(frames, tuple(plane[within] for plane in self.planes), self.format)
+
+    def numbered(self, first: int) -> "Clip":
+        return self._replace(frames=range(first, first + len(self.frames)))
+
+
+def overlap(frames: range, other: range) -> range:
+    return range(max(frames.start, other.start), min(frames.stop, other.stop))
+
+
+def single_frames(clips: Iterable[Clip]) -> Iterator[Clip]:
+    return (clip.part(range(number, number + 1)) for clip in clips for number in clip.frames)
+
+
+def trimmed(clips: Iterable[Clip], wanted: range) -> Iterator[Clip]:
+    return (clip.part(kept) for clip in clips if (kept := overlap(clip.frames, wanted)))
 
 
 class Box(NamedTuple):

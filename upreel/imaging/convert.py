@@ -1,13 +1,15 @@
-"""Between integer planes and the RGB clips that streams see. Frames cross to a device as integers."""
+"""Conversions between integer frames, float clips and RGB pictures, and between formats."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from upreel.frames import Frame, FrameFormat
+from upreel.frames import Frame, FrameFormat, Size
+from upreel.imaging.clip import Clip, Planes
 from upreel.imaging.devices import upload
 from upreel.imaging.resample import Axis, resample
 
@@ -20,25 +22,123 @@ _LUMA = {
 }
 
 
+def to_clip(frames: Sequence[Frame], first: int, format: FrameFormat, device: torch.device) -> Clip:
+    """Frames cross to the device as integers, which are a quarter or half the bytes of floats."""
+    codes = (upload(np.stack(planes), device) for planes in zip(*frames, strict=True))
+    planes = tuple(plane.float().div_(_codes_per_unit(format)) for plane in codes)
+    return Clip(range(first, first + len(frames)), planes, format)
+
+
+def to_codes(clip: Clip) -> list[Tensor]:
+    """Round to integer planes. Values outside the nominal range are kept as far as the codes go."""
+    depth, half = clip.format.bit_depth, torch.tensor(0.5)
+    planes = (
+        torch.add(half, plane, alpha=_codes_per_unit(clip.format)).clamp_(0, 2**depth - 1)
+        for plane in clip.planes
+    )
+    # A CPU converts floats to bytes several times faster by way of 16-bit integers.
+    return [plane.short().byte() if depth == 8 else plane.to(torch.uint16) for plane in planes]
+
+
+def to_rgb(*clips: Clip) -> Tensor:
+    """The frames of clips of one format, as engines take them: T x 3 x H x W, clamped to [0, 1]."""
+    format = clips[0].format
+    frames = [frame for clip in clips for frame in zip(*clip.planes, strict=True)]
+    pictures = torch.empty(len(frames), 3, format.size.height, format.size.width, device=clips[0].device)
+    axes = _chroma_axes(format, _full_chroma(format))
+    for picture, (luma, *chroma) in zip(pictures, frames, strict=True):
+        planes = luma, *(resample(plane, *axes, "lanczos") for plane in chroma)
+        for color, (weights, offset) in zip(picture, _coding(format, inverse=True), strict=True):
+            mix(planes, weights, color).add_(offset).clamp_(0, 1)
+    return pictures
+
+
+def rgb_clip(pictures: Tensor, first: int) -> Clip:
+    """RGB pictures (T x 3 x H x W) as a clip, without a copy."""
+    count, _, height, width = pictures.shape
+    format = FrameFormat(Size(width, height), "rgb", full_range=True, bit_depth=16, chroma_step=(1, 1))
+    return Clip(range(first, first + count), pictures.unbind(1), format)
+
+
+def converted(clip: Clip, format: FrameFormat) -> Clip:
+    """The same pictures in another format of the same size. Planes that need no change are left exact."""
+    if _coding(clip.format, inverse=False) == _coding(format, inverse=False):
+        luma, *chroma = clip.planes
+        axes = _chroma_axes(clip.format, format)
+        return Clip(clip.frames, (luma, *(resample(plane, *axes, "bicubic") for plane in chroma)), format)
+    rgb = clip.planes if clip.format.matrix == "rgb" else to_rgb(clip).unbind(1)
+    return Clip(clip.frames, _from_rgb(rgb, format), format)
+
+
+def to_picture(frame: Frame, format: FrameFormat) -> Tensor:
+    """One frame as RGB (3 x H x W), on the CPU."""
+    return to_rgb(to_clip([frame], 0, format, torch.device("cpu")))[0]
+
+
+def to_frame(picture: Tensor, format: FrameFormat) -> Frame:
+    """One RGB picture (3 x H x W), rounded to `format`."""
+    return tuple(plane[0].cpu().numpy() for plane in to_codes(converted(rgb_clip(picture[None], 0), format)))
+
+
+def mix(planes: Sequence[Tensor], weights: Sequence[float], into: Tensor | None = None) -> Tensor:
+    """A weighted sum of planes. For so few, a matrix product is slower."""
+    total = torch.mul(planes[0], weights[0], out=into)
+    for plane, weight in zip(planes[1:], weights[1:], strict=True):
+        total.add_(plane, alpha=weight)
+    return total
+
+
+def _from_rgb(rgb: Planes, format: FrameFormat) -> Planes:
+    axes = _chroma_axes(_full_chroma(format), format)
+    subsampled = [resample(color, *axes, "bicubic") for color in rgb]
+    return tuple(
+        mix(colors, weights).add_(offset)
+        for colors, (weights, offset) in zip(
+            (rgb, subsampled, subsampled), _coding(format, inverse=False), strict=True
+        )
+    )
+
+
+def _codes_per_unit(format: FrameFormat) -> int:
+    return (1 << format.bit_depth) - 1 if format.matrix == "rgb" else 1 << (format.bit_depth - 8)
+
+
 @lru_cache(maxsize=16)
 def _coding(format: FrameFormat, *, inverse: bool) -> list[tuple[list[float], float]]:
-    """For each plane, the weights and offset that take RGB in [0, 1] to code values, or back."""
-    unit, top = 2 ** (format.bit_depth - 8), 2**format.bit_depth - 1
-    black, luma_span, chroma_span = (
-        (0, top, top) if format.full_range else (16 * unit, 219 * unit, 224 * unit)
-    )
+    """For each plane of a clip, the weights and offset that make it from RGB, or RGB from the planes."""
     if format.matrix == "rgb":
-        matrix, offset = np.eye(3) * top, np.zeros(3)
+        matrix, offset = np.eye(3), np.zeros(3)
     else:
+        top = (2**format.bit_depth - 1) / _codes_per_unit(format)
+        black, luma_span, chroma_span = (0, top, top) if format.full_range else (16, 219, 224)
         red, blue = _LUMA[format.matrix]
         luma = np.array([red, 1 - red - blue, blue])
         cb, cr = (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)
         matrix = np.stack([luma * luma_span, cb * chroma_span, cr * chroma_span])
-        offset = np.array([black, 128 * unit, 128 * unit])
+        offset = np.array([black, 128, 128])
     if inverse:
-        matrix = np.linalg.inv(matrix)
-        offset = -matrix @ offset
+        matrix, offset = np.linalg.inv(matrix).astype(float), -np.linalg.solve(matrix, offset).astype(float)
     return list(zip(matrix.tolist(), offset.tolist(), strict=True))
+
+
+def _full_chroma(format: FrameFormat) -> FrameFormat:
+    return replace(format, chroma_step=(1, 1))
+
+
+def _chroma_axes(source: FrameFormat, target: FrameFormat) -> tuple[Axis, Axis]:
+    """Where the target's chroma samples lie among the source's, across and down."""
+    across, down = (
+        Axis(length, (first - source_first) / source_step, step / source_step)
+        for length, first, step, source_first, source_step in zip(
+            target.chroma_size,
+            _first_chroma(target),
+            target.chroma_step,
+            _first_chroma(source),
+            source.chroma_step,
+            strict=True,
+        )
+    )
+    return across, down
 
 
 def _first_chroma(format: FrameFormat) -> tuple[float, float]:
@@ -48,48 +148,3 @@ def _first_chroma(format: FrameFormat) -> tuple[float, float]:
         (across - 1) / 2 if format.siting == "center" else 0.0,
         0.0 if format.siting == "topleft" else (down - 1) / 2,
     )
-
-
-def mix(planes: Sequence[Tensor], weights: Sequence[float], into: Tensor | None = None) -> Tensor:
-    """A weighted sum. For so few planes, a matrix product is slower."""
-    total = torch.mul(planes[0], weights[0], out=into)
-    for plane, weight in zip(planes[1:], weights[1:], strict=True):
-        total.add_(plane, alpha=weight)
-    return total
-
-
-def to_clip(frames: Sequence[Frame], format: FrameFormat, device: torch.device) -> Tensor:
-    """T x 3 x H x W RGB float32 in [0, 1]."""
-    width, height = format.size
-    luma = upload(np.stack([frame[0] for frame in frames]), device)
-    chroma = upload(np.stack([frame[1:] for frame in frames]), device)
-    (across, down), (x, y) = format.chroma_step, _first_chroma(format)
-    axes = Axis(width, -x / across, 1 / across), Axis(height, -y / down, 1 / down)
-    clip = torch.empty(len(frames), 3, height, width, device=device)
-    for picture, own_luma, own_chroma in zip(clip, luma, chroma, strict=True):
-        codes = own_luma.float(), *resample(own_chroma.float(), *axes, "lanczos")
-        for color, (weights, offset) in zip(picture, _coding(format, inverse=True), strict=True):
-            mix(codes, weights, color).add_(offset).clamp_(0, 1)
-    return clip
-
-
-def to_planes(picture: Tensor, format: FrameFormat) -> list[Tensor]:
-    """Round one RGB picture (3 x H x W) to planes. Values outside [0, 1] are kept as far as the codes go."""
-    (across, down), (x, y) = format.chroma_step, _first_chroma(format)
-    width, height = format.chroma_size
-    for_chroma = resample(picture, Axis(width, x, across), Axis(height, y, down), "bicubic")
-    sources = picture.unbind(), for_chroma.unbind(), for_chroma.unbind()
-    return [
-        _floor(mix(colors, weights).add_(offset + 0.5), format.bit_depth)
-        for colors, (weights, offset) in zip(sources, _coding(format, inverse=False), strict=True)
-    ]
-
-
-def _floor(codes: Tensor, bit_depth: int) -> Tensor:
-    codes.clamp_(0, 2**bit_depth - 1)
-    # A processor takes floats to bytes several times faster in two steps.
-    return codes.short().byte() if bit_depth == 8 else codes.to(torch.uint16)
-
-
-def to_frame(picture: Tensor, format: FrameFormat) -> Frame:
-    return tuple(plane.cpu().numpy() for plane in to_planes(picture, format))

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from upreel import __version__
 from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import ModelError
 from upreel.options import Options
@@ -16,8 +15,6 @@ from upreel.plan.job import Plan
 
 if TYPE_CHECKING:
     from upreel.pipeline.model_cache import ModelCache
-
-OPTIONS_TAG = "UPREEL_OPTIONS"
 
 
 class Pipeline:
@@ -68,16 +65,24 @@ class Pipeline:
         destination: Path,
         callbacks: SegmentCallbacks,
     ) -> None:
+        from upreel.pipeline.planner import slow_cpu_warning
         from upreel.pipeline.segment import SegmentRun
+        from upreel.pipeline.tile_size import run_with_fitting_tiles
 
-        found = self.model_cache.load(options).sha256
-        if found != plan.weights_sha256:
+        chain, frames = self.model_cache.load(options), plan.segments[index].frames
+        if chain.sha256 != plan.weights_sha256:
             raise ModelError(
-                f"{plan.model_name}: the weights here ({found[:12]}) differ from the plan's "
+                f"{plan.model_name}: the weights here ({chain.sha256[:12]}) differ from the plan's "
                 f"({plan.weights_sha256[:12]}); give every machine the same files, or submit the job again"
             )
-        SegmentRun(self.model_cache, source, options, plan, plan.segments[index], callbacks).write(
-            destination
+        if self.device == "cpu" and frames.start == 0 and (warning := slow_cpu_warning(chain, plan.video)):
+            callbacks.on_warning(warning)
+        run_with_fitting_tiles(
+            lambda models: SegmentRun(source, options, plan, frames, models, callbacks).write(destination),
+            self.model_cache,
+            options,
+            plan.video,
+            callbacks,
         )
 
     def assemble(
@@ -89,23 +94,6 @@ class Pipeline:
         destination: Path,
         on_frames: OnFrames,
     ) -> None:
-        from upreel.video.write.assemble import assemble
-        from upreel.video.write.verify import verify
+        from upreel.pipeline.assembly import assemble_output
 
-        tags = {
-            "UPREEL_VERSION": __version__,
-            "UPREEL_MODEL_SHA256": plan.weights_sha256,
-            OPTIONS_TAG: _without_folders(options).model_dump_json(exclude_defaults=True),
-        }
-        assemble(source, plan.video, segments, destination, tags, on_frames)
-        verify(destination, plan.video, on_frames)
-
-
-def _without_folders(options: Options) -> Options:
-    """Outputs get shared, and the paths of weights would give away a user's name."""
-    names = {
-        "model": Path(options.model).name,
-        "pre_model": tuple(Path(model).name for model in options.pre_model),
-        "lora": tuple(lora.model_copy(update={"file": Path(lora.file).name}) for lora in options.lora),
-    }
-    return options.model_copy(update=names)
+        assemble_output(source, options, plan, segments, destination, on_frames)

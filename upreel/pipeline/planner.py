@@ -15,6 +15,7 @@ _GPU_WEIGHTS_BYTES = 10**9
 # Tiles that run in turn keep a segment on disk as float32 RGB. This bounds that file.
 _SPOOL_BYTES = 16 * 10**9
 _FEWEST_SPOOLED_FRAMES = 64
+_LAPTOP_MULTIPLY_ADDS_PER_SECOND = 10**11
 
 
 def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames) -> Plan:
@@ -31,6 +32,18 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         weights_sha256=chain.sha256,
         needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
         warnings=(*video.warnings, *_misfits(chain, video)),
+    )
+
+
+def slow_cpu_warning(chain: Chain, video: VideoPlan) -> str | None:
+    work = chain.multiply_adds(video.input_format.size, video.picture_format.size)
+    frame_seconds = work / _LAPTOP_MULTIPLY_ADDS_PER_SECOND
+    hours = frame_seconds * video.frame_count / 3600
+    if frame_seconds <= 1 or hours <= 0.5:
+        return None
+    return (
+        f"{chain.name} is running on a CPU, where this video would take roughly {hours:,.1f} hours; "
+        "use a GPU, a smaller size, or --model lite"
     )
 
 

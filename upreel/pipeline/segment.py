@@ -1,128 +1,94 @@
-"""The segment step: decoding, the models and encoding, all running at once."""
+"""The segment step: a frame's way from the decoder, through the stages, to the encoder."""
 
 import time
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+import torch
 
 from upreel.callbacks import SegmentCallbacks
-from upreel.errors import ModelError
 from upreel.frames import Frame
-from upreel.imaging.devices import is_out_of_memory
+from upreel.imaging.clip import overlap
+from upreel.imaging.cores import share_of_threads
 from upreel.imaging.images import thumbnail
+from upreel.imaging.transfer import download_frames, upload_clips
 from upreel.options import Options
-from upreel.pipeline.model_cache import ModelCache
 from upreel.pipeline.threads import read_ahead, write_behind
-from upreel.plan.job import Plan, Segment
-from upreel.stages.upscale.chain import Chain
-from upreel.stages.upscale.upscaler import Restorer
+from upreel.plan.job import Plan
+from upreel.stages.build import build_stages
+from upreel.stages.stage import Cascade
+from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.video.read.reader import read_frames
 from upreel.video.write.encode import encode_segment
 
 _QUEUED_FRAMES = 8
 _THUMBNAIL_SECONDS = 5
-_NEARLY = 0.85
-_CPU_MULTIPLY_ADDS_PER_SECOND = 10**11  # a laptop's, roughly
+# A plain resize is about a quarter of a job's work, so it leaves the other cores to the encoder.
+_PARTS_FOR_A_RESIZE = 4
+
+
+class _ShotRun(NamedTuple):
+    """A shot's share of the segment."""
+
+    stages: Cascade
+    needed: range
+    wanted: range
 
 
 @dataclass
 class SegmentRun:
-    model_cache: ModelCache
     source: Path
     options: Options
     plan: Plan
-    segment: Segment
+    frames: range
+    models: TiledChain
     callbacks: SegmentCallbacks
-    _frames_fed: int = field(default=0, init=False)
-    """With the lead-in. Progress counts work, not output: tiles in turn give nothing until the end."""
-    _frames_worked: float = field(default=0, init=False)
+    _frames_done: float = field(default=0, init=False)
+    _next_thumbnail: float = field(default_factory=lambda: time.monotonic() + 1, init=False)
 
+    @torch.inference_mode()
     def write(self, destination: Path) -> None:
-        """Restore and encode the segment, starting again with smaller tiles if memory runs out."""
-        chain = self.model_cache.place(self.options)
-        self._warn_if_slow(chain)
-        restorer = self._restorer(chain)
-        while True:
-            try:
-                return self._encode(restorer, destination)
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-            # Out here the traceback, and every tensor that it held, is gone.
-            self.model_cache.release()
-            restorer = self._shrunk(restorer)
-
-    def _restorer(self, chain: Chain) -> Restorer:
-        source, target = self.plan.video.input_format, self.plan.video.picture_format
-        spare_bytes = self.model_cache.spare_bytes(chain)
-        side = self.options.tile or chain.fitting_side(source.size, target.size, spare_bytes)
-        if chain.feathers:
-            agreed = self.callbacks.settle_tile(side, False)
-            # The job's size is kept while it nearly fits, since free memory is never the same twice.
-            if agreed * _NEARLY <= side:
-                side = agreed
-            else:
-                self.callbacks.on_warning(
-                    f"{self.model_cache.device} has less memory; going on with {side}-pixel tiles"
-                )
-                self.callbacks.settle_tile(side, True)
-        return Restorer(chain, self.options, source, target, side, spare_bytes, self._advance)
-
-    def _shrunk(self, restorer: Restorer) -> Restorer:
-        smaller = restorer.with_less_memory()
-        if smaller is None:
-            raise ModelError(
-                f"{restorer.chain.name} runs out of memory on {self.model_cache.device} "
-                "with the smallest tiles; free the device, or choose a smaller size or model"
-            )
-        self.callbacks.on_warning(
-            f"{self.model_cache.device} ran out of memory; going on with {smaller.tile_side}-pixel tiles"
-        )
-        if restorer.chain.feathers:
-            self.callbacks.settle_tile(smaller.tile_side, True)
-        return smaller
-
-    def _encode(self, restorer: Restorer, destination: Path) -> None:
-        video = self.plan.video
-        encode = partial(encode_segment, destination, video, self.segment.start_frame)
-        next_thumbnail = time.monotonic() + 1
-        with write_behind(encode, _QUEUED_FRAMES) as give, closing(self._restored(restorer)) as restored:
-            for frame in restored:
-                give(frame)
-                if time.monotonic() > next_thumbnail:
-                    self.callbacks.on_thumbnail(thumbnail(frame, video.picture_format))
-                    next_thumbnail = time.monotonic() + _THUMBNAIL_SECONDS
-
-    def _restored(self, restorer: Restorer) -> Generator[Frame, None, None]:
-        frames = self.segment.frames
-        shots = self.plan.shots_in(frames)
-        fed = [restorer.chain.frames_to_feed(frames, shot) for shot in shots]
-        self._frames_worked, self._frames_fed = 0, fed[-1].stop - fed[0].start
-        with read_ahead(
-            read_frames(self.source, self.plan.video, fed[0].start, fed[-1].stop), _QUEUED_FRAMES
-        ) as decoded:
-            for part in fed:
-                yield from restorer.restore(islice(decoded, len(part)), part, frames)
-
-    def _advance(self, frames: float) -> None:
-        self._frames_worked += frames
-        self.callbacks.on_frames(round(self._frames_worked / self._frames_fed * len(self.segment.frames)))
-
-    def _warn_if_slow(self, chain: Chain) -> None:
-        video = self.plan.video
-        work = chain.multiply_adds(video.input_format.size, video.picture_format.size)
-        frame_seconds = work / _CPU_MULTIPLY_ADDS_PER_SECOND
-        hours = frame_seconds * video.frame_count / 3600
-        if (
-            self.model_cache.device.type == "cpu"
-            and self.segment.start_frame == 0
-            and frame_seconds > 1
-            and hours > 0.5
+        """Decoding and encoding have threads of their own, behind bounded queues."""
+        video, device = self.plan.video, self.models.device
+        runs = [self._prepare(shot) for shot in self.plan.shots_in(self.frames)]
+        start, stop = runs[0].needed.start, runs[-1].needed.stop
+        decoder = read_frames(self.source, video, start, stop)
+        encoder = partial(encode_segment, destination, video, self.frames.start)
+        with (
+            read_ahead(decoder, _QUEUED_FRAMES) as decoded,
+            write_behind(encoder, _QUEUED_FRAMES) as encode,
+            share_of_threads(_PARTS_FOR_A_RESIZE if self._only_resizes(runs) else 1),
         ):
-            self.callbacks.on_warning(
-                f"{chain.name} is running on a CPU, where this video would take roughly {hours:,.1f} hours; "
-                "use a GPU, a smaller size, or --model lite"
-            )
+            numbered = enumerate(decoded, start)
+            for stages, needed, wanted in runs:
+                clips = upload_clips(_from(needed.start, numbered), needed, video.input_format, device)
+                restored = stages.run(clips, wanted)
+                for frame in download_frames(restored, video.picture_format):
+                    encode(frame)
+                    self._offer_thumbnail(frame)
+
+    def _only_resizes(self, runs: list[_ShotRun]) -> bool:
+        return not self.models.has_network and all(len(run.stages.stages) == 1 for run in runs)
+
+    def _prepare(self, shot: range) -> _ShotRun:
+        wanted = overlap(shot, self.frames)
+        advance = partial(self._advance, len(wanted))
+        stages = build_stages(self.plan, self.options, self.models, shot, advance)
+        return _ShotRun(stages, stages.needs(wanted), wanted)
+
+    def _advance(self, frames: int, share: float) -> None:
+        self._frames_done += frames * share
+        self.callbacks.on_frames(round(self._frames_done))
+
+    def _offer_thumbnail(self, frame: Frame) -> None:
+        if time.monotonic() > self._next_thumbnail:
+            self.callbacks.on_thumbnail(thumbnail(frame, self.plan.video.picture_format))
+            self._next_thumbnail = time.monotonic() + _THUMBNAIL_SECONDS
+
+
+def _from(first: int, numbered: Iterator[tuple[int, Frame]]) -> Iterator[Frame]:
+    """Passes over any frames that the last shot's stages left unread."""
+    return (frame for number, frame in numbered if number >= first)

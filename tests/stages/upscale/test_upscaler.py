@@ -40,6 +40,18 @@ def test_a_slow_fade_is_not_frozen_by_a_tolerance():
     assert np.abs(restored[..., ::2, ::2] - fade.astype(int)).max() <= 2
 
 
+@pytest.mark.parametrize("segment_frames", [1, 7, 25])
+def test_a_tolerance_gives_the_same_frames_however_segments_are_cut(segment_frames):
+    fade = frames(1) // 2 + np.arange(50, dtype=np.uint8)[:, None, None, None]
+    segments = [
+        restore_frames([Stateless()], fade, repeat_tolerance=6, wanted=range(50)[start:][:segment_frames])
+        for start in range(0, 50, segment_frames)
+    ]
+    whole = restore_frames([Stateless()], fade, repeat_tolerance=6)
+    np.testing.assert_array_equal(np.concatenate(segments), whole)
+    assert len(np.unique(whole, axis=0)) == 9
+
+
 def test_a_pre_model_feeds_the_model_without_rounding():
     dim, brighten = Stateless(lambda clip: clip / 64, scales=(1,)), Stateless(lambda clip: doubled(clip) * 64)
     np.testing.assert_array_equal(restore_frames([dim, brighten], frames(6))[..., ::2, ::2], frames(6))

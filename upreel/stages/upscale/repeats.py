@@ -1,26 +1,51 @@
-"""Telling when a picture is only shown again, as in animation on twos."""
+"""Finding frames that only repeat a picture, as in animation on twos, so that it is restored once."""
 
-import numpy as np
-from einops import reduce
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from upreel.frames import Frame
+import torch
+from torch.nn import functional
+
+from upreel.imaging.clip import Clip
+
+SEARCH_FRAMES = 24
+"""With a tolerance, which frames count as repeats depends on where the search began. So it begins again at
+every multiple of this many frames into the shot, and a segment reads back to the last such frame."""
 
 _BLOCK = 4
 _PEAK_TO_MEAN = 4
 
 
-def is_repeat(frame: Frame, original: Frame, tolerance_codes: float) -> bool:
-    """Whether no part of `frame` differs from `original` by more than compression explains.
+class Picture(NamedTuple):
+    source: Clip
+    """The first frame that shows it."""
+    frames: range
+    """All the frames that show it."""
 
-    The worst small block decides, never the whole picture's mean, in which a moving mouth is nothing.
-    """
-    if not tolerance_codes:
-        return all(map(np.array_equal, frame, original))
-    for plane, earlier in zip(frame, original, strict=True):
-        change = np.abs(plane.astype(np.float32) - earlier)
-        if change.max() > tolerance_codes * _PEAK_TO_MEAN:
-            return False
-        whole_blocks = np.pad(change, [(0, -length % _BLOCK) for length in change.shape], "edge")
-        if reduce(whole_blocks, "(h y) (w x) -> h w", "mean", y=_BLOCK, x=_BLOCK).max() > tolerance_codes:
+
+def distinct_pictures(frames: Iterable[Clip], shot: range, tolerance: float) -> Iterator[Picture]:
+    """Group single frames. `tolerance` is in 8-bit levels."""
+    held = None
+    for frame in frames:
+        restarts = tolerance and (frame.frames.start - shot.start) % SEARCH_FRAMES == 0
+        if held and not restarts and _is_repeat(frame, held.source, tolerance):
+            held = Picture(held.source, range(held.frames.start, frame.frames.stop))
+            continue
+        if held:
+            yield held
+        held = Picture(frame, frame.frames)
+    if held:
+        yield held
+
+
+def _is_repeat(frame: Clip, original: Clip, tolerance: float) -> bool:
+    """The worst small block decides, since a moving mouth would be lost in the whole picture's mean."""
+    if not tolerance:
+        return all(map(torch.equal, frame.planes, original.planes))
+    levels_per_unit = 255 if frame.format.matrix == "rgb" else 1
+    for plane, earlier in zip(frame.planes, original.planes, strict=True):
+        change = (plane - earlier).abs_().mul_(levels_per_unit)
+        worst_block = functional.avg_pool2d(change, _BLOCK, ceil_mode=True).max()
+        if torch.maximum(worst_block, change.max() / _PEAK_TO_MEAN) > tolerance + 1e-3:
             return False
     return True

@@ -15,7 +15,7 @@ from upreel.stages.upscale.layout import Layout
 from upreel.stages.upscale.spool import open_spool
 
 Advance = Callable[[float], None]
-"""Told of work just done, in frames: a clip through one of eight tiles is half a frame."""
+"""Told how much work was just done."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Tiler:
     in_turn: bool
     noise: Noise
     advance: Advance
+    """In frames: a clip through one of eight tiles is half a frame."""
 
     def run(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         """Restore consecutive clips of one shot, starting with no past."""

@@ -1,0 +1,43 @@
+"""Moving streams of frames to a device and back, without making the device wait."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from upreel.frames import Frame, FrameFormat
+from upreel.imaging.clip import CLIP_FRAMES, Clip, single_frames
+from upreel.imaging.convert import converted, to_clip, to_codes
+from upreel.imaging.devices import HostCopy
+
+Label = TypeVar("Label")
+
+
+def upload_clips(
+    frames: Iterator[Frame], numbers: range, format: FrameFormat, device: torch.device
+) -> Iterator[Clip]:
+    """The next frames, which have these numbers, as clips."""
+    for first in numbers[::CLIP_FRAMES]:
+        yield to_clip(list(islice(frames, min(CLIP_FRAMES, numbers.stop - first))), first, format, device)
+
+
+def download_frames(clips: Iterable[Clip], format: FrameFormat) -> Iterator[Frame]:
+    """The clips' frames, rounded to `format`."""
+    rounded = ((None, to_codes(converted(frame, format))) for frame in single_frames(clips))
+    return (tuple(plane[0] for plane in planes) for _, planes in on_host(rounded))
+
+
+def on_host(items: Iterable[tuple[Label, Sequence[Tensor]]]) -> Iterator[tuple[Label, list[NDArray[Any]]]]:
+    """Copy each item's tensors to the host. A GPU's arrive a clip late, so that it always has work queued."""
+    pending: deque[tuple[Label, HostCopy]] = deque()
+    for label, tensors in items:
+        pending.append((label, HostCopy(tensors)))
+        if len(pending) > (CLIP_FRAMES if tensors[0].is_cuda else 0):
+            label, copy = pending.popleft()
+            yield label, copy.result()
+    for label, copy in pending:
+        yield label, copy.result()
