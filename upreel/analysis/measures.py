@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from upreel.frames import Frame
+from upreel.frames import Frame, FrameFormat
 
 Floats = NDArray[np.float32]
 
@@ -17,7 +17,7 @@ _BATCH_FRAMES = 24
 _PAST_FRAMES = 2
 _FEWEST_ROWS = 8
 _WHOLLY_DIFFERENT = 48.0
-"""No place counts for more, so that a bright caption coming on is not taken for a new picture."""
+"""The cap on each thumbnail pixel's difference, so that a bright caption appearing is not a cut."""
 
 
 class Measures(NamedTuple):
@@ -33,7 +33,7 @@ class Measures(NamedTuple):
 
 
 class Meter:
-    """Takes frames in order and keeps a few columns of the last few. Measuring in batches saves time."""
+    """The analyser for cuts and cadence. It keeps some columns of each frame, and measures in batches."""
 
     def __init__(self) -> None:
         self._rows = array("f")
@@ -41,10 +41,10 @@ class Meter:
         self._chromas: list[tuple[NDArray[Any], ...]] = []
         self._shape: tuple[object, ...] = ()
 
-    def add(self, planes: Frame, bit_depth: int) -> None:
-        luma, cb, cr = planes
+    def add(self, frame: Frame, format: FrameFormat) -> None:
+        (luma, cb, cr), bit_depth = frame, format.bit_depth
         shape = (luma.shape, cb.shape, bit_depth)
-        # A column has every row, since it is from row to row that fields differ.
+        # Subsample columns but keep every row, since fields differ from row to row.
         columns = luma[:, :: -(-luma.shape[1] // _COLUMNS)] >> bit_depth - 8
         sparse = np.s_[:: -(-cb.shape[0] // _THUMBNAIL[0]), :: -(-cb.shape[1] // _THUMBNAIL[1])]
         colors = (cb[sparse] >> bit_depth - 8, cr[sparse] >> bit_depth - 8)
@@ -77,7 +77,7 @@ class Meter:
 
 
 def _fields(lumas: NDArray[np.int16]) -> Floats:
-    """Frames x 2 x rows x columns: both fields, blurred onto the same rows so that only time parts them."""
+    """Frames x 2 x rows x columns: both fields filtered onto the same rows, to differ only in time."""
     if lumas.shape[1] < _FEWEST_ROWS:
         return np.stack([lumas, lumas], 1).astype(np.float32)
     rows = lumas.shape[1] // 2 * 2
@@ -116,7 +116,7 @@ def _combs(fields: Floats) -> Floats:
 
 
 def _comb(top: Floats, bottom: Floats) -> Floats:
-    """A sharp level edge parts the fields too, but only in one row."""
+    """Combing spans several rows. A sharp horizontal edge also makes fields differ, but in one row."""
     squares = np.square(top - bottom)
     comb: Floats = np.minimum(squares[:, 1:], squares[:, :-1])
     return comb

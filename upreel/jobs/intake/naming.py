@@ -9,7 +9,8 @@ from itertools import chain, count, islice
 from pathlib import Path, PurePosixPath
 
 from upreel.errors import OptionError, OutputError
-from upreel.jobs.intake.sources import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Source
+from upreel.file_kinds import STILL_SUFFIXES, VIDEO_SUFFIXES
+from upreel.jobs.intake.sources import Source
 from upreel.jobs.publish import check_only_own_stills
 from upreel.options import Container, Options
 from upreel.storage.files import paths
@@ -36,7 +37,7 @@ class Destination:
         if not typed:
             return cls()
         path, suffix = paths.absolute(typed), PurePosixPath(typed).suffix.lower()
-        if suffix in PICTURE_SUFFIXES and not typed.endswith("/"):
+        if suffix in STILL_SUFFIXES and not typed.endswith("/"):
             raise OptionError(f"{paths.redact(typed)}: for stills, give -o a folder, and --container png")
         if typed.endswith("/") or suffix not in VIDEO_SUFFIXES:
             return cls(folder=path)

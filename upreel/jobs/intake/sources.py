@@ -8,16 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from upreel.errors import SourceError
+from upreel.file_kinds import DISC_FOLDERS, STILL_SUFFIXES, VIDEO_SUFFIXES
 from upreel.storage.files import paths
 from upreel.storage.files.paths import FileStat
-
-_VIDEO_EXTENSIONS = """
-    264 265 3g2 3gp amv asf avi dav dif divx dv dvr-ms f4v flv gif h264 h265 hevc iso ivf m1v m2p m2t m2ts m2v
-    m4v mjpeg mk3d mkv mod mov mp4 mpe mpeg mpg mpv mts mxf nut ogm ogv qt rm rmvb tod tp trp ts vob vro webm
-    wmv wtv xvid y4m
-"""
-VIDEO_SUFFIXES = frozenset(f".{extension}" for extension in _VIDEO_EXTENSIONS.split())
-PICTURE_SUFFIXES = frozenset({".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 # Hidden files, downloads under way, what systems and NAS boxes leave about, and upreel's own outputs.
 _PASSED_OVER = re.compile(
@@ -26,7 +19,6 @@ _PASSED_OVER = re.compile(
     | system\ volume\ information | lost\+found""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
-_DISC_FOLDERS = ("VIDEO_TS", "BDMV")
 _OPTIONS_FILES = ("upreel.toml", "upreel.toml.txt")  # Notepad adds the second ending, and Windows hides it
 
 
@@ -64,10 +56,10 @@ class Folder:
         """Its videos or, if it is a sequence of stills or a disc, the folder itself."""
         itself = self.relative if self.relative.name else PurePosixPath(PurePosixPath(self.path).name)
         suffixes = {name: PurePosixPath(name).suffix.lower() for name in self.files}
-        pictures = sum(suffix in PICTURE_SUFFIXES for suffix in suffixes.values())
+        pictures = sum(suffix in STILL_SUFFIXES for suffix in suffixes.values())
         only_pictures = not self.has_folders and pictures == len(self.files) - len(self.options_files)
         # A lone picture deep in a tree is a cover, not a film.
-        if itself.name.upper() in _DISC_FOLDERS or (only_pictures and pictures > bool(self.relative.name)):
+        if itself.name.upper() in DISC_FOLDERS or (only_pictures and pictures > bool(self.relative.name)):
             return [Source(self.path, itself, paths.stat(self.path), is_folder=True)]
         return [
             Source(paths.below(self.path, name), self.relative / name, stat)
@@ -144,7 +136,7 @@ def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
         files = {name: files[name] for name in sorted(files) if not _PASSED_OVER.fullmatch(name)}
         folders = sorted(name for name in folders if not _PASSED_OVER.fullmatch(name))
         yield Folder(path, relative, files, bool(folders))
-        if PurePosixPath(path).name.upper() not in _DISC_FOLDERS:
+        if PurePosixPath(path).name.upper() not in DISC_FOLDERS:
             waiting += [relative / name for name in reversed(folders)]
 
 

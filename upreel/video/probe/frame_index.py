@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from upreel.analysis.analyser import Analyser
 from upreel.analysis.bars import BarFinder
 from upreel.analysis.measures import Measures, Meter
 from upreel.callbacks import OnFrames
@@ -125,18 +126,15 @@ class _FrameIndexer:
         packets: range,
         find_bars: bool,
     ) -> None:
-        self._source, self._decode_plan, self._packets, self._find_bars = (
-            source,
-            decode_plan,
-            packets,
-            find_bars,
-        )
+        self._source, self._decode_plan, self._packets = source, decode_plan, packets
         self._decoder, self._seek_points = Decoder(source, decode_plan), _SeekPointList(packet_index, packets)
         self._numbers = array("q")
-        self._meter, self._planar = Meter(), Planar(decode_plan.codec)
+        self._planar, self._meter, self._bar_finder = Planar(decode_plan.codec), Meter(), BarFinder()
+        self._analysers: list[Analyser[object]] = [self._meter]
+        if find_bars:
+            self._analysers.append(self._bar_finder)
         self._formats: Counter[FrameFormat] = Counter()
         self._shapes: Counter[tuple[Size, Fraction]] = Counter()
-        self._bars: dict[Size, BarFinder] = {}
         self._flagged = self._faults = 0
 
     def run(self, on_frames: OnFrames) -> FrameIndex:
@@ -157,7 +155,7 @@ class _FrameIndexer:
             measures=self._meter.finish(),
             formats=self._formats,
             shapes=self._shapes,
-            bars={size: finder.edges() for size, finder in self._bars.items()},
+            bars=self._bar_finder.finish(),
             flagged_interlaced=self._flagged > 0,
             faults=self._faults,
         )
@@ -177,8 +175,5 @@ class _FrameIndexer:
             limits.check_size(self._source, format.size)
         self._formats[format] += 1
         self._shapes[format.size, self._decoder.pixel_aspect] += 1
-        self._meter.add(planes, format.bit_depth)
-        if self._find_bars:
-            if format.size not in self._bars:
-                self._bars[format.size] = BarFinder(format)
-            self._bars[format.size].add(planes)
+        for analyser in self._analysers:
+            analyser.add(planes, format)

@@ -11,6 +11,7 @@ from av.format import Flags
 from av.stream import Disposition, Stream
 
 from upreel.errors import SourceError
+from upreel.file_kinds import DISC_FOLDERS, DISC_SUFFIXES
 from upreel.frames import Size
 from upreel.video import limits
 
@@ -31,8 +32,6 @@ OPEN_OPTIONS = {
 }
 
 _MOST_ERRORS_IN_A_ROW = 100
-_DISC_FOLDERS = ("VIDEO_TS", "BDMV")
-_DISC_SUFFIXES = (".iso", ".img", ".ifo", ".bup", ".nrg", ".mdf")
 
 
 def url(path: Path) -> str:
@@ -60,9 +59,9 @@ def open_source(source: Path) -> InputContainer:
 
 def refuse_disc(source: Path) -> None:
     if source.is_dir():
-        is_disc = any(path.name.upper() in _DISC_FOLDERS for path in (source, *source.iterdir()))
+        is_disc = any(path.name.upper() in DISC_FOLDERS for path in (source, *source.iterdir()))
     else:
-        is_disc = source.suffix.lower() in _DISC_SUFFIXES
+        is_disc = source.suffix.lower() in DISC_SUFFIXES
     if is_disc:
         raise SourceError(
             f"{source}: this is a disc with menus and titles, not one video; "

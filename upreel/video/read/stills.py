@@ -7,19 +7,21 @@ from pathlib import Path
 import av
 
 from upreel.errors import SourceError
+from upreel.file_kinds import STILL_SUFFIXES
 from upreel.frames import Size
 from upreel.video import limits
 from upreel.video.filters import Filters
 from upreel.video.orientation import orientation_of, upright_filters
 
 STILLS_PER_SECOND = 25
-_SUFFIXES = {".bmp", ".dpx", ".jpeg", ".jpg", ".png", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
 _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
 
 
 def list_stills(folder: Path) -> list[Path]:
     """The pictures in the order that a person would put them: frame2 before frame10."""
-    stills = [p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")]
+    stills = [
+        p for p in folder.iterdir() if p.suffix.lower() in STILL_SUFFIXES and not p.name.startswith(".")
+    ]
     return sorted(stills, key=lambda still: (_words_and_numbers(still.stem), still.name))
 
 
