@@ -9,7 +9,7 @@ from upreel.options import parse_options
 from upreel.plan.video import VideoPlan
 from upreel.video.decide.video_plan import plan_video
 from upreel.video.pixels import blank_frame, planes_of
-from upreel.video.read.conform import Planar
+from upreel.video.read.conform import PlanarConverter
 from upreel.video.read.reader import read_frames
 from upreel.video.write.assemble import assemble
 from upreel.video.write.encode import encode_segment
@@ -39,7 +39,7 @@ def lumas_of(source, **options):
 
 def write_segments(source, plan, folder, segment_frames=1000):
     segments = []
-    resizer = Planar("", plan.picture_format)
+    resizer = PlanarConverter("", plan.picture_format)
     for start in range(0, plan.frame_count, segment_frames):
         frames = read_frames(source, plan, start, min(start + segment_frames, plan.frame_count))
         segments.append(folder / f"segment{start}{plan.segment_suffix}")

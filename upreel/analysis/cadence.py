@@ -1,8 +1,8 @@
-"""Which fields show the same moment, judged from the pictures, and so how to make whole frames of them.
+"""Cadence detection and field matching: which fields show the same moment, judged from the pictures.
 
-Two frames hold four fields, and each way of spreading pictures over fields leaves its own mark on which
-top and bottom fields differ. One frame's mark is faint or absent, so the likeliest run of patterns through
-the whole video is found at once, with a price on every change of pattern.
+Two frames hold four fields, and each cadence has a signature: which of the top and bottom fields comb
+against each other. One frame's signature is faint or absent, so Viterbi's algorithm finds the likeliest
+sequence of patterns over the whole video, with a cost for every change of pattern.
 """
 
 from dataclasses import dataclass
@@ -61,14 +61,14 @@ _JOINS_WITHIN = np.array([pattern.pictures[2] == pattern.pictures[3] for pattern
 _NOISE = 4.0
 """Mean square differences of about this size are grain and compression."""
 _FLAGGED_CONTRAST, _UNFLAGGED_CONTRAST = 1.5, 1.9
-"""Combs that are within this factor of each other tell nothing."""
+"""Comb scores within this factor of each other are no evidence."""
 _CONTRARY_COST = 2.5
 """Fine detail can look like either field order by turns, which real fields never do."""
 _IRREGULAR_COST = 0.35
 """Interlaced video may show any pattern for a frame: motion is uneven, and some pulldowns are odd."""
 _CHANGE_COST = 2.5
 _UNFLAGGED_COST = 2.0
-"""What the evidence must outweigh for a source to be combed when its flags say that it is not."""
+"""The cost of calling a source interlaced or telecined when it is flagged progressive."""
 _LEAST_UNFLAGGED_SHARE = 0.03
 _FIELD_RATE_SHARE = 0.25
 """With this much true interlacing, every field becomes a frame, which keeps the rate steady."""
@@ -121,7 +121,7 @@ def _marks(combs: Floats, least_contrast: float) -> tuple[Floats, Floats]:
 
 
 def _entry_costs(mode: Mode, flagged: bool, flagged_bottom_first: bool) -> NDArray[np.float64]:
-    """What it takes to believe each state at all. Where nothing moves, only this decides."""
+    """The prior cost of each state. It alone decides where nothing moves."""
     costs: NDArray[np.float64] = np.where(flagged_bottom_first == _BOTTOM_FIRST, 0.0, 0.1)
     if mode != "auto":
         return np.where(("interlaced" if mode == "field" else "telecined") == _CADENCES, costs, np.inf)
@@ -149,7 +149,7 @@ def _likeliest_states(misfits: Floats, entry_costs: NDArray[np.float64]) -> Inte
     count = len(misfits)
     changed = np.zeros(misfits.shape, bool)
     best_before = np.zeros(count, np.int64)
-    # From one state to another. What it took to believe in combing at all is not paid again.
+    # Transition costs. The prior cost of combing in an unflagged source is paid only once.
     change_costs = _CHANGE_COST + (entry_costs - np.minimum(entry_costs, _UNFLAGGED_COST)[:, None]).clip(0)
     costs = entry_costs.copy()
     for frame in range(1, count):
@@ -183,7 +183,7 @@ def _first_fields(states: Integers, combs: Floats, certainty: Floats) -> Integer
     """The fields that begin a new picture."""
     unbroken = _FOLLOWS[states] == np.r_[-1, states[:-1]]
     joins = np.stack([_JOINS_PREVIOUS[states] & unbroken, _JOINS_WITHIN[states]], axis=1)
-    # A moment of video does not pay for a change of pattern, but fields that plainly differ are not joined.
+    # A brief video insert is too short to change the pattern, so never weave fields that plainly differ.
     differences = np.stack([np.where(_BOTTOM_FIRST[states], combs[:, 3], combs[:, 1]), combs[:, 2]], axis=1)
     moving = certainty[:, None] > 0.5
     usual = np.median(differences[joins & moving]) if (joins & moving).any() else 0

@@ -1,4 +1,4 @@
-"""Where one shot ends and the next begins: a change far greater than the motion around it."""
+"""Cut detection: a cut is a change between frames far greater than the motion around it."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,17 +22,17 @@ def find_cuts(measures: Measures) -> NDArray[np.bool_]:
 
 
 def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
-    # After a flash, the picture goes back to what it was.
+    # Ignore flashes: two frames later the picture is back to what it was.
     returned = changes_over_two < np.minimum(changes, np.roll(changes, 1)) / 2
     changes = np.where(returned | np.roll(returned, -1), 0, changes)
     padded = np.pad(changes, _NEIGHBOURS, constant_values=np.nan)
     candidates = np.flatnonzero(changes > _LEAST_CHANGE)
     around = np.delete(sliding_window_view(padded, 2 * _NEIGHBOURS + 1)[candidates], _NEIGHBOURS, axis=1)
-    # Nothing is known beyond the ends of the video, and sorting puts those places last.
+    # Neighbours beyond the ends of the video are NaN, which sorts last.
     known = np.count_nonzero(~np.isnan(around), axis=1)
     around = np.nan_to_num(np.sort(around, axis=1))
-    # Drawings may move only every third frame, so the motion is judged near its peak. A great change need
-    # only pass the usual motion, which finds the cuts in a run of very short shots.
+    # Animation may move only every third frame, so compare with the neighbours' upper quartile. A great
+    # change is compared with their median, which finds the cuts in a run of very short shots.
     great = changes[candidates] > _GREAT_CHANGE
     motion = around[
         np.arange(len(around)), np.where(great, (known - 1) // 2, np.minimum(-(-known * 3 // 4), known - 1))
@@ -45,7 +45,7 @@ def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
 def first_frames(
     cuts: NDArray[np.bool_], bottom_first: NDArray[np.bool_], fields: Integers
 ) -> tuple[int, ...]:
-    """The frames that begin shots, given the number in time of each frame's first field."""
+    """The frames that begin shots. `fields` is each frame's first field, numbered in display order."""
     in_time = np.where(bottom_first[:, None], cuts[:, ::-1], cuts).ravel()
     cut_fields: list[int] = []
     for field in np.flatnonzero(in_time).tolist():
@@ -56,7 +56,7 @@ def first_frames(
 
 
 def repeated_share(measures: Measures) -> float:
-    """Of the frames next to motion, the share that stand still."""
+    """The share of frames that repeat the previous one, counting only frames next to motion."""
     changes = np.pad(measures.changes.max(axis=1)[1:], 1)
     beside = np.maximum(changes[:-2], changes[2:])
     active = np.maximum(beside, changes[1:-1]) > _VISIBLE_MOTION

@@ -1,4 +1,4 @@
-"""What becomes of each picture between the decoder and the encoder: its shape, colour and coding."""
+"""The plan for each picture between the decoder and the encoder: its geometry, colour and encoding."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -13,7 +13,7 @@ PQ, HLG = 16, 18
 
 
 class Orientation(NamedTuple):
-    """What makes a picture upright, in this order."""
+    """The operations that make a picture upright, applied in this order."""
 
     transpose: bool = False
     mirror: bool = False
@@ -28,7 +28,7 @@ class Edges(NamedTuple):
 
 
 class Geometry(Value):
-    """From the stored picture to the output's."""
+    """How the stored picture is rotated, cropped, resized and padded to make the output."""
 
     stored: Size
     pixel_aspect: Fraction
@@ -75,11 +75,11 @@ class Encoding(Value):
 
 
 class Pictures(Value):
-    """What becomes of each picture on its way from the decoder to the encoder."""
+    """The formats that a picture passes through, from the decoder to the encoder."""
 
     geometry: Geometry
     stored_format: FrameFormat
-    """What source frames are brought to before deinterlacing."""
+    """The format that source frames are converted to before deinterlacing."""
     input_format: FrameFormat
     format: FrameFormat
     source_colorimetry: Colorimetry = Field(alias="source_light")

@@ -13,7 +13,7 @@ Integers = NDArray[np.int64]
 
 
 class Series:
-    """Read-only integers. They are stored as compressed differences, which a steady rate makes all alike."""
+    """Read-only integers. They are stored as compressed differences, which are equal at a steady rate."""
 
     def __init__(self, values: ArrayLike = ()) -> None:
         self.values: Integers = np.array(values, np.int64)

@@ -16,14 +16,14 @@ class PacketRef(NamedTuple):
 
     number: int = 0
     position: int = -1
-    """Its byte in the file, or -1 if the container does not say."""
+    """Its byte offset in the file, or -1 if the container does not say."""
     size: int = 0
-    stamp: int = 0
-    """Its decoding time as the container has it."""
+    dts: int = 0
+    """Its decoding time, in the stream's time base."""
 
 
 class SeekPoints(Value):
-    """Key frames at which decoding may start: for each, its number, a checksum and its landmark's parts."""
+    """Key frames at which decoding may start: each one's number, checksum and `PacketRef`, by column."""
 
     source_frames: Series = Series()
     checksums: Series = Series()
@@ -34,7 +34,7 @@ class SeekPoints(Value):
 
 
 class DecodePlan(Value):
-    """How to get the same source frames every time."""
+    """How to decode the source so that it gives the same source frames every time."""
 
     demuxer: str | None
     """None for stills."""
@@ -53,12 +53,12 @@ class Track(Value):
     kind: Literal["audio", "subtitle", "cover", "attachment"]
     codec: str
     encoder: str | None = None
-    """None copies it."""
+    """None means stream copy."""
     language: str | None = None
     channels: int = 0
     dispositions: tuple[str, ...] = ()
     splices: tuple[tuple[int, int], ...] = ()
-    """Where its clock jumps: from this packet on, add this many ticks."""
+    """Timestamp discontinuities: from this packet on, add this many ticks."""
     broken_packets: tuple[int, ...] = ()
     end_ticks: int | None = None
     """When its last packet ends in the output; None if the output holds none of it."""

@@ -33,7 +33,7 @@ class FieldSource(IntEnum):
 
 
 class Span(NamedTuple):
-    """A part of the source's time. It may run on for ever."""
+    """An interval of the source's time. Its end may be infinite."""
 
     start_ticks: int
     end_ticks: float

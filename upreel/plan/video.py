@@ -33,7 +33,7 @@ class VideoPlan(Value):
 
     @property
     def cuts(self) -> tuple[int, ...]:
-        """The frames that begin a new shot, but for the first."""
+        """The first frame of each shot except the first."""
         return self.timing.cuts
 
     @property

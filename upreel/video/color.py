@@ -1,4 +1,4 @@
-"""What a source's samples mean, where its tags say and where they do not."""
+"""A source's colour: its matrix, range, primaries and transfer, as tagged or as players assume them."""
 
 import struct
 from dataclasses import replace
@@ -27,12 +27,12 @@ _CENTERED_CHROMA = {"mjpeg", "mpeg1video", "h261", "h263", "theora"}
 
 
 def is_high_definition(size: Size) -> bool:
-    """Players take an untagged picture to be BT.709 if this holds, and else BT.601."""
+    """Whether players assume BT.709, not BT.601, for an untagged picture of this size."""
     return size.width >= 1280 or size.height > 576
 
 
 def format_of(frame: VideoFrame, codec: str = "") -> FrameFormat:
-    """The nearest planar format that loses nothing of a decoded frame but its transparency."""
+    """The nearest planar format that keeps everything in a decoded frame except alpha."""
     layout, size = frame.format, Size(frame.width, frame.height)
     bits = max(component.bits for component in layout.components)
     bit_depth = next((depth for depth in (8, 10, 12) if bits <= depth), 16)
@@ -71,14 +71,14 @@ def colorimetry_of(frame: VideoFrame) -> Colorimetry:
 
 
 def _untagged_primaries(frame: VideoFrame) -> int:
-    """What players assume of the source, so that the larger picture looks as it did."""
+    """The primaries that players assume for the source. The output is tagged with them, to look the same."""
     if format_of(frame).matrix != "bt601":
         return BT709
     return {576: _PAL, 480: _NTSC, 486: _NTSC}.get(frame.height, BT709) if frame.width <= 768 else BT709
 
 
 def input_format_for(stored: FrameFormat, geometry: Geometry, *, tone_map: bool) -> FrameFormat:
-    """What the model is fed. Chroma is enlarged first if turning or cropping would put it out of place."""
+    """The format that stages get. Chroma is upsampled if rotating or cropping would shift its siting."""
     (across, down), crop = stored.chroma_step, geometry.crop
     format = replace(stored, size=geometry.cropped)
     if any(geometry.orientation) or crop.left % across or crop.top % down:
@@ -89,7 +89,7 @@ def input_format_for(stored: FrameFormat, geometry: Geometry, *, tone_map: bool)
 
 
 def mastering_text(display: tuple[float, ...]) -> str:
-    """Mastering data as x265 and FFmpeg take it."""
+    """Mastering display metadata, in the syntax of x265 and FFmpeg."""
     red, green, blue, white = (
         f"{round(display[at] * 50_000)},{round(display[at + 1] * 50_000)}" for at in (0, 2, 4, 6)
     )

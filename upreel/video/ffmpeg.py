@@ -1,4 +1,4 @@
-"""The FFmpeg program as a child that says nothing, dies with its parent, and fails in upreel's terms."""
+"""Running FFmpeg as a child process that dies with its parent and raises upreel's own errors."""
 
 import ctypes
 import errno
@@ -33,16 +33,16 @@ _STORAGE_ERRORS = (
 def run_ffmpeg(
     arguments: Sequence[str], output: Path, on_progress: Callable[[], None]
 ) -> Iterator[IO[bytes]]:
-    """Yield its standard input, then wait for it to finish. Any exception kills it."""
+    """Yield FFmpeg's standard input, then wait for it to finish. Any exception kills the process."""
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-nostdin", "-y", *arguments]
-    # A file, since a child that fills an unread pipe would hang.
+    # Log to a file: FFmpeg would hang if it filled a pipe that nobody reads.
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=log,
-            preexec_fn=_death_with_parent(),
+            preexec_fn=_kill_on_parent_death(),
             start_new_session=True,  # Ctrl-C is for the parent to act on.
         )
         assert child.stdin is not None
@@ -60,8 +60,8 @@ def run_ffmpeg(
         _raise_for_failure(child.returncode, log.read().decode(errors="replace"), output)
 
 
-def _death_with_parent() -> Callable[[], object] | None:
-    """Other systems have no such signal. There the child ends once it has read to the end of its input."""
+def _kill_on_parent_death() -> Callable[[], object] | None:
+    """Only Linux signals a parent's death. Elsewhere FFmpeg exits when its input pipe closes."""
     if sys.platform != "linux":
         return None
     prctl = ctypes.CDLL(None).prctl

@@ -1,4 +1,4 @@
-"""A chain of FFmpeg's filters, as something that takes frames and gives frames."""
+"""A linear FFmpeg filter graph: frames in, frames out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,26 +6,26 @@ import av
 from av.filter import Graph
 
 
-class Filters:
+class FilterGraph:
     """Filters written as for FFmpeg, `name=arguments`, for frames of one size and format."""
 
     def __init__(self, like: av.VideoFrame, filters: Sequence[str]) -> None:
         self._graph = Graph()
-        entrance = (
+        source = (
             f"buffer=video_size={like.width}x{like.height}:pix_fmt={like.format.name}:time_base=1/25"
             f":colorspace={like.colorspace}:range={like.color_range}"
         )
-        parts = (text.partition("=") for text in (entrance, *filters, "buffersink"))
+        parts = (text.partition("=") for text in (source, *filters, "buffersink"))
         self._graph.link_nodes(*(self._graph.add(name, arguments or None) for name, _, arguments in parts))
         self._graph.configure()
 
     def push(self, frame: av.VideoFrame | None) -> list[av.VideoFrame]:
-        """The frames that are ready. None says that there will be no more."""
+        """Add a frame, or None to flush, and return the frames that are ready."""
         self._graph.vpush(frame)
         return list(self._ready())
 
     def apply(self, frame: av.VideoFrame) -> av.VideoFrame:
-        """For filters that hold nothing back."""
+        """Filter one frame, for graphs with no delay."""
         [filtered] = self.push(frame)
         return filtered
 

@@ -1,4 +1,4 @@
-"""The most that upreel takes on, set well above what people bring."""
+"""Limits on a source's size, length and streams, set well above real footage."""
 
 from pathlib import Path
 

@@ -20,13 +20,13 @@ def orientation_of(frame: VideoFrame) -> Orientation:
 
 
 def upright_filters(orientation: Orientation) -> list[str]:
-    # Until it is copied, a flipped frame is merely read bottom up, which numpy would not know.
+    # vflip only negates the stride, which `planes_of` cannot view, so copy the frame after it.
     filters = (["transpose=cclock_flip"], ["hflip"], ["vflip", "copy"])
     return [name for names, wanted in zip(filters, orientation, strict=True) if wanted for name in names]
 
 
 def upright_edges(stored: Edges, orientation: Orientation) -> Edges:
-    """Where the edges of the stored picture lie once it is upright."""
+    """A crop of the stored picture, expressed as a crop of the upright picture."""
     left, top, right, bottom = stored
     if orientation.transpose:
         left, top, right, bottom = top, left, bottom, right

@@ -1,4 +1,4 @@
-"""Between FFmpeg's frames and upreel's planes, and between their names for formats."""
+"""Conversions between PyAV frames and upreel's planes, and between their pixel formats."""
 
 import numpy as np
 from av import VideoFrame
@@ -23,7 +23,7 @@ def range_code(format: FrameFormat) -> int:
 
 
 def rows_of(plane: VideoPlane) -> NDArray[np.uint8]:
-    """A view of its bytes, with the padding at the end of each row."""
+    """A view of the plane's bytes, including the padding at the end of each row."""
     return np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)
 
 
@@ -35,13 +35,13 @@ def planes_of(frame: VideoFrame) -> Frame:
 
 
 def side_data(frame: VideoFrame) -> dict[str, bytes]:
-    """Not by `frame.side_data`, whose reference cycle keeps the picture in memory."""
+    """Side data by type. `frame.side_data` is avoided: its reference cycle keeps the frame in memory."""
     found = SideDataContainer(frame)  # type: ignore[call-arg]
     return {kind.name: bytes(data) for kind, data in found.items()}
 
 
 def blank_frame(format: FrameFormat) -> VideoFrame:
-    """A frame whose planes are yet to be filled."""
+    """A frame with uninitialised planes."""
     frame = VideoFrame(*format.size, pixel_format(format))
     frame.colorspace, frame.color_range = MATRIX_CODES[format.matrix], range_code(format)
     return frame

@@ -1,4 +1,4 @@
-"""How each encoder is set. The defaults lose nothing that can be seen."""
+"""Each encoder's settings. The defaults aim to be visually lossless."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ class EncoderProfile:
     worst_quality: int = 63
     preset_option: str = "preset"
     presets: Mapping[str, str] = field(default_factory=dict)
-    """What --encoder-preset may be, and the encoder's name for each. Empty leaves the encoder to judge."""
+    """What --encoder-preset may be, and the encoder's name for each. If empty, any is passed on."""
 
 
 def _numbers(highest: int) -> dict[str, str]:
@@ -47,7 +47,7 @@ _NVENC = EncoderProfile(
 )
 _PROFILES = {
     "libx264": EncoderProfile(
-        # Stitchable keeps the headers the same whatever a segment shows.
+        # `stitchable` gives every segment the same SPS and PPS, so they can be joined.
         {"crf": "17", "preset": "medium", "x264-params": "stitchable=1"},
         bits_per_pixel=0.12,
         worst_quality=51,
@@ -118,7 +118,7 @@ def plan_encoding(
 
 
 def bits_per_pixel(encoding: Encoding) -> float:
-    """Roughly, at the default quality."""
+    """A rough size of the output, at the default quality."""
     return _PROFILES.get(encoding.encoder, _OTHERS).bits_per_pixel
 
 
@@ -128,7 +128,7 @@ def _require(encoder: str, option: str, *, flag: str) -> None:
 
 
 def _x265_hdr_settings(colorimetry: Colorimetry) -> str:
-    """Televisions look for HDR data in the bitstream, and not in the container."""
+    """HDR metadata for the bitstream, since televisions ignore that in the container."""
     settings = ""
     if colorimetry.mastering_display:
         settings += f":master-display={mastering_text(colorimetry.mastering_display)}"

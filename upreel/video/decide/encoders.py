@@ -19,11 +19,11 @@ _ENCODERS = {
     "vp9": "libvpx-vp9",
     "prores": "prores_ks",
 }
-_ANYWHERE = ("h264", "hevc", "mjpeg", "mpeg2video", "mpeg4")
+_COMMON_CODECS = ("h264", "hevc", "mjpeg", "mpeg2video", "mpeg4")
 _CODECS_HELD: dict[Container, tuple[str, ...]] = {
-    "mkv": (*_ANYWHERE, "av1", "ffv1", "jpeg2000", "mpeg1video", "prores", "snow", "vp8", "vp9"),
+    "mkv": (*_COMMON_CODECS, "av1", "ffv1", "jpeg2000", "mpeg1video", "prores", "snow", "vp8", "vp9"),
     "mov": (
-        *_ANYWHERE,
+        *_COMMON_CODECS,
         "cfhd",
         "cinepak",
         "dpx",
@@ -35,7 +35,7 @@ _CODECS_HELD: dict[Container, tuple[str, ...]] = {
         "prores",
         "qtrle",
     ),
-    "mp4": (*_ANYWHERE, "av1", "vp9"),
+    "mp4": (*_COMMON_CODECS, "av1", "vp9"),
     "webm": ("av1", "vp8", "vp9"),
     "png": ("png",),
 }
@@ -45,7 +45,7 @@ _TAG_THEIR_RANGE = ("h264", "hevc", "av1", "vp9", *_LOSSLESS)
 
 @dataclass(frozen=True)
 class EncoderChoice:
-    """An encoder and the pictures that it will be given, all but their size."""
+    """An encoder and its input format. The size in `format` is a placeholder until `format_at`."""
 
     encoder: str
     codec: str
@@ -76,10 +76,10 @@ def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Encod
     default = {"png": "png", "webm": "av1"}.get(container, "hevc" if deep or hdr else "h264")
     codec = _find_encoder(options.codec or default)
     _check_container(codec.canonical_name, container)
-    taken = [format.name for format in codec.video_formats or ()]
+    supported = [format.name for format in codec.video_formats or ()]
     for format in _formats_by_preference(codec.canonical_name, source, options):
         for name in _pixel_formats(format):
-            if name in taken:
+            if name in supported:
                 return EncoderChoice(codec.name, codec.canonical_name, format, name)
     raise OptionError(f"codec {codec.name}: it takes no pixel format that upreel makes; choose another")
 
@@ -125,7 +125,7 @@ def _formats_by_preference(codec: str, source: FrameFormat, options: Options) ->
 
 
 def _pixel_formats(format: FrameFormat) -> list[str]:
-    """The planar format, and those that hold the very same samples in another order."""
+    """The planar format, and those that hold the same samples, packed."""
     planar = pixel_format(format)
     packed = {
         "gbrp": ["rgb24", "bgr0"],

@@ -1,4 +1,4 @@
-"""The shape of things: which way up the picture is, what is cut from it, and how large it becomes."""
+"""The output's geometry: what is cropped, and the size of the picture and its padding."""
 
 from collections.abc import Mapping
 from fractions import Fraction
@@ -58,7 +58,7 @@ def _nearest(length: Fraction | int, multiple: int) -> int:
 
 
 def _inside(shape: Fraction, box: Size, multiple: int) -> Size:
-    """The largest picture of this width to height that the box holds."""
+    """The largest picture of this aspect ratio that fits in the box."""
     width, height = _nearest(box.height * shape, multiple), _nearest(box.width / shape, multiple)
     return Size(min(width, box.width), min(height, box.height))
 

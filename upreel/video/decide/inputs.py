@@ -1,4 +1,4 @@
-"""The two kinds of source, a file and a folder of stills, as planning asks things of them."""
+"""One interface for planning over the two kinds of source: a file, and a folder of stills."""
 
 import math
 from collections.abc import Iterator

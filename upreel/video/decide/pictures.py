@@ -1,4 +1,4 @@
-"""Deciding what becomes of each picture on its way from the decoder to the encoder."""
+"""Deciding the geometry, colour and encoding of the pictures."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -20,7 +20,7 @@ from upreel.video.write.encode import check_encoder
 def plan_pictures(
     source: Path, options: Options, default_scale: int, header: Header, frame_index: FrameIndex | None
 ) -> Pictures:
-    """Without a scan, every frame is taken to be like the first."""
+    """Without a frame index, every frame is taken to be like the first."""
     stored = _usual_format(frame_index) if frame_index else header.format
     tone_map = options.sdr and header.colorimetry.hdr
     colorimetry = SDR if tone_map else header.colorimetry
@@ -43,7 +43,7 @@ def plan_pictures(
 
 
 def _usual_format(frame_index: FrameIndex) -> FrameFormat:
-    """That of most frames, at the depth of the deepest."""
+    """The commonest format, at the greatest bit depth of any frame."""
     usual = max(frame_index.formats, key=lambda format: (frame_index.formats[format], format.size.pixels))
     return replace(usual, bit_depth=max(format.bit_depth for format in frame_index.formats))
 
@@ -69,7 +69,7 @@ def _found_geometry(
 
 
 def _pixel_aspects(header: Header, frame_index: FrameIndex | None) -> dict[Size, Fraction]:
-    """For each size, that of most frames."""
+    """The commonest pixel aspect of each frame size."""
     aspects = dict(shape for shape, _ in reversed(frame_index.shapes.most_common())) if frame_index else {}
     if header.container_overrides_aspect or not frame_index:
         aspects[header.format.size] = header.pixel_aspect

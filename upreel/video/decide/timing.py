@@ -35,12 +35,12 @@ def plan_timing(
         flagged=frame_index.flagged_interlaced,
         flagged_bottom_first=header.flagged_bottom_first,
     )
-    source_ticks = timestamps.steadied(
+    source_ticks = timestamps.snapped_to_rate(
         timestamps.source_ticks(packet_index, frame_index.packets), packet_index.precision_ticks
     )
     ticks = timestamps.field_ticks(source_ticks, frames.fields)
     if frames.cadence != "progressive" or frame_index.decode_plan.codec == "mpeg2video":
-        ticks = timestamps.steadied(timestamps.without_pulldown(ticks), packet_index.precision_ticks)
+        ticks = timestamps.snapped_to_rate(timestamps.without_pulldown(ticks), packet_index.precision_ticks)
     rate = timestamps.usual_rate(ticks)
 
     asked, excerpt = asked_span(options, packet_index), bool(options.start or options.duration)

@@ -1,4 +1,4 @@
-"""The fate of every stream but the video: copied, converted, or left out with a warning."""
+"""What happens to each stream other than the video: copied, converted, or left out with a warning."""
 
 from dataclasses import dataclass, field
 
@@ -60,7 +60,7 @@ def plan_tracks(
     kept: list[Track] = []
     lost: dict[str, list[str]] = {}
     for stream in container.streams:
-        if stream.index == video or _is_bookkeeping(stream):
+        if stream.index == video or _is_navigation(stream):
             continue
         try:
             if track := _plan_track(stream, activities.get(stream.index), span, options):
@@ -85,7 +85,7 @@ def plan_tracks(
 
 
 def _count_chapters(container: InputContainer, span: Span) -> int:
-    """Those that are sure to be in the output."""
+    """The number of chapters that are sure to be in the output."""
     count = 0
     for chapter in container.chapters():
         ticks_per_unit = (chapter["time_base"] or 0) * TICKS_PER_SECOND
@@ -99,8 +99,8 @@ def _bytes_within(activity: Activity, span: Span) -> int:
     return round(activity.size_bytes * min(1, (span.end_ticks - span.start_ticks) / max(1, whole_ticks)))
 
 
-def _is_bookkeeping(stream: Stream) -> bool:
-    """Timecode and chapter tracks are written afresh, and a DVD's navigation means nothing off the disc."""
+def _is_navigation(stream: Stream) -> bool:
+    """Timecode and chapter tracks, which are written anew, and DVD navigation and programme guides."""
     if not isinstance(stream, av.stream.DataStream):
         return False
     is_chapters = stream.name == "bin_data" and bool(stream.container.chapters())
@@ -108,7 +108,7 @@ def _is_bookkeeping(stream: Stream) -> bool:
 
 
 def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: Options) -> Track | None:
-    """None for a stream with nothing in it to lose."""
+    """Returns None for an empty stream, which is dropped without a warning."""
     container = options.container
     assert container is not None
     if container == "png":
@@ -116,11 +116,11 @@ def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: 
     if activity is None:
         return _plan_attached_file(stream, container)
     end_ticks = _end_within(activity, span)
-    # Only Matroska can hold an empty track, and sound that never came has no format to copy.
-    never_heard = stream.type == "audio" and not activity.size_bytes
-    if never_heard or (end_ticks is None and container in ("mp4", "mov")):
+    # Only Matroska can hold an empty track, and audio with no packets has no known format.
+    is_empty_audio = stream.type == "audio" and not activity.size_bytes
+    if is_empty_audio or (end_ticks is None and container in ("mp4", "mov")):
         return None
-    is_riddled = len(activity.broken_packets) > _MOST_PACKETS_TO_DROP
+    mostly_broken = len(activity.broken_packets) > _MOST_PACKETS_TO_DROP
     track = Track(
         stream=stream.index,
         kind="subtitle",
@@ -128,11 +128,11 @@ def _plan_track(stream: Stream, activity: Activity | None, span: Span, options: 
         language=_language(stream),
         dispositions=tuple(role.name or "" for role in stream.disposition),
         splices=activity.splices,
-        broken_packets=() if is_riddled else activity.broken_packets,
+        broken_packets=() if mostly_broken else activity.broken_packets,
         end_ticks=end_ticks,
     )
     if isinstance(stream, av.AudioStream):
-        encoder = _audio_encoder(stream, container, options.phone, must_convert=is_riddled)
+        encoder = _audio_encoder(stream, container, options.phone, must_convert=mostly_broken)
         return track.model_copy(update={"kind": "audio", "encoder": encoder, "channels": stream.channels})
     return track.model_copy(update={"encoder": _subtitle_encoder(stream, container)})
 
@@ -164,9 +164,9 @@ def _audio_encoder(
 
 def _subtitle_encoder(stream: Stream, container: Container) -> str | None:
     codec = codec_of(stream)
-    # Straight from a disc they do not say what size of picture they are for, and would sit in a corner.
-    unplaced = codec == "dvd_subtitle" and b"size:" not in (stream.codec_context.extradata or b"")
-    if codec in _SUBTITLES_COPIED[container] and not unplaced:
+    # VOB subtitles carry no canvas size, so a copy would be drawn in a corner of the larger video.
+    lacks_canvas = codec == "dvd_subtitle" and b"size:" not in (stream.codec_context.extradata or b"")
+    if codec in _SUBTITLES_COPIED[container] and not lacks_canvas:
         return None
     if codec in _TEXT_SUBTITLES:
         return _TEXT_ENCODERS[container]

@@ -1,4 +1,4 @@
-"""From a source and options to a plan: a glance, a survey of the packets, and a scan of the frames."""
+"""From a source and options to a plan: the header, the packet index, the frame index, then decisions."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
     assert options.container is not None
     with open_input(source) as opened:
         header = opened.header()
-        # On a first guess, so that a wrong option is refused before a long film has been read.
+        # Try the header alone first, so that a wrong option is refused before a long film has been read.
         plan_pictures(source, options, default_scale, header, frame_index=None)
 
         packet_index = opened.packet_index(options, on_frames)

@@ -1,4 +1,4 @@
-"""The second pass over a source: every frame is decoded once, counted and measured."""
+"""The frame index: a pass that decodes every source frame once, counts it and feeds it to the analysers."""
 
 from array import array
 from collections import Counter
@@ -22,7 +22,7 @@ from upreel.plan.streams import DecodePlan, SeekPoints
 from upreel.plan.timeline import TICKS_PER_SECOND, Span
 from upreel.video import limits
 from upreel.video.probe.packet_index import PacketIndex
-from upreel.video.read.conform import Planar
+from upreel.video.read.conform import PlanarConverter
 from upreel.video.read.decoder import Decoder, checksum
 
 _MOST_SEEK_POINTS = 2000
@@ -45,11 +45,11 @@ class FrameIndex:
     bars: dict[Size, Edges]
     flagged_interlaced: bool
     faults: int
-    """Packets that did not decode and frames that were patched up, after the first good frame."""
+    """Packets that did not decode and frames with concealed errors, after the first good frame."""
 
 
 class _Damaged(Exception):
-    """Damage was met while decoding on several threads."""
+    """Threaded decoding met damage, so the pass must start again on one thread."""
 
 
 def index_frames(
@@ -81,18 +81,18 @@ def _packets_around(span: Span, packet_index: PacketIndex) -> range:
         np.fmax(packet_index.ticks, ticks)[packet_index.keys] < span.start_ticks - _MARGIN_TICKS
     ]
     stop = int(np.searchsorted(ticks, span.end_ticks + _MARGIN_TICKS)) + _MARGIN_PACKETS
-    # Two key frames back, since some codecs build up a whole picture only gradually after one.
+    # Two key frames back, since with gradual refresh the first frames after one are incomplete.
     return range(int(early_keys[-2]) if len(early_keys) > 1 else 0, min(stop, len(ticks)))
 
 
 class _SeekPointList:
-    """Chooses among the key frames, so that a film of any length has only so many entries."""
+    """Chooses a bounded number of evenly spread key frames as seek points."""
 
     def __init__(self, packet_index: PacketIndex, packets: range) -> None:
         self._packet_index = packet_index
         self._usable = np.zeros(len(packet_index.ticks), bool)
         later_keys = packet_index.keys[packet_index.keys > packets.start]
-        self._usable[later_keys] = packet_index.places[later_keys, 0] >= 0
+        self._usable[later_keys] = packet_index.packet_refs[later_keys, 0] >= 0
         self._spacing = len(packets) // _MOST_SEEK_POINTS + 1
         self._rows: list[tuple[int, ...]] = []
         self._clean_since_last = False
@@ -105,7 +105,7 @@ class _SeekPointList:
             self._clean_since_last = True
 
     def note_damage(self) -> None:
-        """It is patched up from what came before, even from before the last key frame."""
+        """Drop the last seek point: error concealment may use frames from before its key frame."""
         if self._clean_since_last:
             self._rows.pop()
             self._clean_since_last = False
@@ -129,7 +129,7 @@ class _FrameIndexer:
         self._source, self._decode_plan, self._packets = source, decode_plan, packets
         self._decoder, self._seek_points = Decoder(source, decode_plan), _SeekPointList(packet_index, packets)
         self._numbers = array("q")
-        self._planar, self._meter, self._bar_finder = Planar(decode_plan.codec), Meter(), BarFinder()
+        self._planar, self._meter, self._bar_finder = PlanarConverter(decode_plan.codec), Meter(), BarFinder()
         self._analysers: list[Analyser[object]] = [self._meter]
         if find_bars:
             self._analysers.append(self._bar_finder)

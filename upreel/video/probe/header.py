@@ -1,4 +1,4 @@
-"""What a source's header and first frame show: enough to refuse most of what will be refused."""
+"""A source's header and first frame, which are enough for most refusals."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Header:
 
 
 def probe_header(source: Path, decode_plan: DecodePlan, video: av.VideoStream | None) -> Header:
-    """A folder of stills has no stream."""
+    """`video` is None for a folder of stills."""
     decoder = Decoder(source, decode_plan.model_copy(update={"damaged": True}))
     with closing(decoder.frames(decode_plan.start)) as frames:
         frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)

@@ -1,4 +1,4 @@
-"""The first, quick pass over a file: every packet's time and place, with nothing decoded."""
+"""The packet index: a quick pass that demuxes every packet, and notes its time and position."""
 
 import math
 from collections.abc import Iterable
@@ -39,25 +39,25 @@ class PacketIndex:
     duration_ticks: Integers
     keys: Integers
     """The numbers of the key frames' packets."""
-    places: Integers
-    """A row for each packet: its landmark's position, size and stamp."""
+    packet_refs: Integers
+    """A row for each packet: the position, size and decoding time of its `PacketRef`."""
     activities: dict[int, Activity]
     start_ticks: int
     """When the earliest stream starts."""
     precision_ticks: float
     clock_jumps: int
     missing_seconds: float
-    """How much less there is than the header promises."""
+    """How much shorter the file is than its header says."""
     damaged: bool
 
     def packet_ref(self, packet_number: int) -> PacketRef:
-        return PacketRef(packet_number, *self.places[packet_number].tolist())
+        return PacketRef(packet_number, *self.packet_refs[packet_number].tolist())
 
 
 def index_packets(
     source: Path, container: InputContainer, video: av.VideoStream, seconds: float, on_frames: OnFrames
 ) -> PacketIndex:
-    """Go through at least the first `seconds` of the file."""
+    """Index at least the first `seconds` of the file."""
     promised_seconds = _promised_seconds(container, video)
     limits.check_length(source, seconds=promised_seconds)
     clocks = Clocks(broadcast=is_broadcast(container))
@@ -79,7 +79,7 @@ def index_packets(
     limits.check_length(source, seconds=pictures.seconds_read, frames=pictures.count)
     if not pictures.count:
         raise SourceError(f"{source}: it ends before its first picture; copy or download it again")
-    return _conclude(pictures, others, promised_seconds, broadcast=clocks.broadcast)
+    return _summarise_logs(pictures, others, promised_seconds, broadcast=clocks.broadcast)
 
 
 def _promised_seconds(container: InputContainer, video: av.VideoStream) -> float:
@@ -88,12 +88,12 @@ def _promised_seconds(container: InputContainer, video: av.VideoStream) -> float
         return 0
     if container.format.name == "avi":  # FFmpeg shortens its duration to suit the file's size.
         return float(video.frames * (video.time_base or 0))
-    if "mov" in container.format.name:  # The whole may be longer, by a track of data.
+    if "mov" in container.format.name:  # A data track may make the container outlast the video.
         return float((video.duration or 0) * (video.time_base or 0))
     return (container.duration or 0) / av.time_base
 
 
-def _conclude(
+def _summarise_logs(
     pictures: VideoLog, others: dict[int, PacketLog], promised_seconds: float, *, broadcast: bool
 ) -> PacketIndex:
     ticks, decoding_ticks, duration_ticks = np.array(pictures.times).reshape(-1, 3).T
@@ -103,7 +103,7 @@ def _conclude(
     for packet_number, shift_ticks in pictures.clock.splices:
         shifts[packet_number:] = shift_ticks
     ticks, decoding_ticks = ticks + shifts, decoding_ticks + shifts
-    # Some containers give every packet the length of their finest step.
+    # Some containers give every packet a duration of one time-base unit.
     if pictures.count > 1 and duration_ticks.max() < (step := np.median(np.diff(decoding_ticks))) * 0.6:
         duration_ticks[:] = step
 
@@ -119,24 +119,24 @@ def _conclude(
         decoding_ticks=decoding_ticks.astype(np.int64),
         duration_ticks=duration_ticks.astype(np.int64),
         keys=np.array(pictures.keys, np.int64),
-        places=np.array(pictures.places).reshape(-1, 3),
+        packet_refs=np.array(pictures.packet_refs).reshape(-1, 3),
         activities=activities,
         start_ticks=_start_ticks(min(spans)[0], min(video_spans)[0]),
         precision_ticks=pictures.ticks_per_unit,
-        clock_jumps=len(pictures.clock.eras),
+        clock_jumps=len(pictures.clock.epochs),
         missing_seconds=missing_seconds if cut_short else 0,
         damaged=pictures.corrupt or bool(cut_short) or _has_holes(pictures, others.values(), broadcast),
     )
 
 
 def _has_holes(video: VideoLog, others: Iterable[PacketLog], broadcast: bool) -> bool:
-    """Demuxers skip damage in silence. It leaves a rare gap in a steady video, and one in the sound too."""
+    """Whether the demuxer skipped damage, which leaves rare gaps in both the video and the sound."""
     rare_gaps = 0 < video.clock.gaps <= video.count * _RARE_SHARE
     return rare_gaps and (broadcast or any(log.clock.gaps for log in others))
 
 
 def _start_ticks(earliest_ticks: int, video_ticks: int) -> int:
-    """Sound that starts before zero, when the picture does not, is only its decoder warming up."""
+    """Sound before zero, when the video starts at zero or later, is only the codec's priming."""
     return max(earliest_ticks, 0) if video_ticks >= 0 else earliest_ticks
 
 
@@ -151,7 +151,7 @@ def index_stills(folder: Path) -> PacketIndex:
         decoding_ticks=numbers * duration_ticks,
         duration_ticks=np.full(count, duration_ticks),
         keys=numbers,
-        places=np.tile(PacketRef()[1:], (count, 1)),
+        packet_refs=np.tile(PacketRef()[1:], (count, 1)),
         activities={},
         start_ticks=0,
         precision_ticks=1,

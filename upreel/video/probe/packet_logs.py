@@ -1,4 +1,4 @@
-"""What the survey keeps of each stream's packets as they go by."""
+"""What the packet index records about each kind of stream."""
 
 import math
 from array import array
@@ -8,17 +8,17 @@ import av
 from av.stream import Stream
 
 from upreel.plan.timeline import TICKS_PER_SECOND
-from upreel.video.probe.clocks import Clock, Clocks, Era
+from upreel.video.probe.clocks import Clock, Clocks, Epoch
 from upreel.video.read.source import Packet, codec_of
 
 _PAUSE_TICKS = TICKS_PER_SECOND // 2
-# The mask and value of the two bytes that begin a whole frame of broadcast sound.
+# The mask and value of the sync word that begins each frame of broadcast audio.
 _SYNC_WORDS = {"aac": (0xFFF6, 0xFFF0), "ac3": (0xFFFF, 0x0B77), "eac3": (0xFFFF, 0x0B77)}
 
 
 @dataclass(frozen=True)
 class Activity:
-    """When a sound or subtitle stream has something to play."""
+    """When an audio or subtitle stream has packets, and what is wrong with them."""
 
     spans: list[tuple[int, int]]
     splices: tuple[tuple[int, int], ...]
@@ -33,7 +33,7 @@ class PacketLog:
         self.ticks_per_unit = float((stream.time_base or 0) * TICKS_PER_SECOND)
         self._size_bytes = 0
         self._broken_packets: list[int] = []
-        self._spans: list[tuple[Era, int, int]] = []
+        self._spans: list[tuple[Epoch, int, int]] = []
 
     def add(self, packet: Packet) -> None:
         duration_ticks = self._ticks(packet.duration or 0)
@@ -44,7 +44,7 @@ class PacketLog:
         self._size_bytes += packet.size
 
     def activity(self) -> Activity:
-        spans = [(start + era.shift_ticks, end + era.shift_ticks) for era, start, end in self._spans]
+        spans = [(start + epoch.shift_ticks, end + epoch.shift_ticks) for epoch, start, end in self._spans]
         return Activity(spans, self.clock.splices, tuple(self._broken_packets), self._size_bytes)
 
     def _observe(self, packet: Packet, duration_ticks: int) -> None:
@@ -54,11 +54,11 @@ class PacketLog:
         return round(units * self.ticks_per_unit)
 
     def _extend_spans(self, start: int, duration_ticks: int) -> None:
-        era, end = self.clock.era, start + duration_ticks
-        if self._spans and self._spans[-1][0] is era and start < self._spans[-1][2] + _PAUSE_TICKS:
+        epoch, end = self.clock.epoch, start + duration_ticks
+        if self._spans and self._spans[-1][0] is epoch and start < self._spans[-1][2] + _PAUSE_TICKS:
             _, earlier_start, earlier_end = self._spans.pop()
             start, end = min(start, earlier_start), max(end, earlier_end)
-        self._spans.append((era, start, end))
+        self._spans.append((epoch, start, end))
 
 
 class AudioLog(PacketLog):
@@ -78,22 +78,22 @@ class AudioLog(PacketLog):
 
 
 class SubtitleLog(PacketLog):
-    """Subtitles are too sparse to show a jump of their own, so they go by the video's clock."""
+    """Subtitles are too sparse to reveal a discontinuity, so they follow the video's clock."""
 
     def __init__(self, stream: Stream, video: Clock) -> None:
-        super().__init__(stream, Clock(video.era))
+        super().__init__(stream, Clock(video.epoch))
         self._video = video
 
     def _observe(self, packet: Packet, duration_ticks: int) -> None:
-        self.clock.enter(self._video.era, self.count)
+        self.clock.enter(self._video.epoch, self.count)
 
 
 class VideoLog(PacketLog):
     def __init__(self, stream: av.VideoStream, clocks: Clocks) -> None:
         super().__init__(stream, clocks.add())
         self.times = array("d")
-        """For each packet, when it is shown, when it is decoded and how long it lasts."""
-        self.places, self.keys = array("q"), array("q")
+        """Each packet's presentation time, decoding time and duration."""
+        self.packet_refs, self.keys = array("q"), array("q")
         self.corrupt = False
         self._clocks = clocks
         self._next_ticks = 0
@@ -103,16 +103,16 @@ class VideoLog(PacketLog):
     def seconds_read(self) -> float:
         if not self.times:
             return 0
-        return (self.times[-2] + self.clock.era.shift_ticks - self.times[1]) / TICKS_PER_SECOND
+        return (self.times[-2] + self.clock.epoch.shift_ticks - self.times[1]) / TICKS_PER_SECOND
 
     def _observe(self, packet: Packet, duration_ticks: int) -> None:
         duration_ticks = duration_ticks or self._usual_ticks
-        stamp = packet.pts if packet.dts is None else packet.dts
-        decoding_ticks = self._next_ticks if stamp is None else self._ticks(stamp)
+        dts = packet.pts if packet.dts is None else packet.dts
+        decoding_ticks = self._next_ticks if dts is None else self._ticks(dts)
         self._next_ticks = decoding_ticks + duration_ticks
         shown_ticks = math.nan if packet.pts is None else self._ticks(packet.pts)
         self.times.extend((shown_ticks, decoding_ticks, duration_ticks))
-        self.places.extend((-1 if packet.pos is None else packet.pos, packet.size, stamp or 0))
+        self.packet_refs.extend((-1 if packet.pos is None else packet.pos, packet.size, dts or 0))
         self.corrupt |= packet.is_corrupt
         if packet.is_keyframe:
             self.keys.append(self.count)

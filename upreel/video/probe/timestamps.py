@@ -1,4 +1,4 @@
-"""When each frame is shown: the source's own times, mended where they are missing or out of order."""
+"""Presentation times: the source's own, repaired where they are missing or out of order."""
 
 from fractions import Fraction
 
@@ -13,13 +13,13 @@ _NTSC_FIELD_TICKS = 2002
 
 
 def source_ticks(packet_index: PacketIndex, packets: Integers) -> Integers:
-    """When each source frame starts and the last ends, given each one's packet, or -1 if that is unknown."""
+    """The start of each source frame, then the end of the last. `packets` has -1 where it is unknown."""
     ticks = np.where(packets < 0, np.nan, packet_index.ticks[packets])
     durations = packet_index.duration_ticks[packets]
     if np.isnan(ticks).all():
         ticks[0] = packet_index.decoding_ticks[packets[packets >= 0].min(initial=packets.max())]
     known = np.flatnonzero(~np.isnan(ticks))
-    # Decoders give frames in the order they are shown, but AVI and its like time them as they are stored.
+    # Decoders give frames in display order, but AVI and similar formats stamp them in coded order.
     times = np.sort(ticks[known])
     distinct = np.diff(times, prepend=-np.inf) > 0
     known, times = known[distinct], times[distinct]
@@ -30,19 +30,19 @@ def source_ticks(packet_index: PacketIndex, packets: Integers) -> Integers:
 
 
 def _rising(ticks: Integers) -> Integers:
-    """Two ticks apart at least, so that each field has a time of its own."""
+    """Keep times at least two ticks apart, so that each field has a time of its own."""
     least = 2 * np.arange(len(ticks))
     return np.maximum.accumulate(ticks - least) + least
 
 
 def field_ticks(ticks: Integers, fields: Integers) -> Integers:
-    """The times of fields, of which each second one comes halfway through its source frame."""
+    """The times of these fields. A second field comes halfway through its source frame."""
     halves: Integers = (ticks[fields // 2] + ticks[(fields + 1) // 2]) // 2
     return halves
 
 
 def without_pulldown(ticks: Integers) -> Integers:
-    """Film shown for three fields and two by turns is given two and a half each."""
+    """Even out 3:2 pulldown: frames that last three and two fields by turns get two and a half each."""
     fields = np.diff(ticks) / _NTSC_FIELD_TICKS
     two, three = abs(fields - 2) < 0.1, abs(fields - 3) < 0.1
     late = np.r_[three & (np.r_[False, two[:-1]] | np.r_[two[1:], False]), False]
@@ -52,7 +52,7 @@ def without_pulldown(ticks: Integers) -> Integers:
 
 def usual_rate(ticks: Integers) -> Fraction:
     """Frames a second, as a whole or an NTSC number if it is near enough to one."""
-    durations = np.diff(ticks[:-1] if len(ticks) > 2 else ticks)  # The last is only the container's word.
+    durations = np.diff(ticks[:-1] if len(ticks) > 2 else ticks)  # The last duration is unreliable.
     middle = np.sort(durations)[len(durations) // 2]
     usual = durations[abs(durations - middle) <= 1.5 * _MILLISECOND_TICKS]
     rate = Fraction(TICKS_PER_SECOND * len(usual), int(usual.sum()))
@@ -63,7 +63,7 @@ def usual_rate(ticks: Integers) -> Fraction:
     return nearest if abs(nearest / rate - 1) <= doubt else rate.limit_denominator(1001) or rate
 
 
-def steadied(ticks: Integers, precision_ticks: float) -> Integers:
+def snapped_to_rate(ticks: Integers, precision_ticks: float) -> Integers:
     """Undo the rounding of a container that counts in milliseconds, if a steady rate explains every time."""
     frame_ticks = float(TICKS_PER_SECOND / usual_rate(ticks))
     steady = ticks[0] + np.rint(np.arange(len(ticks)) * frame_ticks).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Decoded frames, whatever their size and layout, brought to the formats that the plan names."""
+"""Converting decoded frames of any size and pixel format to the plan's formats."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from av import VideoFrame
 from upreel.frames import Frame, FrameFormat, Size
 from upreel.plan.picture import Pictures
 from upreel.video.color import format_of
-from upreel.video.filters import Filters
+from upreel.video.filters import FilterGraph
 from upreel.video.orientation import upright_filters
 from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
 from upreel.video.read.tone_map import tone_map_filters
@@ -16,7 +16,7 @@ _EXACT = "flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
 
 
 def _conversion(found: FrameFormat, wanted: FrameFormat, size: Size, *extra: str) -> list[str]:
-    """Filters that leave nothing to a frame's tags, which may be missing."""
+    """A swscale conversion with every property spelt out, since a frame's tags may be missing."""
     scale = [f"scale={size.width}:{size.height}", _EXACT, *extra]
     for end, format in (("in", found), ("out", wanted)):
         scale.append(f"{end}_range={range_code(format)}:{end}_chroma_loc={format.siting}")
@@ -26,12 +26,12 @@ def _conversion(found: FrameFormat, wanted: FrameFormat, size: Size, *extra: str
 
 
 def _is_planar(frame: VideoFrame, format: FrameFormat) -> bool:
-    """Whether the frame's planes can be read as they are. Those stored bottom up cannot."""
+    """Whether the frame's planes can be read as they are. A negative stride prevents that."""
     return frame.format.name.replace("yuvj", "yuv") == pixel_format(format) and frame.planes[0].line_size > 0
 
 
-class Planar:
-    """Turns decoded frames into planar ones: each in its own nearest format, or all in one."""
+class PlanarConverter:
+    """Converts decoded frames to the `wanted` planar format, or each to its nearest one."""
 
     def __init__(
         self, codec: str, wanted: FrameFormat | None = None, placements: Sequence[tuple[Size, Size]] = ()
@@ -39,14 +39,14 @@ class Planar:
         self._codec, self._wanted, self._placements = codec, wanted, dict(placements)
         self._kind: tuple[object, ...] = ()
         self._format = FrameFormat(Size(0, 0))
-        self._filters: Filters | None = None
+        self._filters: FilterGraph | None = None
 
     def convert(self, frame: VideoFrame) -> VideoFrame:
         kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
         if kind != self._kind:
             self._kind, self._format = kind, format_of(frame, self._codec)
             self._filters = self._filters_for(frame, self._format, self._wanted or self._format)
-        # The scaler refuses some tags that it would not even use.
+        # Clear the primaries and transfer: swscale refuses some values, though it does not use them.
         frame.color_primaries = frame.color_trc = 2
         return self._filters.apply(frame) if self._filters else frame
 
@@ -54,7 +54,7 @@ class Planar:
         planes = planes_of(self.convert(frame))
         return self._wanted or self._format, planes
 
-    def _filters_for(self, frame: VideoFrame, found: FrameFormat, wanted: FrameFormat) -> Filters | None:
+    def _filters_for(self, frame: VideoFrame, found: FrameFormat, wanted: FrameFormat) -> FilterGraph | None:
         if found == wanted and _is_planar(frame, wanted):
             return None
         size = self._placements.get(found.size, wanted.size)
@@ -62,20 +62,20 @@ class Planar:
         filters = _conversion(found, wanted, size, f"interl={int(resized_fields)}")
         if size != wanted.size:
             filters.append(f"pad={wanted.size.width}:{wanted.size.height}:-1:-1")
-        return Filters(frame, [*filters, "copy"])
+        return FilterGraph(frame, [*filters, "copy"])
 
 
 class InputFormatter:
-    """Makes the model's input of a whole, planar frame: tone-mapped, upright and cropped."""
+    """Tone-maps, rotates and crops a deinterlaced planar frame to the plan's `input_format`."""
 
     def __init__(self, pictures: Pictures) -> None:
         self._format, self._crop = pictures.input_format, pictures.geometry.crop
         self._chain = _formatting_filters(pictures)
-        self._filters: Filters | None = None
+        self._filters: FilterGraph | None = None
 
-    def finish(self, frame: VideoFrame) -> Frame:
+    def apply(self, frame: VideoFrame) -> Frame:
         if self._chain:
-            self._filters = self._filters or Filters(frame, self._chain)
+            self._filters = self._filters or FilterGraph(frame, self._chain)
             frame = self._filters.apply(frame)
         format, crop = self._format, self._crop
         layouts = [((1, 1), format.size), *[(format.chroma_step, format.chroma_size)] * 2]

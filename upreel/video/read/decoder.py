@@ -1,7 +1,7 @@
-"""Source frames, from the start or from any entry, the same every time.
+"""Frame-accurate decoding, from the start or from any seek point.
 
 Seeking is inexact and timestamps can repeat, so neither is trusted. A seek only gets near; the packet is
-then known by its place and size, and the picture that comes of it by a checksum.
+then identified by its position and size, and its decoded frame by a checksum.
 """
 
 import zlib
@@ -27,7 +27,7 @@ _SEEK_POINTS_TO_TRY = 3
 
 
 def checksum(frame: av.VideoFrame) -> int:
-    """Of a few rows of the first plane."""
+    """A 16-bit checksum of a few rows of the first plane."""
     plane = frame.planes[0]
     if plane.line_size < 0:  # Stored bottom up, which only codecs without prediction do.
         return 0
@@ -39,10 +39,10 @@ class Decoder:
     def __init__(self, source: Path, decode_plan: DecodePlan) -> None:
         self._source, self._decode_plan = source, decode_plan
         self.pixel_aspect = Fraction(1)
-        """Of the latest frame, which does not itself tell."""
+        """The latest key frame's pixel aspect. PyAV's frames do not carry it."""
 
     def frames(self, start: PacketRef) -> Generator[av.VideoFrame | None]:
-        """From a packet on, with None for a packet that fails. A frame's `pts` is its packet's number."""
+        """Decode from `start`, giving None for a bad packet. A frame's `pts` is its packet's number."""
         if self._decode_plan.demuxer is None:
             yield from read_stills(self._source, start.number)
             return
@@ -62,7 +62,7 @@ class Decoder:
         assert isinstance(stream, av.VideoStream)
         for other in container.streams:
             other.discard = Discard.default if other is stream else Discard.all
-        # How threads hide damage depends on their timing.
+        # Threaded error concealment is not deterministic.
         stream.codec_context.thread_count = 1 if self._decode_plan.damaged else 0
         stream.codec_context.thread_type = "AUTO"
         return stream
@@ -91,7 +91,7 @@ def _seek(container: InputContainer, stream: av.VideoStream, start: PacketRef) -
         if is_bare_stream(container):
             container.seek(max(0, start.position - _SEEK_MARGIN_BYTES), unsupported_byte_offset=True)
         else:
-            container.seek(start.stamp - 1, stream=stream)
+            container.seek(start.dts - 1, stream=stream)
     packets = read_packets(container, stream)
     for packet in packets:
         if (packet.pos, packet.size) == (start.position, start.size):
@@ -112,7 +112,7 @@ def frames_from(source: Path, decode_plan: DecodePlan, first: int) -> Generator[
         packet_ref = seek_points.packet_ref(seek_point)
         with closing(Decoder(source, decode_plan).frames(packet_ref)) as decoded:
             frames = filter(None, decoded)
-            # In an open group of pictures, frames that need the group before come out ahead of the key frame.
+            # In an open GOP, leading frames that refer to the previous GOP come out before the key frame.
             key = next((f for f in islice(frames, _MOST_LEADING_FRAMES) if f.pts == packet_ref.number), None)
             if key and checksum(key) == seek_points.checksums[seek_point]:
                 yield from islice(chain([key], frames), first - seek_points.source_frames[seek_point], None)

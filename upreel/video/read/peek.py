@@ -1,4 +1,4 @@
-"""Quick looks at video for estimates and previews, where a whole plan would be too much."""
+"""Cheap reads of a video, for estimates and previews that need no plan."""
 
 from pathlib import Path
 

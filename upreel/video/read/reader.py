@@ -1,4 +1,4 @@
-"""Any run of a plan's frames, made from the source exactly as they would be in any other run."""
+"""Reading any range of a plan's frames. A frame has the same pixels whichever range it is read in."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -10,9 +10,9 @@ from upreel.errors import SourceError
 from upreel.frames import Frame, FrameFormat
 from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
-from upreel.video.filters import Filters
+from upreel.video.filters import FilterGraph
 from upreel.video.pixels import blank_frame, planes_of
-from upreel.video.read.conform import InputFormatter, Planar
+from upreel.video.read.conform import InputFormatter, PlanarConverter
 from upreel.video.read.decoder import frames_from
 
 # The order of a source frame's fields, and which of the two is wanted.
@@ -32,7 +32,7 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
     numbers = plan.timing.source_frames.values[start_frame:end_frame].tolist()
     field_sources = plan.timing.field_sources.values[start_frame:end_frame].tolist()
     first = max(0, numbers[0] - 1) if any(field_sources) else numbers[0]
-    planar = Planar(plan.decode_plan.codec, pictures.stored_format, pictures.geometry.placements)
+    planar = PlanarConverter(plan.decode_plan.codec, pictures.stored_format, pictures.geometry.placements)
     formatter = InputFormatter(pictures)
     with closing(frames_from(source, plan.decode_plan, first)) as decoded:
         window = _Window(map(planar.convert, decoded), first)
@@ -45,7 +45,7 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
                 frame = deinterlacer.field(number, *_FIELDS[field_source])
             elif field_source != FieldSource.WHOLE:
                 frame = _weave(frame, window.get(number - 1) or frame, field_source, pictures.stored_format)
-            yield formatter.finish(frame)
+            yield formatter.apply(frame)
 
 
 class _Window:
@@ -69,7 +69,7 @@ class _Deinterlacer:
 
     def __init__(self, window: _Window) -> None:
         self._window = window
-        self._filters: Filters | None = None
+        self._filters: FilterGraph | None = None
         self._done: tuple[int, str] | None = None
         self._pictures: list[VideoFrame] = []
 
@@ -81,9 +81,9 @@ class _Deinterlacer:
             self._done = (number, order)
         return self._pictures[which]
 
-    def _start(self, number: int, order: str) -> Filters:
+    def _start(self, number: int, order: str) -> FilterGraph:
         frames = [frame for frame in map(self._window.get, (number - 1, number)) if frame]
-        filters = Filters(frames[0], [f"bwdif=mode=send_field:parity={order}:deint=all"])
+        filters = FilterGraph(frames[0], [f"bwdif=mode=send_field:parity={order}:deint=all"])
         for frame in frames:
             filters.push(frame)
         return filters
@@ -92,7 +92,7 @@ class _Deinterlacer:
 def _weave(
     frame: VideoFrame, previous: VideoFrame, field_source: FieldSource, format: FrameFormat
 ) -> VideoFrame:
-    """A film frame that telecine had split between two source frames."""
+    """Rebuild a film frame whose fields telecine put in two source frames."""
     top, bottom = (
         (frame, previous) if field_source == FieldSource.TOP_WITH_PREVIOUS_BOTTOM else (previous, frame)
     )

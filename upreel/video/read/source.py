@@ -1,4 +1,4 @@
-"""Opening a file that anyone may have made, and reading its packets past any damage."""
+"""Opening an untrusted file, and demuxing it past any damage."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +17,7 @@ from upreel.video import limits
 
 Packet: TypeAlias = "av.Packet[Any]"
 
-# Only formats that hold their own pictures. Playlists, concat scripts and file patterns open other things.
+# Only self-contained formats: playlists, concat scripts and file patterns would open other files.
 _DEMUXERS = (
     "apng,asf,av1,avi,bink,cavsvideo,dhav,dirac,dnxhd,dv,flic,flv,gif,gxf,h261,h263,h264,hevc,ivf,live_flv,"
     "m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nsv,nut,nuv,obu,ogg,rm,smk,swf,ty,vc1,vvc,wtv,"
@@ -35,7 +35,7 @@ _MOST_ERRORS_IN_A_ROW = 100
 
 
 def url(path: Path) -> str:
-    """The form in which FFmpeg takes any name as a name, never as an option or a protocol."""
+    """A `file:` URL, so that FFmpeg never reads a name as an option or a protocol."""
     return f"file:{path.absolute()}"
 
 
@@ -70,12 +70,12 @@ def refuse_disc(source: Path) -> None:
 
 
 def is_broadcast(container: InputContainer) -> bool:
-    """Whether it is in a format made to be joined anywhere, such as TS and VOB, whose clock may jump."""
+    """Whether the format allows timestamp discontinuities, as TS and VOB do."""
     return _has_flag(container, Flags.ts_discont)
 
 
 def is_bare_stream(container: InputContainer) -> bool:
-    """Whether it has no index and no true length, so that only a byte's position can be relied on."""
+    """Whether the format has no index or reliable duration, so that seeking must go by byte offset."""
     return is_broadcast(container) or _has_flag(container, Flags.no_timestamps)
 
 
@@ -84,7 +84,7 @@ def _has_flag(container: InputContainer, flag: Flags) -> bool:
 
 
 def has_unlisted_streams(container: InputContainer) -> bool:
-    """Whether streams began after it was opened. They show only in FFmpeg's own account, which is a log."""
+    """Whether streams appeared after the file was opened. PyAV shows them only in `av_dump_format`'s log."""
     if not is_broadcast(container):
         return False
     level = av.logging.get_level()
@@ -125,7 +125,7 @@ def _prominence(video: av.VideoStream) -> tuple[bool, bool, int]:
 
 
 def read_packets(container: InputContainer, *streams: Stream) -> Iterator[Packet]:
-    """The packets that hold something, of these streams or of all, from where the container stands."""
+    """The non-empty packets of these streams, or of all, from the container's current position."""
     errors = position = 0
     while errors < _MOST_ERRORS_IN_A_ROW:
         try:
@@ -143,7 +143,7 @@ def read_packets(container: InputContainer, *streams: Stream) -> Iterator[Packet
 
 
 def _raise_if_unreadable(path: Path, position: int) -> None:
-    """Demuxers report a file that is cut short and a disk that has gone with the same error."""
+    """Raise if the disk is at fault: demuxers give the same error for that as for a truncated file."""
     with path.open("rb") as file:
         file.seek(position)
         file.read(2**24)

@@ -10,7 +10,7 @@ from upreel.errors import SourceError
 from upreel.file_kinds import STILL_SUFFIXES
 from upreel.frames import Size
 from upreel.video import limits
-from upreel.video.filters import Filters
+from upreel.video.filters import FilterGraph
 from upreel.video.orientation import orientation_of, upright_filters
 
 STILLS_PER_SECOND = 25
@@ -18,7 +18,7 @@ _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,
 
 
 def list_stills(folder: Path) -> list[Path]:
-    """The pictures in the order that a person would put them: frame2 before frame10."""
+    """The stills in natural order: frame2 before frame10."""
     stills = [
         p for p in folder.iterdir() if p.suffix.lower() in STILL_SUFFIXES and not p.name.startswith(".")
     ]
@@ -31,14 +31,14 @@ def _words_and_numbers(name: str) -> list[str | int]:
 
 def read_stills(folder: Path, first: int) -> Iterator[av.VideoFrame]:
     """Upright frames, each with its number as its `pts`."""
-    turners: dict[tuple[object, ...], Filters] = {}
+    rotators: dict[tuple[object, ...], FilterGraph] = {}
     for number, still in enumerate(list_stills(folder)[first:], first):
         frame = _read_still(still)
         if any(orientation := orientation_of(frame)):
             kind = (orientation, frame.width, frame.height, frame.format.name)
-            if kind not in turners:
-                turners = {kind: Filters(frame, [*upright_filters(orientation), "sidedata=delete"])}
-            frame = turners[kind].apply(frame)
+            if kind not in rotators:
+                rotators = {kind: FilterGraph(frame, [*upright_filters(orientation), "sidedata=delete"])}
+            frame = rotators[kind].apply(frame)
         frame.pts = number
         yield frame
 
@@ -47,7 +47,7 @@ def _read_still(still: Path) -> av.VideoFrame:
     # A file object with no name, so that FFmpeg goes by the content and sees no pattern in a "%d".
     with still.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         try:
-            if still.suffix.lower() == ".tga":  # Nothing in one marks it as such.
+            if still.suffix.lower() == ".tga":  # Targa has no signature to probe for.
                 return av.CodecContext.create("targa", "r").decode(av.Packet(file.read()))[0]
             with av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="replace") as picture:
                 video = picture.streams.video[0]

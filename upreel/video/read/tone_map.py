@@ -1,7 +1,7 @@
-"""HDR to SDR by a fixed curve, so that no segment can come out brighter than the next.
+"""Tone mapping from HDR to SDR by a fixed curve, so that no segment can come out brighter than the next.
 
-Diffuse white, 203 cd/m² by ITU-R BT.2408, is the unit. All below half of it is left as it is, and the rest
-is bent so that the source's peak just reaches SDR white.
+Diffuse white, 203 cd/m² by ITU-R BT.2408, is the unit. Light below half of it is unchanged, and the rest
+is compressed so that the source's peak just reaches SDR white.
 """
 
 from upreel.plan.picture import HLG, Colorimetry
@@ -9,7 +9,7 @@ from upreel.plan.picture import HLG, Colorimetry
 _WHITE_NITS = 203
 _USUAL_PEAK_NITS = 1000
 _KNEE = 0.5
-# The lookup tables and the mixer have 16 bits. Shadows are given a straight foot, as in sRGB, to suit that.
+# The lookup tables and the mixer have 16 bits. To suit that, the gamma curve has a linear toe, as in sRGB.
 _TO_GAMMA = "if(lt(ld(0),0.001),56.234*ld(0),pow(ld(0),1/2.4))"
 _PQ_TO_NITS = (
     "st(0,pow(ld(0),1/78.84375));10000*pow(max(ld(0)-0.8359375,0)/(18.8515625-18.6875*ld(0)),6.277395)"
@@ -22,7 +22,7 @@ _TO_BT709 = {
 
 
 def tone_map_filters(colorimetry: Colorimetry) -> list[str]:
-    """From and to 16-bit RGB."""
+    """Filters that take 16-bit HDR RGB and give 16-bit BT.709 RGB."""
     to_nits = _HLG_TO_NITS if colorimetry.transfer == HLG else _PQ_TO_NITS
     filters = [_lookup(f"st(0,({to_nits})/{_WHITE_NITS});{_roll_off(_peak_nits(colorimetry) / _WHITE_NITS)}")]
     if matrix := _TO_BT709.get(colorimetry.primaries):

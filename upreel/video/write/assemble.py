@@ -1,4 +1,4 @@
-"""Segments into the finished file: joined without re-encoding, each frame stamped from the plan."""
+"""Assembly: segments are joined by stream copy, and each frame gets its timestamp from the plan."""
 
 import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from upreel.video.read.source import Packet, read_packets, url
 from upreel.video.write import segment_file
 from upreel.video.write.mp4 import FreeformTags, write_languages
 from upreel.video.write.mux import mux_arguments
-from upreel.video.write.tags import gather_tags
+from upreel.video.write.tags import gather_metadata
 
 _TICK = Fraction(1, TICKS_PER_SECOND)
 _FRAMES_PER_REPORT = 32
@@ -39,21 +39,23 @@ def assemble(
             _write_stills(packets, plan, destination)
             return
         with tempfile.TemporaryDirectory(prefix="upreel-") as scratch:
-            extras = gather_tags(source, plan, tags, Path(scratch))
-            freeform = FreeformTags(extras.tags if plan.container == "mp4" else {})
-            extras.tags.update(freeform.placeholder)
-            arguments = mux_arguments(source, plan, extras, destination)
+            metadata = gather_metadata(source, plan, tags, Path(scratch))
+            freeform = FreeformTags(metadata.tags if plan.container == "mp4" else {})
+            metadata.tags.update(freeform.placeholder)
+            arguments = mux_arguments(source, plan, metadata, destination)
             with run_ffmpeg(arguments, destination, lambda: on_frames(plan.frame_count)) as pipe:
                 _write_video(packets, plan, pipe)
     freeform.write_into(destination)
     if plan.container == "mov":
-        write_languages(destination, [extras.video_tags.get("language"), *(t.language for t in plan.tracks)])
+        write_languages(
+            destination, [metadata.video_tags.get("language"), *(t.language for t in plan.tracks)]
+        )
 
 
 def _numbered_packets(
     plan: VideoPlan, segments: Sequence[Path], on_frames: OnFrames
 ) -> Generator[tuple[int, Packet]]:
-    """Every packet with its frame's number. Each segment must take up just where the last one stopped."""
+    """Every packet with its frame's number. Each segment must start where the previous one ended."""
     count, headers = 0, None
     for place, segment in enumerate(segments, 1):
         with _open_segment(segment, place, plan.pictures.encoding.codec) as container:

@@ -1,4 +1,4 @@
-"""Restored frames into a segment's file. Its timestamps are only frame numbers; the join sets real ones."""
+"""Encoding a segment's file. Its timestamps are frame numbers; assembly sets the real ones."""
 
 import io
 import os
@@ -34,7 +34,7 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
             stream.codec_context.max_b_frames = 0
         _open(stream)
         writer = segment_file.Writer(container)
-        pictures = (_framed(planes, number, plan.pictures) for number, planes in enumerate(frames))
+        pictures = (_padded(planes, number, plan.pictures) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):
             for packet in stream.encode(picture):
                 writer.write(packet, start_frame + (packet.pts or 0), duration=1)
@@ -95,8 +95,8 @@ def _open(stream: av.VideoStream) -> None:
                     os.sched_setscheduler(thread, policy, priority)
 
 
-def _framed(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
-    """The picture in the middle of a frame, with black around it if it is smaller."""
+def _padded(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
+    """The picture centred in an output frame, padded with black if it is smaller."""
     format = pictures.output_format
     frame = blank_frame(format)
     frame.pts, frame.color_primaries, frame.color_trc = (

@@ -1,4 +1,4 @@
-"""What FFmpeg cannot be asked to write into MP4 and MOV, put in afterwards without moving a byte."""
+"""MP4 and MOV metadata that FFmpeg cannot write, patched in place after muxing."""
 
 import mmap
 import re
@@ -63,7 +63,7 @@ def _find(content: mmap.mmap, path: Sequence[bytes], start: int, end: int) -> It
     """Where the content of each atom at this path begins."""
     while start < end:
         size, kind = struct.unpack_from(">I4s", content, start)
-        if size < 8:  # The media data of a large file, which comes after all else.
+        if size < 8:  # A 64-bit `mdat`, which faststart has put last.
             return
         if kind == path[0]:
             yield from _find(content, path[1:], start + 8, start + size) if path[1:] else [start + 8]

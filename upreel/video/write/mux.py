@@ -1,4 +1,4 @@
-"""The FFmpeg command that puts the restored video, from a pipe, together with the rest of the source."""
+"""The FFmpeg command that muxes the restored video, from a pipe, with the source's other streams."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +12,7 @@ from upreel.video.pixels import MATRIX_CODES, range_code
 from upreel.video.read.source import OPEN_OPTIONS, url
 from upreel.video.write import segment_file
 from upreel.video.write.packet_filters import seconds, track_filters, video_filter
-from upreel.video.write.tags import Tags
+from upreel.video.write.tags import Metadata
 
 _MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}
@@ -23,15 +23,15 @@ _OPUS_SURROUND = "aformat=channel_layouts=quad|5.0|5.1|6.1|7.1"
 _VIDEO_INPUT, _SOURCE_INPUT, _SUBTITLE_INPUT = "0", "1", "2"
 
 
-def mux_arguments(source: Path, plan: VideoPlan, extras: Tags, destination: Path) -> list[str]:
+def mux_arguments(source: Path, plan: VideoPlan, metadata: Metadata, destination: Path) -> list[str]:
     return [
-        "-copyts",  # FFmpeg is to move no timestamp of its own accord.
+        "-copyts",  # Keep FFmpeg from shifting timestamps by itself.
         *_video_input(plan),
         *_source_inputs(source, plan),
         *_video_output(plan),
-        *_tags("s:0", extras.video_tags),
-        *_other_outputs(plan, extras),
-        *_tags("g", extras.tags),
+        *_tags("s:0", metadata.video_tags),
+        *_other_outputs(plan, metadata),
+        *_tags("g", metadata.tags),
         *_container_output(plan),
         url(destination),
     ]
@@ -57,7 +57,7 @@ def _video_input(plan: VideoPlan) -> Iterator[str]:
 
 
 def _source_inputs(source: Path, plan: VideoPlan) -> Iterator[str]:
-    """Subtitles are read apart from the sound.
+    """The source is opened twice: once for its audio, and once for its subtitles.
 
     FFmpeg reads on in an input until its slowest stream catches up, so an hour without a subtitle would put
     an hour of sound into the file ahead of its pictures.
@@ -95,12 +95,12 @@ def _video_output(plan: VideoPlan) -> Iterator[str]:
         yield from _options(0, tag="hvc1")  # Apple's players refuse FFmpeg's default.
 
 
-def _other_outputs(plan: VideoPlan, extras: Tags) -> Iterator[str]:
-    tracks = [track for track in plan.tracks if not (track.kind == "cover" and extras.covers)]
+def _other_outputs(plan: VideoPlan, metadata: Metadata) -> Iterator[str]:
+    tracks = [track for track in plan.tracks if not (track.kind == "cover" and metadata.covers)]
     for index, track in enumerate(tracks, 1):
         yield from _track_output(track, index)
-        yield from _tags(f"s:{index}", extras.track_tags[track.stream])
-    for index, cover in enumerate(extras.covers, 1 + len(tracks)):
+        yield from _tags(f"s:{index}", metadata.track_tags[track.stream])
+    for index, cover in enumerate(metadata.covers, 1 + len(tracks)):
         yield from ("-attach", url(cover.file))
         yield from _tags(f"s:{index}", {"filename": cover.name, "mimetype": cover.mime_type})
 

@@ -1,6 +1,6 @@
-"""FFmpeg's bitstream filters, set to retime and cut streams that are copied.
+"""Bitstream filters that retime and trim the copied streams.
 
-By the time that they run, zero is the start of the output.
+They run after `-itsoffset`, so time zero is the start of the output.
 """
 
 from collections.abc import Iterator, Mapping
@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from upreel.plan.streams import Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
 
-# Sound before the start is hidden by the source, but a decoder needs a little of it to warm up.
-_WARM_UP_SECONDS = 0.05
+# Audio before time zero is not played, but a decoder needs a little of it as pre-roll.
+_PRE_ROLL_SECONDS = 0.05
 
 
 def seconds(ticks: int) -> str:
@@ -37,19 +37,19 @@ def track_filters(track: Track, timing: Timing) -> str:
 
 def _reasons_to_drop(track: Track, timing: Timing) -> Iterator[str]:
     if track.kind == "audio":
-        too_early = "lt(pts*tb,-0.001)" if timing.excerpt else f"lt((pts+d)*tb,{-_WARM_UP_SECONDS})"
+        too_early = "lt(pts*tb,-0.001)" if timing.excerpt else f"lt((pts+d)*tb,{-_PRE_ROLL_SECONDS})"
         yield f"{too_early}*not(eq(pts,nopts))"
     else:
         yield "lt(pts,0)*lte(pts+d,0)"
         if timing.excerpt:
             yield f"gte(pts*tb,{seconds(timing.ticks[-1])})"
-    if broken := track.broken_packets:  # One of them would stop the muxer.
+    if broken := track.broken_packets:  # A single broken packet would stop the muxer.
         whole = dict.fromkeys([0, *(packet + 1 for packet in broken)], "0")
         yield _by_packet("n", whole | dict.fromkeys(broken, "1"))
 
 
 def _by_packet(counter: str, values: Mapping[int, str]) -> str:
-    """An expression that takes each value from its packet on. It halves them, as FFmpeg limits nesting."""
+    """An expression that takes each value from its packet on. It bisects, as FFmpeg limits nesting."""
 
     def among(starts: list[int]) -> str:
         middle = len(starts) // 2

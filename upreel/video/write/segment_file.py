@@ -1,6 +1,6 @@
-"""The container that encoded video travels in, in segments and down the pipe to FFmpeg.
+"""The container of segment files, and of the pipe that takes them to FFmpeg.
 
-It is NUT, which keeps exact times and takes nearly any codec. For ProRes it is a MOV in fragments.
+It is NUT, which keeps exact times and takes nearly any codec. For ProRes it is a fragmented MOV.
 """
 
 from fractions import Fraction
@@ -12,7 +12,7 @@ from av.container import OutputContainer
 from upreel.video.read.source import Packet
 
 LEAD = 120
-"""Added to every timestamp, since none may be below zero and decoding starts before showing."""
+"""Added to every timestamp, since none may be negative and B-frames put DTS before PTS."""
 
 _STREAMED_MOV = {"movflags": "empty_moov+frag_every_frame+frag_discont", "avoid_negative_ts": "disabled"}
 
@@ -27,7 +27,7 @@ def open_output(target: str | IO[bytes], codec: str) -> OutputContainer:
 
 
 def nominal_rate(rate: Fraction) -> Fraction:
-    """The rate that a segment claims. Encoders weigh quality by it, and refuse extremes."""
+    """The rate that a segment claims. Encoders use it for rate control, and refuse extremes."""
     return min(max(rate, Fraction(1)), Fraction(240))
 
 

@@ -1,4 +1,4 @@
-"""The source's tags and cover art, as the muxer must be told of them."""
+"""The tags and cover art to write: the source's, less those that are stale or private."""
 
 import re
 from collections.abc import Mapping
@@ -14,19 +14,19 @@ from upreel.plan.video import VideoPlan
 from upreel.video.read.source import open_file, read_packets
 from upreel.video.write.timecode import later_timecode
 
-# They describe the old file or the old stream, and would be false of the new.
+# Tags that describe the source file or stream, and would be false of the output.
 _STALE = re.compile(
     r"major_brand|minor_version|compatible_brands|encoder|vendor_id|handler_name|rotate|alpha_mode|"
     r"(duration|bps|number_of_frames|number_of_bytes|_statistics_\w+)(-\w+)?|upreel_\w+",
     re.IGNORECASE,
 )
-# They may tell where a video was made, or on what.
+# Tags that may reveal where a video was made, or on what device.
 _PRIVATE = re.compile(
     r"location|gps|xyz|latitude|longitude|altitude|make|model|manufacturer|device|camera|lens|serial|"
     r"firmware|software|android|samsung|xiaomi|com\.apple\.|^xmp$",
     re.IGNORECASE,
 )
-# FFmpeg copies the rest itself. A command line holds only so much.
+# Longer tags are left for FFmpeg to copy, since a command line has a length limit.
 _LONGEST_TAG = 8000
 
 
@@ -39,7 +39,7 @@ class Cover(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tags:
+class Metadata:
     """An empty tag removes the source's."""
 
     tags: dict[str, str]
@@ -48,14 +48,14 @@ class Tags:
     covers: list[Cover] = field(default_factory=list)
 
 
-def gather_tags(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Tags:
+def gather_metadata(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Metadata:
     if plan.decode_plan.demuxer is None:
-        return Tags(dict(own_tags))
+        return Metadata(dict(own_tags))
     with open_file(source) as container:
         video_tags = container.streams[plan.decode_plan.stream].metadata
-        return Tags(
-            tags=_sifted(container.metadata, plan) | _timecode(container, plan) | dict(own_tags),
-            video_tags=_sifted(video_tags, plan) | {"timecode": ""},
+        return Metadata(
+            tags=_filtered(container.metadata, plan) | _timecode(container, plan) | dict(own_tags),
+            video_tags=_filtered(video_tags, plan) | {"timecode": ""},
             track_tags={
                 track.stream: _removals(container.streams[track.stream], track, plan) for track in plan.tracks
             },
@@ -63,11 +63,11 @@ def gather_tags(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scra
         )
 
 
-def _sifted(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
-    sifted = {
+def _filtered(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
+    filtered = {
         key: "" if _STALE.fullmatch(key) or _must_strip(key, plan) else value for key, value in tags.items()
     }
-    return {key: value for key, value in sifted.items() if len(value) <= _LONGEST_TAG}
+    return {key: value for key, value in filtered.items() if len(value) <= _LONGEST_TAG}
 
 
 def _must_strip(key: str, plan: VideoPlan) -> bool:
@@ -75,7 +75,7 @@ def _must_strip(key: str, plan: VideoPlan) -> bool:
 
 
 def _removals(stream: Stream, track: Track, plan: VideoPlan) -> dict[str, str]:
-    """A track that is copied whole keeps even its statistics."""
+    """The tags to remove from a track. One that is copied whole keeps its statistics tags."""
     changed = track.encoder or plan.timing.excerpt
     return {
         key: "" for key in stream.metadata if _must_strip(key, plan) or (changed and _STALE.fullmatch(key))

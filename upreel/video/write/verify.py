@@ -1,4 +1,4 @@
-"""The last look at an output before it is published: all of it is decoded and held against the plan."""
+"""Verification: before an output is published, all of it is decoded and compared with the plan."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from upreel.video.read.stills import read_stills
 
 # Matroska rounds to the millisecond.
 _FRAME_TIME_SLACK_SECONDS = 0.0015
-# It also has no times below zero, so sound that warms up before the start puts everything back.
+# Matroska has no negative timestamps, so audio pre-roll delays every stream.
 _MOST_DELAY_SECONDS = 0.5
 _SOUND_END_SLACK_SECONDS = 1.0
 _FRAMES_PER_REPORT = 8
@@ -61,7 +61,7 @@ def _checked_video(output: Path, plan: VideoPlan) -> Iterator[av.VideoFrame]:
 def _decode_noting_ends(container: InputContainer, end_seconds: dict[int, float]) -> Iterator[av.VideoFrame]:
     video = container.streams.video[0]
     video.codec_context.thread_type = "AUTO"
-    # Nobody sees these pictures, and smoothing them is much of the work.
+    # Skip the deblocking filter: it is slow, and verification does not look at pixels.
     video.codec_context.options = {"skip_loop_filter": "all"}
     last_packets = {}
     for packet in container.demux():

@@ -1,4 +1,4 @@
-"""SSIM and VMAF of pairs of frames, from libvmaf, and the pairs as a video."""
+"""SSIM and VMAF of pairs of frames, by libvmaf, and optionally a side-by-side video of them."""
 
 import json
 import tempfile
