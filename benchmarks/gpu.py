@@ -1,7 +1,7 @@
 """Check FlashVSR's results on one device, then measure it and lite there: rate, peak memory and a profile.
 
-Needs torch, numpy, Pillow, einops and safetensors, and a copy of the repository; nothing is installed or
-downloaded. FlashVSR gets random weights of the official size. From the repository's root:
+Needs torch, numpy, Pillow, einops, pydantic and safetensors, and a copy of the repository; nothing is
+installed or downloaded. FlashVSR gets random weights of the official size. From the repository's root:
 
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py --device cpu --small

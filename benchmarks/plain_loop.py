@@ -1,4 +1,4 @@
-"""The baseline, which is the loop that most tools are: decode a frame, run the model eagerly, encode it.
+"""The baseline, which is how most tools work: decode a frame, run the model eagerly, encode it.
 
 python benchmarks/plain_loop.py CHECKPOINT SOURCE OUTPUT
 """

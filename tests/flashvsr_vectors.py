@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from upreel.engines.flashvsr.loading import load
+from tests.tiny_flashvsr import load
 from upreel.engines.flashvsr.network.windows import WINDOW_PIXELS, key_windows_per_query
 from upreel.engines.protocol import TileContext
 from upreel.frames import Size

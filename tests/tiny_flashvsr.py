@@ -57,9 +57,17 @@ def random_networks(sizes=TINY, device="cpu"):
 
 def random_engine(sizes=TINY, device="cpu", version="v1.1", **options):
     """An engine that is ready to open streams."""
-    engine = FlashVsrEngine(random_networks(sizes, device), FlashVsrOptions(version, **options))
+    engine = FlashVsrEngine(random_networks(sizes, device), FlashVsrOptions(version=version, **options))
     engine.place(torch.device(device))
     return engine
+
+
+def parse_options(typed):
+    return FlashVsrOptions.parse("flashvsr", typed)
+
+
+def load(folder, typed_options):
+    return loading.load_folder(folder, parse_options(typed_options))
 
 
 def write_tiny_flashvsr(folder):

@@ -66,18 +66,18 @@ def main(
 
 
 def _claim(folder: Path, material: tuple[Path, ...], scale: int, seed: int, start_from: Path | None) -> None:
-    """A folder holds one run, so that a changed command never resumes from what another made."""
-    field_source = {
+    """A folder holds one run, so that a changed command never resumes another run's state."""
+    recipe = {
         "material": sorted(str(path.resolve()) for path in material),
         "scale": scale,
         "seed": seed,
         "start_from": start_from and str(start_from.resolve()),
     }
     file = folder / "recipe.json"
-    if any(folder.glob("training/*")) and file.exists() and json.loads(file.read_text()) != field_source:
+    if any(folder.glob("training/*")) and file.exists() and json.loads(file.read_text()) != recipe:
         raise OptionError(f"{folder}: holds another run, described in {file.name}; give -o a new folder")
     folder.mkdir(parents=True, exist_ok=True)
-    file.write_text(json.dumps(field_source, indent=2))
+    file.write_text(json.dumps(recipe, indent=2))
 
 
 def _prepare(folder: Path, material: tuple[Path, ...], scale: int, scenes: int, seed: int) -> None:

@@ -29,8 +29,8 @@ class _PixelBranch(nn.Module):
 
 
 def add_branches(network: LiteNetwork) -> None:
-    """They start at zero, so the network computes what it did."""
-    for layer in (*network.upscaler, *network.tinter):
+    """The branches start at zero, so the network's output does not change."""
+    for layer in (*network.upscaler, *network.chroma_head):
         assert isinstance(layer, nn.Conv2d)
         branch = _PixelBranch(layer, network.shape.scale if layer is network.upscaler[-1] else 1)
         parametrize.register_parametrization(layer, "weight", branch)

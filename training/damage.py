@@ -1,4 +1,4 @@
-"""Does to true frames what lenses, sensors, scalers and encoders did to the files that users bring."""
+"""The degradation model: blur, downscaling, noise and compression, as found in real files."""
 
 from fractions import Fraction
 from random import Random
@@ -71,7 +71,7 @@ def _encoder_options(rng: Random, codec: str) -> dict[str, str]:
 
 
 def _compress(rng: Random, frames: list[Frame], codec: str, size: Size) -> list[Frame]:
-    """Through a real encoder and back."""
+    """Encode and decode the frames with a real codec."""
     encoder_name, decoder_name = ("libx264", "h264") if codec == "h264" else ("mpeg2video", "mpeg2video")
     encoder, decoder = av.CodecContext.create(encoder_name, "w"), av.CodecContext.create(decoder_name, "r")
     assert isinstance(encoder, av.VideoCodecContext) and isinstance(decoder, av.VideoCodecContext)

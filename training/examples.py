@@ -1,4 +1,4 @@
-"""Turns a pool into what the network learns from: evidence, and the correction that would be perfect."""
+"""Training examples from a pool of scenes: the network's input features, and the ideal correction."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """Alignment learns nothing, so it is done once and kept in half precision."""
+    """Alignment has no learned weights, so it is computed once and stored in half precision."""
 
     parts: list[Tensor]
     plain_error: Tensor

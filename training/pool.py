@@ -17,7 +17,7 @@ from upreel.frames import FrameFormat, Size
 from upreel.imaging.convert import to_clip, to_rgb
 
 SIDE = 96
-"""Of a damaged frame."""
+"""The side of a damaged frame, in pixels."""
 
 _TRUE_FRAMES = 4  # neighbouring frames teach much the same, so only a few keep their truth
 _PLANES = ("luma", "cb", "cr")

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from training.branches import add_branches, folded_weights
 from training.examples import Batch, Examples
 from training.soap import Soap
-from upreel.engines.lite.network import Correction, LiteNetwork, Shape
+from upreel.engines.checkpoints import renamed
+from upreel.engines.lite.network import STORED_NAMES, Correction, LiteNetwork, Shape
 
 _PATCHES_PER_STEP = 10
 _PATCH_CELLS = 24
@@ -63,7 +64,7 @@ class Run:
     def save(self, file: Path) -> None:
         state = {
             "step": self.step,
-            "network": self.network.state_dict(),
+            "network": _as_stored(self.network.state_dict()),
             "optimiser": self._optimiser.state_dict(),
             "generator": self._generator.get_state(),
         }
@@ -74,20 +75,25 @@ class Run:
     def resume(self, file: Path) -> None:
         state = torch.load(file, "cpu", weights_only=True)
         self.step = state["step"]
-        self.network.load_state_dict(state["network"])
+        stored = {name: state["network"][renamed(name, STORED_NAMES)] for name in self.network.state_dict()}
+        self.network.load_state_dict(stored)
         self._optimiser.load_state_dict(state["optimiser"])
         self._generator.set_state(state["generator"])
 
     def export(self, file: Path) -> None:
         """Write a checkpoint for `--model`."""
-        file.write_bytes(save(folded_weights(self.network)))
+        file.write_bytes(save(_as_stored(folded_weights(self.network))))
+
+
+def _as_stored(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {renamed(name, STORED_NAMES): tensor for name, tensor in tensors.items()}
 
 
 @torch.no_grad()
 def _fresh_network(shape: Shape) -> LiteNetwork:
-    """It starts as the plain enlargement, with inner layers that mostly pass their input on."""
+    """A network that starts as a plain Lanczos enlargement, with inner layers close to the identity."""
     network = LiteNetwork(shape)
-    for layers in (network.upscaler, network.tinter):
+    for layers in (network.upscaler, network.chroma_head):
         _, *inner, last = layers
         for layer in inner:
             assert isinstance(layer, nn.Conv2d)
@@ -99,7 +105,7 @@ def _fresh_network(shape: Shape) -> LiteNetwork:
 
 
 def _rescaled(start: LiteNetwork, scale: int) -> LiteNetwork:
-    """A copy. Only the last layer depends on the scale, so another scale's weights are a good start."""
+    """A copy at another scale. Only the last layer depends on the scale, so the rest is kept."""
     network = _fresh_network(replace(start.shape, scale=scale))
     own = network.state_dict()
     fitting = {name: tensor for name, tensor in start.state_dict().items() if tensor.shape == own[name].shape}
@@ -117,7 +123,7 @@ def _errors(correction: Correction, batch: Batch) -> list[Tensor]:
 
 
 def _loss(correction: Correction, batch: Batch) -> Tensor:
-    """The logarithm makes it a mean of PSNRs, so that a clean example counts as much as a ruined one.
+    """The mean log error, which is a mean of PSNRs: a clean example counts as much as a badly damaged one.
 
     Some of the whole frame's error is added first, or the flat patches of a frame would outweigh its detail.
     """

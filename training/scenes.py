@@ -1,4 +1,4 @@
-"""Films the material: a moving camera over a background, with layers in front that move apart from it."""
+"""Synthetic scenes: a camera that moves over a background, with foreground layers that move separately."""
 
 import math
 from random import Random

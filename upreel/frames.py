@@ -8,6 +8,14 @@ from numpy.typing import NDArray
 Matrix = Literal["rgb", "bt601", "bt709", "bt2020", "smpte240m"]
 Siting = Literal["left", "center", "topleft"]
 
+LUMA_WEIGHTS: dict[Matrix, tuple[float, float, float]] = {
+    "bt601": (0.299, 0.587, 0.114),
+    "bt709": (0.2126, 0.7152, 0.0722),
+    "bt2020": (0.2627, 0.678, 0.0593),
+    "smpte240m": (0.212, 0.701, 0.087),
+}
+"""The shares of red, green and blue in each matrix's luma."""
+
 Frame = tuple[NDArray[Any], ...]
 """Three planes of rows x columns: Y, Cb, Cr, or R, G, B. uint8 at 8 bits, else uint16; maybe strided."""
 

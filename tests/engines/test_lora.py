@@ -6,9 +6,12 @@ from torch import nn
 from torch.nn import functional
 
 from tests.networks import placed, random_clip, random_weights, restored, save
+from tests.toy_engines import run_tiled
+from upreel.engines.checkpoints import read_tensors
 from upreel.engines.loader import load_engine
-from upreel.engines.lora import merge_lora
+from upreel.engines.lora import Adapter
 from upreel.errors import ModelError
+from upreel.models.catalog import LITE
 from upreel.options import Lora
 
 RANK = 2
@@ -42,7 +45,7 @@ def merged(layer, lora, path, strength=1.0):
     network = nn.ModuleDict(
         {"blocks": nn.Sequential(nn.ModuleDict({"self_attn": nn.ModuleDict({"q": layer})}))}
     )
-    merge_lora({"dit": network}, save(lora, path), strength)
+    Adapter.read(save(lora, path), strength).merge_into({"dit": network})
     return layer.weight - before
 
 
@@ -94,6 +97,7 @@ def test_peft_keeps_alpha_in_a_file_beside_the_weights(tmp_path, name, scale):
         (lambda lora: dict(list(lora.items())[:1]), "lack one of their two factors"),
         (lambda lora: {key: value[:1] for key, value in lora.items()}, "does not fit its 6x4 layer"),
         (lambda lora: {key: value * torch.nan for key, value in lora.items()}, "not finite"),
+        (lambda lora: {key: value * 0 for key, value in lora.items()}, "changes no weight"),
         (lambda lora: {"weight": torch.ones(1)}, "is not a LoRA"),
     ],
 )
@@ -154,6 +158,35 @@ def test_a_lora_on_a_folded_span_layer_is_not_lost_in_the_folding(tmp_path):
         restored(placed(save(weights, tmp_path / "a.pth"), loras=[lora]), clip),
         restored(placed(save(by_hand, tmp_path / "b.pth")), clip),
     )
+
+
+@pytest.mark.parametrize(
+    ("layer", "scales"),
+    [
+        ("upscaler.2", (2, 4)),
+        ("projector.judge", (2, 4)),
+        ("tinter.1", (2, 4)),
+        ("upscaler.7", (4,)),  # the one layer whose shape depends on the scale
+        ("x4.upscaler.2", (4,)),
+        ("x2.tinter.1", (2,)),
+    ],
+)
+def test_every_scale_that_lite_still_offers_has_the_lora(tmp_path, layer, scales):
+    weight = read_tensors(LITE.files[1])[f"{layer.removeprefix('x2.').removeprefix('x4.')}.weight"]
+    lora = Lora(file=str(save(kohya(layer, *factors(weight)), tmp_path / "grain.safetensors")))
+    plain, adapted, clip = placed("lite"), placed("lite", loras=[lora]), random_clip(2)
+    assert adapted.traits.scales == scales
+    for scale in scales:
+        assert (
+            run_tiled(adapted, clip, scale=scale) - run_tiled(plain, clip, scale=scale)
+        ).abs().max() > 1e-3
+
+
+@pytest.mark.parametrize(("layer", "said"), [("x3.upscaler.2", "a scale that"), ("body.2", "match no layer")])
+def test_a_lora_that_fits_no_scale_of_lite_is_refused(tmp_path, layer, said):
+    lora = save(kohya(layer, *factors(torch.empty(48, 48, 2, 2))), tmp_path / "grain.safetensors")
+    with pytest.raises(ModelError, match=said):
+        load_engine("lite", loras=[Lora(file=str(lora))])
 
 
 def test_the_hash_counts_a_lora_and_its_strength_but_not_its_path(tmp_path):

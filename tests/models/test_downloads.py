@@ -18,6 +18,11 @@ def site():
         yield site
 
 
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch):
+    monkeypatch.setattr(downloads, "_RETRY_SECONDS", (0, 0, 0))
+
+
 @pytest.fixture
 def target(home):
     return home / "models" / "anime" / "anime.pth"
@@ -43,13 +48,41 @@ def test_the_wrong_hash_leaves_nothing_behind(site, target, home):
     assert stored(home) == []
 
 
-def test_a_cut_download_leaves_nothing_behind_and_can_be_repeated(site, target, home):
-    download, site.cuts_short = site.publish("/anime.pth", CONTENT), True
+@pytest.mark.parametrize(("serves_ranges", "sent_again"), [(True, 0), (False, 2**16 + 2**17)])
+def test_a_dropped_connection_is_resumed_or_begun_again(site, target, serves_ranges, sent_again):
+    download, site.cuts, site.serves_ranges = (
+        site.publish("/anime.pth", CONTENT),
+        [2**16, 2**17],
+        serves_ranges,
+    )
+    assert fetch(download, target).read_bytes() == CONTENT
+    assert site.sent_bytes == len(CONTENT) + sent_again
+
+
+def test_a_busy_server_is_asked_again(site, target):
+    download, site.refusals = site.publish("/anime.pth", CONTENT), [503, 429]
+    assert fetch(download, target).read_bytes() == CONTENT
+
+
+def test_a_download_that_gets_no_further_fails_and_the_next_resumes_it(site, target):
+    download, site.cuts = site.publish("/anime.pth", CONTENT), [2**16, 0, 0, 0]
     with pytest.raises(ModelError, match="cannot be downloaded"):
         fetch(download, target)
-    assert stored(home) == []
-    site.cuts_short = False
+    assert not target.exists()
     assert fetch(download, target).read_bytes() == CONTENT
+    assert site.sent_bytes == len(CONTENT)
+
+
+def test_the_callback_hears_of_progress_and_can_stop_the_download(site, target, monkeypatch):
+    monkeypatch.setattr(downloads, "_REPORT_SECONDS", 0)
+
+    def stop_once_begun():
+        if site.downloaded:
+            raise LookupError
+
+    with pytest.raises(LookupError):
+        fetch(site.publish("/anime.pth", CONTENT), target, stop_once_begun)
+    assert not target.exists()
 
 
 def test_what_a_killed_download_left_is_cleared(site, target, home):
@@ -96,6 +129,7 @@ def test_a_file_that_is_gone_gives_the_status(site, target):
     site.files.clear()
     with pytest.raises(ModelError, match="HTTP status 404"):
         fetch(download, target)
+    assert len(site.downloaded) == 1
 
 
 def test_without_a_hash_a_web_page_is_still_refused(site, target, home):

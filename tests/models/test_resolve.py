@@ -4,11 +4,12 @@ import sys
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from tests.networks import random_weights, save
 from upreel.errors import ModelError, OptionError
 from upreel.models import user_models
-from upreel.models.catalog import ENTRIES, FLASHVSR
+from upreel.models.catalog import ENTRIES, FLASHVSR, LITE
 from upreel.models.resolve import ModelFiles, check_models, weights_identity
 from upreel.options import parse_options
 
@@ -95,6 +96,17 @@ def test_flashvsr_needs_one_version_and_one_decoder(model_options, repository, d
     assert weights[-1].name == decoder
 
 
+@pytest.mark.parametrize("how", ["safetensors", "zip", "pickle"])
+def test_a_files_family_and_so_its_options_are_known_in_any_format(tmp_path, how):
+    tensors = load_file(LITE.files[0])
+    if how == "safetensors":
+        save_file(tensors, "mine.pth")
+    else:
+        torch.save({"params": tensors}, "mine.pth", _use_new_zipfile_serialization=how == "zip")
+    with pytest.raises(OptionError, match="it takes none"):
+        checked(model="mine.pth", model_option="precision=float32")
+
+
 def test_a_placeholder_for_the_decoder_that_is_not_used_does_no_harm(tmp_path):
     save(random_weights(), tmp_path / "clone" / "TCDecoder.ckpt")
     (tmp_path / "clone" / "Wan2.1_VAE.pth").write_text("version https://git-lfs.github.com/spec/v1")
@@ -134,8 +146,9 @@ def test_an_added_name_becomes_a_path_that_outlives_the_original_and_the_name(tm
 def test_checking_and_identity_import_neither_torch_nor_a_web_client():
     script = """
 import sys
-from upreel import catalog, options
-catalog.weights_identity(catalog.check_models(options.Options(model="flashvsr")))
-sys.exit(" ".join({"torch", "pooch", "huggingface_hub", "requests"} & set(sys.modules)) or None)
+from upreel import options
+from upreel.models import resolve
+resolve.weights_identity(resolve.check_models(options.Options(model="flashvsr")))
+sys.exit(" ".join({"torch", "huggingface_hub", "requests"} & set(sys.modules)) or None)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""

@@ -1,10 +1,18 @@
-"""Plain enlargements, as engines: what every model is measured against."""
+"""Plain resampling filters as engines: the baselines that models are compared with."""
+
+from pathlib import Path
+from typing import cast
 
 from torch import Tensor
 
-from upreel.engines.protocol import Engine, FrameByFrame, Memory, Stream, TileContext, Traits
+from upreel.engines.protocol import Engine, FrameByFrame, Loaded, Memory, Stream, TileContext, Traits
 from upreel.frames import Size
 from upreel.imaging.resample import Filter, resize
+from upreel.models.resolve import Model
+
+
+def load(model: Model, files: list[Path]) -> Loaded:
+    return Loaded.of(ResizeEngine(cast(Filter, model.name)), files, "resize", model.name)
 
 
 class ResizeEngine(Engine):

@@ -1,4 +1,4 @@
-"""The one way that weights are read: by content rather than by name, and with no code run from a file."""
+"""Reading weights. The format is detected from the content, and no code in a file is ever run."""
 
 import argparse
 import pickle
@@ -17,7 +17,7 @@ from torch import Tensor
 from upreel.errors import ModelError
 from upreel.models.weight_files import checkpoint_files, checkpoint_format
 
-# Where trainers put the network among their other state. Averaged weights are the better ones.
+# The keys under which trainers save the network, in order of preference: EMA weights are the better ones.
 _WRAPPERS = (
     "params_ema",
     "params-ema",
@@ -58,13 +58,18 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     return _strip_prefixes(tensors)
 
 
+def renamed(name: str, parts: Mapping[str, str]) -> str:
+    """A tensor's or layer's dotted name, with these parts of it replaced."""
+    return ".".join(parts.get(part, part) for part in name.split("."))
+
+
 def _read(file: Path) -> object:
     format = checkpoint_format(file)
     try:
         if format == "safetensors":
             return load_file(file)
         with torch.serialization.safe_globals(_HARMLESS), warnings.catch_warnings(action="ignore"):
-            # Given a path, torch believes the extension over the content.
+            # Given a path that ends in .safetensors, torch would ignore the content's real format.
             if format == "zip" and file.suffix != ".safetensors":
                 return torch.load(file, map_location="cpu", weights_only=True, mmap=True)
             with file.open("rb") as opened:
@@ -76,7 +81,7 @@ def _read(file: Path) -> object:
             f"{file}: refused, as it is damaged or loading it would run code{named}; "
             "use a safetensors copy of the weights"
         ) from None
-    except Exception:  # what a parser raises depends on which byte is wrong
+    except Exception:  # The exception depends on which byte is damaged.
         raise ModelError(f"{file}: is cut short or damaged; download or copy it again") from None
 
 

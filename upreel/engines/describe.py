@@ -1,4 +1,4 @@
-"""What `upreel models info` tells about weights on this machine."""
+"""The facts that `upreel models info` gives about weights on this machine."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, 
         "architecture": engine.traits.name,
         "scales": engine.traits.scales,
         **_stored(loaded.files),
-        # Only community networks leave the choice to the user.
+        # Only community networks let the user choose a precision.
         "safe_precisions": getattr(engine, "safe_precisions", ()),
         "reach": engine.traits.halo,
         "multiply_adds_per_pixel": engine.traits.multiply_adds,

@@ -4,14 +4,14 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from upreel.engines.checkpoints import read_tensors
+from upreel.engines.checkpoints import read_tensors, renamed
 from upreel.errors import ModelError
 from upreel.models.weight_files import PEFT_CONFIG, is_lora
 
@@ -20,7 +20,7 @@ Layer = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.ConvTranspose2d
 # PEFT may put the adapter's name, usually "default", before "weight".
 _KEY = re.compile(r"(?P<layer>.+?)\.(?:lora[._](?P<factor>down|mid|up|A|B)(?:\.\w+)?\.weight|alpha)")
 _PARTS = {"A": "down", "B": "up", None: "alpha"}
-# What trainers put before a layer's own name.
+# Prefixes that trainers put before a layer's own name.
 _PREFIX = re.compile(
     r"(lora_unet|lora|base_model_model|diffusion_model|transformer|unet|pipe|dit|module|model)_"
 )
@@ -39,7 +39,7 @@ class _Change:
         """Outputs x everything else, in float32."""
         rank = len(self.down)
         down = self.down.float().flatten(1)
-        if self.mid is not None:  # it holds the kernel, between two 1x1 convolutions
+        if self.mid is not None:  # `mid` holds the kernel, between two 1x1 convolutions.
             down = torch.einsum("ab...,bi->ai...", self.mid.float(), down).flatten(1)
         scale = default_scale.at(rank) if self.alpha is None else self.alpha.item() / rank
         return self.up.float().flatten(1) @ down * scale
@@ -47,7 +47,7 @@ class _Change:
 
 @dataclass(frozen=True)
 class _PeftScale:
-    """PEFT keeps alpha out of the weights, in a file beside them. Without either, the scale is one."""
+    """PEFT stores alpha in a file beside the weights. With no alpha, the scale is one."""
 
     alpha: float | None = None
     rank_stabilised: bool = False
@@ -68,31 +68,60 @@ class _PeftScale:
         return 1.0 if self.alpha is None else self.alpha / (math.sqrt(rank) if self.rank_stabilised else rank)
 
 
-def merge_lora(networks: Mapping[str, nn.Module], path: Path, strength: float) -> None:
-    """Add the LoRA at `path` to the layers that it names. Every one of its keys must be used."""
-    changes, layers, scale = _read_changes(path), _layers_by_name(networks), _PeftScale.of(path)
-    targets = {name: _find(name, layers) for name in changes}
-    if strays := [name for name, layer in targets.items() if layer is None]:
-        raise ModelError(
-            f"{path}: {_listed(strays)} match no layer of this model; use the model it was made for"
-        )
-    for name, layer in targets.items():
-        assert layer is not None
+@dataclass(frozen=True)
+class Adapter:
+    """A LoRA that has been read, and the strength to merge it at."""
+
+    path: Path
+    strength: float
+    changes: Mapping[str, _Change]
+    """By the name that the LoRA gives to each layer."""
+    scale: _PeftScale
+
+    @classmethod
+    def read(cls, path: Path, strength: float) -> "Adapter":
+        return cls(path, strength, _read_changes(path), _PeftScale.of(path))
+
+    def only(self, wanted: Callable[[str], object]) -> "Adapter":
+        """The part of the LoRA whose layer names are wanted."""
+        return replace(self, changes={name: change for name, change in self.changes.items() if wanted(name)})
+
+    def merge_into(self, networks: Mapping[str, nn.Module], aliases: Mapping[str, str] = {}) -> None:
+        """Add the changes to the layers that they name. Every key must be used, and some weight must change.
+
+        `aliases` maps the names of modules to their names in checkpoints, where those differ.
+        """
+        layers = _layers_by_name(networks, aliases)
+        targets = {name: layer for name in self.changes if (layer := _find(name, layers))}
+        if strays := self.changes.keys() - targets.keys():
+            raise ModelError(
+                f"{self.path}: {_listed(strays)} match no layer of this model; use the model it was made for"
+            )
+        changed = [self._merge(name, layer) for name, layer in targets.items()]
+        if self.strength and not any(changed):
+            raise ModelError(f"{self.path}: changes no weight of this model; use a later save of it")
+
+    def _merge(self, name: str, layer: Layer) -> bool:
+        """Returns whether the layer's weight changed."""
         weight = layer.weight.detach()
-        delta = _fitted_delta(changes[name], scale, weight)
+        delta = _fitted_delta(self.changes[name], self.scale, weight)
         if delta is None:
             shape = "x".join(map(str, weight.shape))
-            raise ModelError(f"{path}: {name} does not fit its {shape} layer; use the model it was made for")
+            raise ModelError(
+                f"{self.path}: {name} does not fit its {shape} layer; use the model it was made for"
+            )
         if not delta.isfinite().all():
-            raise ModelError(f"{path}: {name} holds numbers that are not finite; use an earlier save of it")
-        # A new tensor, since the old may be mapped from a file or shared with another layer.
-        layer.weight = nn.Parameter((weight.float() + strength * delta).to(weight.dtype), requires_grad=False)
+            raise ModelError(f"{self.path}: {name} is not finite; use an earlier save of the LoRA")
+        # A new tensor, since the old one may be mapped from a file or shared with another layer.
+        merged = (weight.float() + self.strength * delta).to(weight.dtype)
+        layer.weight = nn.Parameter(merged, requires_grad=False)
+        return not torch.equal(merged, weight)
 
 
 def _fitted_delta(change: _Change, scale: _PeftScale, weight: Tensor) -> Tensor | None:
     try:
         delta = change.delta(scale)
-    except (RuntimeError, IndexError, TypeError, ZeroDivisionError):  # the factors do not even fit each other
+    except (RuntimeError, IndexError, TypeError, ZeroDivisionError):  # The factors do not fit each other.
         return None
     return delta.view(weight.shape) if delta.shape == weight.flatten(1).shape else None
 
@@ -112,17 +141,18 @@ def _read_changes(path: Path) -> dict[str, _Change]:
     return {layer: _Change(**found) for layer, found in parts.items()}
 
 
-def _layers_by_name(networks: Mapping[str, nn.Module]) -> dict[str, Layer]:
-    """Layers by their names with and without their network's, spelt with underscores as kohya spells them.
+def _layers_by_name(networks: Mapping[str, nn.Module], aliases: Mapping[str, str]) -> dict[str, Layer]:
+    """Layers by their names, with and without their network's, spelt with underscores as kohya does.
 
-    Where networks share a name, the first has it.
+    A bare name that several networks have means the first network's layer.
     """
     layers: dict[str, Layer] = {}
     for network_name, network in networks.items():
-        for name, layer in network.named_modules():
+        for own_name, layer in network.named_modules():
             if isinstance(layer, Layer):
-                for spelling in (name, f"{network_name}.{name}".strip(".")):
-                    layers.setdefault(spelling.replace(".", "_"), layer)
+                for name in (own_name, renamed(own_name, aliases)):
+                    for spelling in (name, f"{network_name}.{name}".strip(".")):
+                        layers.setdefault(spelling.replace(".", "_"), layer)
     return layers
 
 

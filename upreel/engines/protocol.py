@@ -1,19 +1,22 @@
-"""What every model family offers, so that no caller needs to know which one it has.
+"""The interface that every model family implements, so that callers never branch on the family.
 
 A clip is a tensor of T x 3 x H x W: up to four RGB frames, float32 in [0, 1], on the engine's device.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
+from upreel.engines.lora import Adapter
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 from upreel.imaging.rng import Noise
+from upreel.models.weight_files import file_sha256, joint_sha256
 
 
 @dataclass(frozen=True)
@@ -22,15 +25,15 @@ class Traits:
 
     name: str
     scales: tuple[int, ...]
-    """What its streams can enlarge by, ascending. Empty if `prepare` reaches any size and streams keep it."""
+    """The scale factors of its streams, ascending. Empty if `prepare` resizes and streams keep that size."""
     halo: int | None = None
-    """How far away a pixel can affect the output; None if unbounded or unknown: tiles are feathered."""
+    """The radius of its receptive field. None if that is unbounded or unknown: tiles are then feathered."""
     lead_in: int = 0
-    """Earlier frames to feed before the first that counts. 0 declares that the engine has no memory."""
+    """How many earlier frames to feed before the first wanted one. 0 means that no state is kept."""
     exact_lead_in: bool = True
     """Whether frames older than the lead-in have no effect at all, so that segments are exact."""
     delay: int = 0
-    """The most later frames that an output waits for."""
+    """The look-ahead: the most later frames that an output frame waits for."""
     frame_alignment: int = 1
     """A stream must start a multiple of this many frames into its shot."""
     tile_alignment: int = 1
@@ -38,13 +41,13 @@ class Traits:
     overlap: int = 32
     """How far feathered tiles should overlap."""
     bit_depth: int = 16
-    """The deepest frames that it carries without rounding."""
+    """The highest bit depth that passes through without rounding."""
     hdr: bool = False
     """Whether it is fit for PQ and HLG pictures."""
     color_fix: str = "none"
-    """The colour fix that it gets unless the user chooses."""
+    """The default for `--color-fix`."""
     multiply_adds: int = 0
-    """Per pixel and frame, or 0 if unknown. Estimates of time start from it."""
+    """Per pixel and frame, or 0 if unknown. Time estimates are based on this."""
 
 
 class Memory(NamedTuple):
@@ -89,8 +92,12 @@ class Engine(ABC):
     device = torch.device("cpu")
 
     def networks(self) -> Mapping[str, nn.Module]:
-        """The modules that a LoRA may change before `place`, with layers named as in their checkpoints."""
+        """The modules that hold its weights, by the names that a LoRA may put before a layer's."""
         return {}
+
+    def adapt(self, adapter: Adapter) -> None:
+        """Merge a LoRA into the weights. Called before `place`."""
+        adapter.merge_into(self.networks())
 
     def place(self, device: torch.device) -> None:
         """Move to `device`, in the precision and layout that run best there. Called once, before `open`."""
@@ -102,15 +109,31 @@ class Engine(ABC):
 
     @abstractmethod
     def memory(self, tile: Size, scale: int) -> Memory:
-        """What one stream over a tile of this size needs."""
+        """The memory that one stream needs for a tile of this size."""
 
     @abstractmethod
     def open(self, context: TileContext) -> Stream:
-        """Start a stream with no past. It pads and crops for itself."""
+        """Start a stream with no past. The stream does its own padding and cropping."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """What a family's `load` returns."""
+
+    engine: Engine
+    """Not yet placed, and sharing no weights with any other engine."""
+    files: Sequence[Path]
+    """The model's own files, without LoRAs."""
+    sha256: str
+    """Of the weights and LoRAs that were read, whatever their paths. For a single file, that file's hash."""
+
+    @classmethod
+    def of(cls, engine: Engine, files: Sequence[Path], *settings: str) -> "Loaded":
+        return cls(engine, files, joint_sha256([*map(file_sha256, files), *settings]))
 
 
 class FrameByFrame:
-    """The stream of an engine that has no memory."""
+    """The stream of an engine that keeps no state between frames."""
 
     def __init__(self, restore: Callable[[Tensor], Tensor], context: TileContext) -> None:
         self._restore = restore

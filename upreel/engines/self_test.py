@@ -1,4 +1,4 @@
-"""A moment's proof that a device computes correctly, made before it is trusted with jobs."""
+"""A quick check that a device computes correctly, run before it takes jobs."""
 
 import torch
 

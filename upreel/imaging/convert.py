@@ -8,18 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from upreel.frames import Frame, FrameFormat, Size
+from upreel.frames import LUMA_WEIGHTS, Frame, FrameFormat, Size
 from upreel.imaging.clip import Clip, Planes
 from upreel.imaging.devices import upload
 from upreel.imaging.resample import Axis, resample
-
-# The shares of red and blue in luma.
-_LUMA = {
-    "bt601": (0.299, 0.114),
-    "bt709": (0.2126, 0.0722),
-    "bt2020": (0.2627, 0.0593),
-    "smpte240m": (0.212, 0.087),
-}
 
 
 def to_clip(frames: Sequence[Frame], first: int, format: FrameFormat, device: torch.device) -> Clip:
@@ -111,8 +103,7 @@ def _coding(format: FrameFormat, *, inverse: bool) -> list[tuple[list[float], fl
     else:
         top = (2**format.bit_depth - 1) / _codes_per_unit(format)
         black, luma_span, chroma_span = (0, top, top) if format.full_range else (16, 219, 224)
-        red, blue = _LUMA[format.matrix]
-        luma = np.array([red, 1 - red - blue, blue])
+        red, _, blue = luma = np.array(LUMA_WEIGHTS[format.matrix])
         cb, cr = (np.eye(3)[2] - luma) / (2 - 2 * blue), (np.eye(3)[0] - luma) / (2 - 2 * red)
         matrix = np.stack([luma * luma_span, cb * chroma_span, cr * chroma_span])
         offset = np.array([black, 128, 128])

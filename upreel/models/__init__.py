@@ -1,1 +1,1 @@
-"""What can be known of models without torch: names, files, options and downloads. Internal."""
+"""Models, without torch: families, names, files, options and downloads. Internal."""

@@ -6,6 +6,15 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from upreel.models import families
+from upreel.models.flashvsr_options import (
+    DECODER_FILES,
+    DIT_FILE,
+    PROJECTOR_FILE,
+    PROMPT_FILE,
+    V1_1_PROJECTOR_SHA256,
+)
+
 
 class HubRevision(NamedTuple):
     """One state of a repository on the Hugging Face hub."""
@@ -22,7 +31,7 @@ class Download:
     sha256: str | None
     """None where no hash is known, so that the file cannot be checked."""
     when: Mapping[str, str] = field(default_factory=dict)
-    """The model options under which it is needed."""
+    """The values of model options for which the file is needed."""
     hub: HubRevision | None = None
 
     @property
@@ -32,14 +41,17 @@ class Download:
 
 @dataclass(frozen=True)
 class Entry:
+    """A model that has a name."""
+
     name: str
     purpose: str
     licence: str
     downloads: tuple[Download, ...] = ()
     files: tuple[Path, ...] = ()
     """Weights that need no download: shipped with upreel, or added by the user."""
-    choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The model options that choose among the downloads. The first value of each is its default."""
+    family: families.Family = families.COMMUNITY
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """Model options that apply unless the user gives others."""
 
 
 def _on_hub(hub: HubRevision, name: str, sha256: str | None, **when: str) -> Download:
@@ -50,21 +62,18 @@ def _on_hub(hub: HubRevision, name: str, sha256: str | None, **when: str) -> Dow
 
 def _flashvsr(hub: HubRevision, version: str, hashes: Mapping[str, str]) -> list[Download]:
     needs: dict[str, dict[str, str]] = {
-        "diffusion_pytorch_model_streaming_dmd.safetensors": {},
-        "LQ_proj_in.ckpt": {},
-        **{name: {"decoder": decoder} for decoder, name in FLASHVSR_DECODERS.items()},
+        DIT_FILE: {},
+        PROJECTOR_FILE: {},
+        **{name: {"decoder": decoder} for decoder, name in DECODER_FILES.items()},
     }
     return [_on_hub(hub, name, hashes.get(name), version=version, **when) for name, when in needs.items()]
 
 
-FLASHVSR_DECODERS = {"tiny": "TCDecoder.ckpt", "vae": "Wan2.1_VAE.pth"}
 _FLASHVSR_V1_1_HASHES = {
-    "diffusion_pytorch_model_streaming_dmd.safetensors": (
-        "bd28180edcf3446c028e32fc6b731a80bf7e4da2ab4caac3186b9499964d37be"
-    ),
-    "LQ_proj_in.ckpt": "d6d011cdaaba6a52645086caa08fa04124e746f6ca568140a24007591142bfd2",
-    "TCDecoder.ckpt": "e224bdcf2f52745cbf4d393ff5374c2ba09e90285d5d19062d2bf63b915b6161",
-    "Wan2.1_VAE.pth": "38071ab59bd94681c686fa51d75a1968f64e470262043be31f7a094e442fd981",
+    DIT_FILE: "bd28180edcf3446c028e32fc6b731a80bf7e4da2ab4caac3186b9499964d37be",
+    PROJECTOR_FILE: V1_1_PROJECTOR_SHA256,
+    DECODER_FILES["tiny"]: "e224bdcf2f52745cbf4d393ff5374c2ba09e90285d5d19062d2bf63b915b6161",
+    DECODER_FILES["vae"]: "38071ab59bd94681c686fa51d75a1968f64e470262043be31f7a094e442fd981",
 }
 _REAL_ESRGAN = "https://github.com/xinntao/Real-ESRGAN/releases/download"
 _LITE = Path(__file__).parents[1] / "engines" / "lite"
@@ -74,9 +83,10 @@ LITE = Entry(
     "Any footage; built in and fastest",
     "Apache-2.0",
     files=(_LITE / "x2.safetensors", _LITE / "x4.safetensors"),
+    family=families.LITE,
 )
 BASELINES = tuple(
-    Entry(name, "A plain enlargement, to compare with", "Apache-2.0")
+    Entry(name, "A plain enlargement, to compare with", "Apache-2.0", family=families.RESIZE)
     for name in ("lanczos", "bicubic", "nearest")
 )
 GENERAL = Entry(
@@ -93,6 +103,7 @@ GENERAL = Entry(
             "1641f8c4464b9f097c9fdda5589273713f67cf59f3d909e0bd688f0cee269dca",
         ),
     ),
+    family=families.BLEND,
 )
 FLASHVSR = Entry(
     "flashvsr",
@@ -101,7 +112,7 @@ FLASHVSR = Entry(
     (
         Download(
             "https://raw.githubusercontent.com/OpenImagingLab/FlashVSR/"
-            "914dcd4b3b1155d8a10028177b7473d4f42d47da/examples/WanVSR/prompt_tensor/posi_prompt.pth",
+            f"914dcd4b3b1155d8a10028177b7473d4f42d47da/examples/WanVSR/prompt_tensor/{PROMPT_FILE}",
             "4601107a11e4e11a936a6b79df579e54dbc99872132bf542151f0ffd65b4b1ef",
         ),
         *_flashvsr(
@@ -112,7 +123,8 @@ FLASHVSR = Entry(
         # Neither a revision nor hashes are known for the first version.
         *_flashvsr(HubRevision("JunhaoZhuang/FlashVSR", "main"), "v1", {}),
     ),
-    choices={"version": ("v1.1", "v1"), "decoder": tuple(FLASHVSR_DECODERS)},
+    family=families.FLASHVSR,
+    defaults={"version": "v1.1"},
 )
 
 

@@ -1,14 +1,16 @@
-"""Fetching published weights. A file appears under its name only when it is whole and checked."""
+"""Downloading published weights. A file appears under its name only when it is whole and checked."""
 
 import io
 import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+import requests
+from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from upreel.errors import ModelError
@@ -20,23 +22,30 @@ log = logging.getLogger(__name__)
 
 _SILENCE_SECONDS = 30
 _REPORT_SECONDS = 3
+_RETRY_SECONDS = (0, 1, 4)
+"""The wait before each further try. A try that brings new bytes starts the list again."""
+_TEMPORARY_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
-def fetch(download: Download, target: Path, *, remedy: str | None = None) -> Path:
+def fetch(
+    download: Download, target: Path, on_progress: Callable[[], None] = lambda: None, remedy: str = ""
+) -> Path:
     """Make sure that `target` is the published file. Of processes that ask at once, one downloads it.
 
-    `remedy` says what to do with a file fetched by hand, if not to save it as `target`.
+    `on_progress` is called every few seconds while the file arrives, here or in another process. `remedy`
+    says what to do with a file fetched by hand, if not to save it as `target`.
     """
     if _is_at(download, target):
         return target
     try:
-        with _workspace(target) as folder:
+        with _workspace(target, on_progress) as folder:
             if not _is_at(download, target):
                 over = ", in place of the file there, which has another hash" if target.exists() else ""
-                arrived = _transfer(download, folder, remedy or f"save it as {target}{over}")
+                arrived = _transfer(download, folder, on_progress, remedy or f"save it as {target}{over}")
                 _check(download, arrived)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 arrived.replace(target)
+            shutil.rmtree(folder)
     except OSError as error:
         raise ModelError(
             f"{target}: cannot be written ({error.strerror}); make room, or set UPREEL_HOME to another folder"
@@ -49,32 +58,35 @@ def _is_at(download: Download, path: Path) -> bool:
 
 
 @contextmanager
-def _workspace(target: Path) -> Iterator[Path]:
-    """An empty folder that no other process is using for this target."""
-    downloads = home() / "downloads"
-    folder = downloads / f"{target.parent.name}-{target.name}"
-    downloads.mkdir(parents=True, exist_ok=True)
-    with FileLock(downloads / f"{folder.name}.lock"):
-        shutil.rmtree(folder, ignore_errors=True)  # what a killed process left
-        folder.mkdir()
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder)
+def _workspace(target: Path, on_wait: Callable[[], None]) -> Iterator[Path]:
+    """The locked folder for this target's partial file. It outlives a failure, for the next try to resume."""
+    folder = home() / "downloads" / f"{target.parent.name}-{target.name}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_name(f"{folder.name}.lock"), timeout=_REPORT_SECONDS)
+    while not lock.is_locked:
+        on_wait()
+        with suppress(Timeout):
+            lock.acquire()
+    try:
+        folder.mkdir(exist_ok=True)
+        yield folder
+    finally:
+        lock.release()
 
 
-def _transfer(download: Download, folder: Path, remedy: str) -> Path:
+def _transfer(download: Download, folder: Path, on_progress: Callable[[], None], remedy: str) -> Path:
     log.info("downloading %s", download.url)
     try:
-        return _from_hub(download, folder) if download.hub else _from_web(download, folder)
-    except Exception as error:  # the two clients and their transports share no narrower class
+        return (_from_hub if download.hub else _from_web)(download, folder, _progress_class(on_progress))
+    except Exception as error:  # The two clients and their transports share no narrower class.
+        on_progress()  # If the callback stopped the transfer, it raises its own error again.
         raise ModelError(
             f"{download.url}: cannot be downloaded ({_cause(error)}); try again, or fetch it and {remedy}"
         ) from None
 
 
 def _cause(error: BaseException) -> str:
-    """The first thing that went wrong, without the layers of client around it."""
+    """The innermost error, without the client's wrappers."""
     if (response := getattr(error, "response", None)) is not None:
         return f"HTTP status {response.status_code}"
     if inner := error.__cause__ or error.__context__:
@@ -82,48 +94,87 @@ def _cause(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
 
 
-def _from_web(download: Download, folder: Path) -> Path:
-    import pooch
+def _from_web(download: Download, folder: Path, progress_class: type[tqdm]) -> Path:
+    # Named by its hash, so that the start of one file is never continued with the rest of another.
+    partial = folder / f"{download.sha256}.part"
+    waits, most_bytes = list(_RETRY_SECONDS), 0
+    if download.sha256 is None:
+        partial.unlink(missing_ok=True)
+    while True:
+        try:
+            _resume(download, partial, progress_class)
+            return partial
+        except requests.RequestException as error:
+            if partial.stat().st_size > most_bytes:
+                waits, most_bytes = list(_RETRY_SECONDS), partial.stat().st_size
+            if not waits or (
+                error.response is not None and error.response.status_code not in _TEMPORARY_STATUSES
+            ):
+                raise
+        time.sleep(waits.pop(0))
 
-    with _Progress(desc=download.name, total=1, unit="B", unit_scale=True) as progress:
-        downloader = pooch.HTTPDownloader(progress, chunk_size=2**16, timeout=_SILENCE_SECONDS)
-        downloader(download.url, folder / download.name, None)
-    return folder / download.name
+
+def _resume(download: Download, partial: Path, progress_class: type[tqdm]) -> None:
+    """Append the bytes that `partial` lacks, or start again if the server does not serve ranges."""
+    with partial.open("ab") as file:
+        headers = {"Accept-Encoding": "identity"} | (
+            {"Range": f"bytes={file.tell()}-"} if file.tell() else {}
+        )
+        with requests.get(download.url, headers=headers, stream=True, timeout=_SILENCE_SECONDS) as response:
+            if response.status_code == 416:  # Nothing is left to send. The hash decides if the file is whole.
+                return
+            response.raise_for_status()
+            if response.status_code != 206:
+                file.truncate(file.seek(0))
+            total = file.tell() + int(response.headers.get("Content-Length", 0))
+            with progress_class(desc=download.name, initial=file.tell(), total=total, unit_scale=True) as bar:
+                for chunk in response.iter_content(2**16):
+                    bar.update(file.write(chunk))
 
 
-def _from_hub(download: Download, folder: Path) -> Path:
+def _from_hub(download: Download, folder: Path, progress_class: type[tqdm]) -> Path:
+    """The hub's client retries and resumes by itself."""
     from huggingface_hub import hf_hub_download
 
     assert download.hub
     repository, revision = download.hub
     return Path(
-        hf_hub_download(repository, download.name, revision=revision, local_dir=folder, tqdm_class=_Progress)
+        hf_hub_download(
+            repository, download.name, revision=revision, local_dir=folder, tqdm_class=progress_class
+        )
     )
 
 
 def _check(download: Download, arrived: Path) -> None:
-    if download.sha256 is None:
-        try:
+    """Delete and refuse a file that is not the published one."""
+    try:
+        if download.sha256 is None:
             check_checkpoint(arrived)
-        except ModelError as error:
-            raise ModelError(str(error).replace(str(arrived), download.url)) from None
-        log.warning("%s has no known hash, so it is used unchecked", download.url)
-    elif (found := file_sha256(arrived)) != download.sha256:
-        raise ModelError(
-            f"{download.url}: has the SHA-256 {found} instead of {download.sha256}, so it was discarded; "
-            "try again, and check for a proxy in the way"
-        )
+            log.warning("%s has no known hash, so it is used unchecked", download.url)
+        elif (found := file_sha256(arrived)) != download.sha256:
+            raise ModelError(
+                f"{arrived}: has the SHA-256 {found} instead of {download.sha256}, so it was discarded; "
+                "try again, and check for a proxy in the way"
+            )
+    except ModelError as error:
+        arrived.unlink()
+        raise ModelError(str(error).replace(str(arrived), download.url)) from None
 
 
-class _Progress(tqdm):  # type: ignore[misc]
-    """Progress as a log line every few seconds, which suits a terminal and a worker's log alike."""
+def _progress_class(on_progress: Callable[[], None]) -> type[tqdm]:
+    """The hub's client reports only to a tqdm class, so the callback is wrapped in one."""
 
-    def __init__(self, **settings: Any) -> None:
-        line = "{desc}: {n_fmt}B of {total_fmt}B, {remaining} left"
-        pace = {"mininterval": _REPORT_SECONDS, "miniters": 1, "leave": False}
-        super().__init__(**settings | pace | {"bar_format": line, "file": io.StringIO()})
+    class Progress(tqdm):  # type: ignore[misc]
+        """A log line every few seconds, which suits a terminal and a worker's log alike."""
 
-    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if msg is None and self.n:
-            log.info("%s", self)
-        return False
+        def __init__(self, **settings: Any) -> None:
+            line = "{desc}: {n_fmt}B of {total_fmt}B, {remaining} left"
+            pace = {"mininterval": _REPORT_SECONDS, "miniters": 1, "leave": False, "disable": False}
+            super().__init__(**settings | pace | {"bar_format": line, "file": io.StringIO()})
+
+        def update(self, n: float = 1) -> None:
+            if super().update(n):
+                log.info("%s", self)
+                on_progress()
+
+    return Progress

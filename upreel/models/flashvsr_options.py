@@ -1,72 +1,43 @@
-"""FlashVSR's model options, checked where they enter."""
+"""FlashVSR's model options, and the official names of the files that they choose among."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Literal
 
-from upreel.errors import OptionError
+from upreel.models.model_options import ModelOptions, number, word
+from upreel.models.weight_files import checkpoint_files
 
-Version = Literal["v1", "v1.1"]
+DIT_FILE = "diffusion_pytorch_model_streaming_dmd.safetensors"
+PROJECTOR_FILE = "LQ_proj_in.ckpt"
+PROMPT_FILE = "posi_prompt.pth"
+DECODER_FILES = {"tiny": "TCDecoder.ckpt", "vae": "Wan2.1_VAE.pth"}
+V1_1_PROJECTOR_SHA256 = "d6d011cdaaba6a52645086caa08fa04124e746f6ca568140a24007591142bfd2"
+
+Version = Literal["v1.1", "v1"]
 
 
-@dataclass(frozen=True)
-class FlashVsrOptions:
+class FlashVsrOptions(ModelOptions):
     """The defaults are the official settings."""
 
-    version: Version | None = None
-    decoder: Literal["tiny", "vae"] = "tiny"
-    sparse_ratio: float = 2.0
-    local_range: int = 11
-    kv_ratio: int = 3
-    color_fix: str = "adain"
+    version: Annotated[Version | None, word({"1": "v1", "1.0": "v1", "v1.0": "v1", "1.1": "v1.1"})] = None
+    decoder: Annotated[Literal["tiny", "vae"], word({"full": "vae"})] = "tiny"
+    sparse_ratio: Annotated[float, number(float, 0.001, 1000)] = 2.0
+    local_range: Annotated[int, number(int, 1, 255)] = 11
+    kv_ratio: Annotated[int, number(int, 1, 32)] = 3
+    color_fix: Annotated[Literal["adain", "wavelet", "none"], word()] = "adain"
 
     @property
     def cached_slabs(self) -> int:
-        """The first step makes three slabs and no step drops more than one, so at least two stay."""
+        """The first step makes three slabs and no step drops more than one, so at least two stay cached."""
         return max(self.kv_ratio, 2)
 
 
-def _one_of(*words: str, aliases: Mapping[str, str] = {}) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        word = aliases.get(text, text)
-        if word not in words:
-            raise ValueError(f"choose {', '.join(words[:-1])} or {words[-1]}")
-        return word
-
-    return parse
+def is_flashvsr(path: Path, tensor_names: Collection[str]) -> bool:
+    """One official file in a folder is enough, so that the loader can name those that are missing."""
+    return any((path / name).is_file() for name in (DIT_FILE, PROJECTOR_FILE, DECODER_FILES["tiny"]))
 
 
-def _number(kind: type[int | float], lowest: float, highest: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            number = float(text)
-        except ValueError:
-            number = math.nan
-        if not lowest <= number <= highest:
-            raise ValueError(f"give a number from {lowest} to {highest}")
-        return kind(number)
-
-    return parse
-
-
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    "version": _one_of("v1", "v1.1", aliases={"1": "v1", "1.0": "v1", "v1.0": "v1", "1.1": "v1.1"}),
-    "decoder": _one_of("tiny", "vae", aliases={"full": "vae"}),
-    "sparse_ratio": _number(float, 0.001, 1000),
-    "local_range": _number(int, 1, 255),
-    "kv_ratio": _number(int, 1, 32),
-    "color_fix": _one_of("adain", "wavelet", "none"),
-}
-
-
-def parse_options(model_options: Mapping[str, str]) -> FlashVsrOptions:
-    values = {}
-    for key, text in model_options.items():
-        if key not in _PARSERS:
-            raise OptionError(f"FlashVSR has no model option {key!r}; it has {', '.join(_PARSERS)}")
-        try:
-            values[key] = _PARSERS[key](text.strip().lower())
-        except ValueError as error:
-            raise OptionError(f"model option {key} {text!r}: {error}") from None
-    return FlashVsrOptions(**values)
+def flashvsr_files(folder: Path, options: FlashVsrOptions) -> list[Path]:
+    """The folder's weights without the unused decoder, which may be a Git LFS pointer."""
+    unused = {name for decoder, name in DECODER_FILES.items() if decoder != options.decoder}
+    return [file for file in checkpoint_files(folder) if file.name not in unused]

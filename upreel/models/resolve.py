@@ -1,15 +1,16 @@
-"""From what a user calls a model to its files, without torch: names, paths, checks and identity."""
+"""Finding, checking and identifying the model that a user names, all without torch."""
 
 import difflib
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from upreel.errors import ModelError, OptionError
-from upreel.models.catalog import BASELINES, ENTRIES, FLASHVSR_DECODERS, GENERAL, Download, Entry
+from upreel.models.catalog import ENTRIES, Download, Entry
+from upreel.models.families import Family, family_of
 from upreel.models.user_models import added_entries
 from upreel.models.weight_files import (
     PEFT_CONFIG,
@@ -21,23 +22,12 @@ from upreel.models.weight_files import (
     is_lora,
     joint_sha256,
     lora_files,
-    read_header,
+    tensor_names,
 )
 from upreel.options import Lora, Options
 from upreel.settings import home
 
-PRECISIONS = ("auto", "float32", "float16", "bfloat16")
 NOT_DOWNLOADED = "not downloaded"
-
-# Other ways that people write the values of model options.
-_SPELLINGS = {
-    **dict.fromkeys(("1", "1.0", "v1.0"), "v1"),
-    "1.1": "v1.1",
-    "full": "vae",
-    "fp32": "float32",
-    "fp16": "float16",
-    "bf16": "bfloat16",
-}
 
 
 def entries() -> list[Entry]:
@@ -50,7 +40,7 @@ def named(model: str) -> Entry | None:
 
 
 def find(model: str) -> Entry | Path:
-    """A published or built-in model, or else the path of a user's own. A name wins over a file so named."""
+    """The catalogue's entry, or else the path of a user's own model. A name takes precedence over a file."""
     if entry := named(model):
         return entry if entry in ENTRIES else _existing(str(entry.files[0]))
     typed = Path(model)
@@ -76,32 +66,73 @@ class ModelFiles:
 
     downloads: list[Download]
     folder: Path
-    chosen: dict[str, str]
-    """The options that chose them, defaults included."""
 
     @classmethod
     def of(cls, entry: Entry, model_options: Mapping[str, str]) -> "ModelFiles":
-        chosen = {key: choice(model_options, key, values) for key, values in entry.choices.items()}
+        chosen = dict(_parse(entry, model_options)) if entry.downloads else {}
         downloads = [download for download in entry.downloads if download.when.items() <= chosen.items()]
-        # Versions give their files the same names.
+        # Each version has its own folder, since versions give their files the same names.
         folder = f"{entry.name}-{chosen['version']}" if "version" in chosen else entry.name
-        return cls(downloads, home() / "models" / folder, chosen)
+        return cls(downloads, home() / "models" / folder)
 
     @property
     def paths(self) -> list[Path]:
         return [self.folder / download.name for download in self.downloads]
 
 
-def pull(model: Entry | Path, model_options: Mapping[str, str]) -> list[Path]:
+def _parse(entry: Entry, model_options: Mapping[str, str]) -> Any:
+    return entry.family.options.parse(entry.name, {**entry.defaults, **model_options})
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model that has been found, with its family and its checked options."""
+
+    source: Entry | Path
+    family: Family
+    options: Any
+    """An instance of `family.options`."""
+    local_files: list[Path]
+    """The weights that need no download."""
+    published: ModelFiles
+
+    @classmethod
+    def of(cls, name: str, model_options: Mapping[str, str]) -> "Model":
+        source = find(name)
+        if isinstance(source, Entry):
+            options, published = _parse(source, model_options), ModelFiles.of(source, model_options)
+            return cls(source, source.family, options, list(source.files), published)
+        family = family_of(source)
+        options = family.options.parse(name, model_options)
+        return cls(source, family, options, family.files(source, options), ModelFiles([], source))
+
+    @property
+    def name(self) -> str:
+        return reference(self.source)
+
+    @property
+    def hashes(self) -> list[str]:
+        """The hash of each file, or its address if that is unknown. Nothing is downloaded."""
+        published = [download.sha256 or download.url for download in self.published.downloads]
+        return published + [file_sha256(file) for file in self.local_files]
+
+
+def pull(model: Model, on_progress: Callable[[], None] = lambda: None) -> list[Path]:
     """A model's files on this machine, after downloading those that are missing or damaged."""
-    if isinstance(model, Path):
-        return _files_in_use(model, model_options)
-    if not model.downloads:
-        return list(model.files)
+    if not model.published.downloads:
+        return model.local_files
     from upreel.models.downloads import fetch
 
-    wanted = ModelFiles.of(model, model_options)
-    return [fetch(download, path) for download, path in zip(wanted.downloads, wanted.paths, strict=True)]
+    wanted = zip(model.published.downloads, model.published.paths, strict=True)
+    return [fetch(download, path, on_progress) for download, path in wanted]
+
+
+def models_of(options: Options) -> list[Model]:
+    """A job's models in the order that they run. Model options apply to the last one alone."""
+    return [
+        *(Model.of(name, {}) for name in options.pre_model),
+        Model.of(options.model, options.model_option),
+    ]
 
 
 def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
@@ -124,68 +155,24 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def choice(model_options: Mapping[str, str], key: str, values: tuple[str, ...]) -> str:
-    """The value of a model option that takes one of `values`; the first is its default."""
-    typed = model_options.get(key, values[0]).lower()
-    if (value := _SPELLINGS.get(typed, typed)) not in values:
-        raise OptionError(f"model-option {key}={model_options[key]}: choose from {', '.join(values)}")
-    return value
-
-
-def denoise_share(model_options: Mapping[str, str]) -> float:
-    """How much of `general` comes from its strongly denoising weights."""
-    try:
-        if 0 <= (share := float(model_options.get("denoise", 0.5))) <= 1:
-            return share
-    except ValueError:
-        pass
-    raise OptionError(f"model-option denoise={model_options['denoise']}: give a number from 0 to 1")
-
-
-def allow_options(model: str, model_options: Mapping[str, str], keys: Collection[str]) -> None:
-    if unknown := [key for key in model_options if key not in keys]:
-        takes = f"it takes {' and '.join(keys)}" if keys else "it takes none"
-        raise OptionError(f"model-option {unknown[0]}: {model} has no such option; {takes}")
-
-
-def check_model(model: str, model_options: Mapping[str, str]) -> Entry | Path:
-    """Find a model, and refuse what can be told to be wrong with it or its options without loading it."""
-    found = find(model)
-    if isinstance(found, Path):
-        for file in _files_in_use(found, model_options):
-            check_checkpoint(file)
-        if found.is_file():  # a folder may be FlashVSR, which has options of its own
-            _check_community_options(model, model_options)
-    elif found.choices:
-        ModelFiles.of(found, model_options)
-    elif found.name == GENERAL.name:
-        _check_community_options(model, model_options, "denoise")
-        denoise_share(model_options)
-    elif found.downloads:
-        _check_community_options(model, model_options)
-    else:
-        allow_options(model, model_options, ())
-    return found
-
-
-def _check_community_options(model: str, model_options: Mapping[str, str], *others: str) -> None:
-    allow_options(model, model_options, (*others, "precision"))
-    choice(model_options, "precision", PRECISIONS)
-
-
-def _files_in_use(path: Path, model_options: Mapping[str, str]) -> list[Path]:
-    """A user's files, less the FlashVSR decoder that is not chosen: that may well be a placeholder."""
-    decoder = choice(model_options, "decoder", tuple(FLASHVSR_DECODERS))
-    unused = {name for kind, name in FLASHVSR_DECODERS.items() if kind != decoder}
-    return [file for file in checkpoint_files(path) if file == path or file.name not in unused]
+def check_model(name: str, model_options: Mapping[str, str]) -> Model:
+    """Find a model, and refuse whatever can be seen to be wrong with it or its options without loading it."""
+    found = find(name)
+    if isinstance(found, Path) and found.is_file():
+        check_checkpoint(found)  # A wrong file is a better explanation than an option that it lacks.
+    model = Model.of(name, model_options)
+    for file in model.local_files:
+        check_checkpoint(file)
+    return model
 
 
 def check_lora(lora: Lora) -> Lora:
     path, typed = _existing(lora.file), Path(lora.file).expanduser()
     if typed.stem == "adapter_model" and typed.with_name(PEFT_CONFIG).is_file():
-        path = typed.parent.resolve()  # its settings must travel with it
+        path = typed.parent.resolve()  # The folder, so that the configuration travels with the weights.
     for file in checkpoint_files(path):
-        if checkpoint_format(file) == "safetensors" and not is_lora(read_header(file)):
+        checkpoint_format(file)
+        if not is_lora(tensor_names(file)):
             raise ModelError(f"{file}: is not a LoRA in the kohya or PEFT naming; give a model to --model")
     return lora.model_copy(update={"file": str(path)})
 
@@ -193,36 +180,24 @@ def check_lora(lora: Lora) -> Lora:
 def check_models(options: Options) -> Options:
     """Refuse what is plainly wrong with a job's weights, and name them so that any worker finds them."""
     model = check_model(options.model, options.model_option)
-    if options.lora and model in BASELINES:
+    if options.lora and not model.hashes:
         raise OptionError(f"lora: {options.model} has no weights to change; name the LoRA's model in --model")
     return options.model_copy(
         update={
-            "model": reference(model),
-            "pre_model": tuple(reference(check_model(name, {})) for name in options.pre_model),
+            "model": model.name,
+            "pre_model": tuple(check_model(name, {}).name for name in options.pre_model),
             "lora": tuple(check_lora(lora) for lora in options.lora),
         }
     )
 
 
 def reference(model: Entry | Path) -> str:
-    """What to call a model so that it is found from any folder and any home."""
+    """The name or absolute path by which a model is found from any folder and any UPREEL_HOME."""
     return str(model) if isinstance(model, Path) else model.name
 
 
 def weights_identity(options: Options) -> str:
-    """A digest that changes whenever the weights that the options name do. It downloads nothing."""
-    models = [_hashes(name, {}) for name in options.pre_model] + [
-        _hashes(options.model, options.model_option)
-    ]
+    """A digest of all the weights that the options name. It downloads nothing."""
+    models = [model.hashes for model in models_of(options)]
     loras = [[file_sha256(file) for file in lora_files(_existing(lora.file))] for lora in options.lora]
     return joint_sha256(["weights", json.dumps([models, loras])])
-
-
-def _hashes(model: str, model_options: Mapping[str, str]) -> list[str]:
-    found = find(model)
-    if isinstance(found, Path):
-        return [file_sha256(file) for file in _files_in_use(found, model_options)]
-    published = [
-        download.sha256 or download.url for download in ModelFiles.of(found, model_options).downloads
-    ]
-    return published + [file_sha256(file) for file in found.files]

@@ -18,7 +18,7 @@ def _folder() -> Path:
 
 
 def added_entries() -> list[Entry]:
-    """Each has one path in `files`: its checkpoint, or its folder."""
+    """The user's models. Each has one path in `files`: its checkpoint or its folder."""
     return [_read(record) for record in sorted(_folder().glob("*.json"))]
 
 
@@ -57,7 +57,7 @@ def _checked_name(typed: str) -> str:
 
 
 def _gather(source: str, staging: Path, sha256: str | None) -> Path:
-    """Bring the weights into `staging`, checked."""
+    """Copy or download the weights into `staging`, and check them."""
     if urlsplit(source).scheme in ("http", "https"):
         from upreel.models.downloads import fetch
 
@@ -77,7 +77,7 @@ def _gather(source: str, staging: Path, sha256: str | None) -> Path:
 
 
 def _keep(weights: Path) -> Path:
-    """File them by their hash, so that queued jobs keep their weights when a name is given to others."""
+    """Store weights under their hash, so that queued jobs keep them when their name is reassigned."""
     kept = _folder() / _sha256(weights)[:16] / weights.name
     if not kept.exists():
         kept.parent.mkdir(exist_ok=True)

@@ -2,26 +2,30 @@
 
 import hashlib
 import json
+import pickletools
 import re
 import zipfile
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from upreel.errors import ModelError
 
 Format = Literal["safetensors", "zip", "pickle"]
-"""The last two are PyTorch's archives: the present one, and the one from before version 1.6."""
+"""PyTorch has saved zip archives since version 1.6, and saved bare pickles before that."""
 
 SUFFIXES = (".safetensors", ".sft", ".pth", ".pt", ".ckpt", ".bin")
 PEFT_CONFIG = "adapter_config.json"
 
 _AGAIN = "download or copy it again"
 _USE_WEIGHTS = "give a .safetensors or .pth checkpoint"
-_LONGEST_HEADER_BYTES = 100_000_000  # the format's own limit
+_LONGEST_HEADER_BYTES = 100_000_000  # The safetensors format's own limit.
+_LONGEST_PICKLE_BYTES = 4_000_000  # Enough for the names of about 30,000 tensors.
 
-# How the files that people give by mistake begin, and what to tell them.
+# The first bytes of files that people mistake for checkpoints, and the message for each.
 _LOOKALIKES = {
     rb"version https://git-lfs": "is a Git LFS pointer, not the weights; run `git lfs pull`, or download the "
     "file itself",
@@ -35,7 +39,7 @@ _TEXT_TO_IMAGE_LAYERS = re.compile(
     r"^(cond_stage_model|conditioner\.embedders|text_model)\.|(^|\.)(input_blocks|double_blocks|joint_blocks)\."
     r"|(^|\.)down_blocks\.\d+\.attentions\.|^single_transformer_blocks\."
 )
-# What trainers, and copying from a Mac, leave beside the weights.
+# Files beside the weights that are not part of them: trainers' state, and macOS's `._` files.
 _COMPANIONS = re.compile(r"\.|(training_args|optimizer|scheduler|scaler|rng_state)[._]")
 _LORA_FACTOR = re.compile(r"[._]lora[._](down|A)\b")
 
@@ -46,7 +50,7 @@ class TensorInfo(NamedTuple):
 
 
 def file_sha256(path: Path) -> str:
-    """The file's hash, remembered by this process for as long as the file is unchanged."""
+    """The file's hash, cached in this process until the file changes."""
     try:
         status = path.stat()
         return _sha256(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -61,7 +65,7 @@ def _sha256(path: Path, *_version: int) -> str:
 
 
 def joint_sha256(parts: Iterable[str]) -> str:
-    """One hash for several, in their order. A single one stands for itself."""
+    """One hash for several, in their order. A single hash is returned unchanged."""
     first, *others = parts
     return hashlib.sha256("\n".join([first, *others]).encode()).hexdigest() if others else first
 
@@ -80,7 +84,7 @@ def checkpoint_files(path: Path) -> list[Path]:
         raise unreadable(path, error) from None
     files = [file for file in files if not _COMPANIONS.match(file.name)]
     if any(file.suffix == ".safetensors" for file in files):
-        files = [file for file in files if file.suffix != ".bin"]  # hubs publish the same weights in both
+        files = [file for file in files if file.suffix != ".bin"]  # Hubs publish the weights in both formats.
     if not files:
         raise ModelError(f"{path}: holds no weights ({', '.join(SUFFIXES)}); give a checkpoint or its folder")
     _require_every_shard(files)
@@ -88,7 +92,7 @@ def checkpoint_files(path: Path) -> list[Path]:
 
 
 def lora_files(path: Path) -> list[Path]:
-    """All that decides what a LoRA does: its weights, and in a PEFT folder its settings."""
+    """A LoRA's weights and, in a PEFT folder, its configuration."""
     return checkpoint_files(path) + [config for config in [path / PEFT_CONFIG] if config.is_file()]
 
 
@@ -102,7 +106,7 @@ def _require_every_shard(files: list[Path]) -> None:
 
 
 def checkpoint_format(path: Path) -> Format:
-    """Tell a checkpoint by its content, or refuse the file with what it seems to be instead."""
+    """Detect a checkpoint's format from its content, or refuse the file and say what it seems to be."""
     try:
         if path.exists() and not path.is_file():
             raise ModelError(f"{path}: is not a file; {_USE_WEIGHTS}")
@@ -147,7 +151,7 @@ def _check_archive(path: Path) -> None:
 
 
 def read_header(path: Path) -> dict[str, TensorInfo]:
-    """What a safetensors file holds, without reading a tensor."""
+    """The name, type and shape of each tensor in a safetensors file."""
     with path.open("rb") as file:
         header_bytes = int.from_bytes(file.read(8), "little")
         header = file.read(header_bytes)
@@ -164,18 +168,45 @@ def read_header(path: Path) -> dict[str, TensorInfo]:
     return tensors
 
 
+def tensor_names(path: Path) -> Collection[str]:
+    """The names in a checkpoint, or none if it is not one. A PyTorch archive's other strings come too."""
+    with suppress(ModelError, OSError, zipfile.BadZipFile):
+        match checkpoint_format(path):
+            case "safetensors":
+                return read_header(path)
+            case "zip":
+                with zipfile.ZipFile(path) as archive:
+                    member = next(name for name in archive.namelist() if name.endswith("/data.pkl"))
+                    return _pickled_strings(archive.open(member).read(_LONGEST_PICKLE_BYTES), pickles=1)
+            case "pickle":
+                with path.open("rb") as file:
+                    # A magic number, a version and the system's byte order come before the checkpoint.
+                    return _pickled_strings(file.read(_LONGEST_PICKLE_BYTES), pickles=4)
+    return ()
+
+
+def _pickled_strings(content: bytes, pickles: int) -> set[str]:
+    """Read the opcodes of consecutive pickles without running them."""
+    strings, stream = set(), BytesIO(content)
+    with suppress(ValueError):
+        for _ in range(pickles):
+            for _, argument, _ in pickletools.genops(stream):
+                if isinstance(argument, str):
+                    strings.add(argument)
+    return strings
+
+
 def check_checkpoint(path: Path) -> None:
-    """Refuse a file that is plainly not a restoration model, as far as its first bytes and header tell."""
-    if checkpoint_format(path) == "safetensors":
-        refuse_other_kinds(path, read_header(path))
+    """Refuse a file whose first bytes or tensor names show that it is not a restoration model."""
+    checkpoint_format(path)
+    _refuse_other_kinds(path, tensor_names(path))
 
 
 def is_lora(names: Collection[str]) -> bool:
     return any(_LORA_FACTOR.search(name) for name in names)
 
 
-def refuse_other_kinds(path: Path, names: Collection[str]) -> None:
-    """Refuse weights whose tensor names show that they are no restoration network."""
+def _refuse_other_kinds(path: Path, names: Collection[str]) -> None:
     if is_lora(names):
         raise ModelError(
             f"{path}: is a LoRA, not a whole model; give it to --lora, with its model in --model"

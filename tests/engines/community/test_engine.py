@@ -5,7 +5,6 @@ from torch import nn
 from torch.nn import functional
 
 from tests.networks import BUILDERS, placed, random_clip, random_weights, restored, save
-from upreel.engines.community import tuning
 from upreel.engines.community.halo import Halo, measure_halo
 from upreel.errors import ModelError, OptionError
 from upreel.frames import Size
@@ -55,42 +54,13 @@ def test_a_network_gives_what_spandrel_gives_at_any_size(tmp_path, kind):
         assert torch.equal(clip, before)
 
 
-@pytest.mark.parametrize("stacks", [False, True])
-@pytest.mark.parametrize("threads", [1, 3])
-def test_a_wide_compact_network_gives_the_same_on_any_processor(tmp_path, monkeypatch, threads, stacks):
-    monkeypatch.setattr(tuning, "stacks_are_faster", lambda: stacks)
-    path = save(random_weights(num_feat=48, num_conv=3), tmp_path / "model.pth")
-    clip, before = random_clip(4, 9, 250), torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        result = restored(placed(path), clip)
-        assert torch.get_num_threads() == threads
-    finally:
-        torch.set_num_threads(before)
-    torch.testing.assert_close(result, by_spandrel(path, clip), rtol=0, atol=1e-5)
-
-
-@pytest.mark.parametrize("threads", [1, 3])
-def test_stacks_give_the_very_same_on_any_number_of_cores(tmp_path, monkeypatch, threads):
-    monkeypatch.setattr(tuning, "stacks_are_faster", lambda: True)
-    engine = placed(save(random_weights(num_feat=48, num_conv=3), tmp_path / "model.pth"))
-    clip, before = random_clip(4, 9, 250), torch.get_num_threads()
-    alone = restored(engine, clip)
-    torch.set_num_threads(threads)
-    try:
-        assert torch.equal(restored(engine, clip), alone)
-    finally:
-        torch.set_num_threads(before)
-
-
-@pytest.mark.parametrize(
-    ("name", "has_avx512", "faster"),
-    [("Intel Xeon", True, True), ("AMD Ryzen 5 3600", False, True), ("AMD EPYC", True, False)],
-)
-def test_stacks_are_left_out_where_matrix_products_are_slow(monkeypatch, name, has_avx512, faster):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name, "avx512_f": has_avx512})
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    assert tuning.stacks_are_faster() == faster
+@pytest.mark.parametrize("capability", ["AVX2", "AVX512"])
+def test_a_wide_compact_network_gives_the_same_on_any_processor(tmp_path, monkeypatch, capability):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    path = save(random_weights(num_feat=48, num_conv=4), tmp_path / "model.pth")
+    engine = placed(path)
+    for clip in (random_clip(2, 9, 50), random_clip(1, 1, 2)):
+        torch.testing.assert_close(restored(engine, clip), by_spandrel(path, clip), rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(

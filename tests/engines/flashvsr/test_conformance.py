@@ -76,6 +76,6 @@ def test_the_official_tensors_load_strictly_and_cost_what_is_published(official_
             loading.DECODER_FILES[decoder],
         )
     ]
-    options = FlashVsrOptions("v1.1", decoder)
+    options = FlashVsrOptions(version="v1.1", decoder=decoder)
     engine = FlashVsrEngine(loading.assemble(files, options), options)
     assert 2 * engine.traits.multiply_adds * 768 * 1408 / 1e12 == pytest.approx(teraflop, abs=0.02)

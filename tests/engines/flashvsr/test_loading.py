@@ -9,11 +9,10 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from tests.tiny_flashvsr import write_tiny_flashvsr, write_tiny_vae
+from tests.tiny_flashvsr import load, parse_options, write_tiny_flashvsr, write_tiny_vae
 from upreel.engines.flashvsr import loading
-from upreel.engines.flashvsr.loading import DIT_FILE, PROJECTOR_FILE, PROMPT_FILE, load
 from upreel.errors import ModelError, OptionError
-from upreel.models.flashvsr_options import FlashVsrOptions, parse_options
+from upreel.models.flashvsr_options import DIT_FILE, PROJECTOR_FILE, PROMPT_FILE, FlashVsrOptions, is_flashvsr
 from upreel.models.weight_files import file_sha256
 
 DECODER_FILE = loading.DECODER_FILES["tiny"]
@@ -56,20 +55,20 @@ def test_the_known_hash_tells_the_version_and_refuses_the_other(folder, monkeypa
 @pytest.mark.parametrize("file", FILES)
 def test_a_missing_file_is_named(folder, file):
     (folder / file).unlink()
-    assert loading.recognises(folder)
+    assert is_flashvsr(folder, ())
     with pytest.raises(ModelError, match=f"lacks {file}; download from"):
         load(folder, {})
 
 
 def test_only_the_chosen_decoders_file_is_needed(folder):
-    assert [path.name for path in loading.weight_files(folder, {})] == FILES
+    assert [path.name for path in loading.weight_files(folder, FlashVsrOptions())] == FILES
     with pytest.raises(ModelError, match=r"lacks Wan2\.1_VAE\.pth;"):
         load(folder, {"decoder": "vae"})
 
 
 def test_a_folder_of_other_weights_is_not_taken_for_flashvsr(tmp_path):
     (tmp_path / "Wan2.1_VAE.pth").touch()
-    assert not loading.recognises(tmp_path)
+    assert not is_flashvsr(tmp_path, ())
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -166,17 +165,17 @@ def test_options_are_read_as_people_type_them():
         "kv_ratio": "3.0",
     }
     assert parse_options(typed | {"color_fix": "Wavelet"}) == FlashVsrOptions(
-        "v1.1", "vae", 1.5, 9, 3, "wavelet"
+        version="v1.1", decoder="vae", sparse_ratio=1.5, local_range=9, kv_ratio=3, color_fix="wavelet"
     )
 
 
 @pytest.mark.parametrize(
     ("key", "value", "advice"),
     [
-        ("sparse", "2", "it has version, decoder, sparse_ratio, local_range, kv_ratio, color_fix"),
-        ("version", "v2", "choose v1 or v1.1"),
-        ("decoder", "", "choose tiny or vae"),
-        ("color_fix", "yes", "choose adain, wavelet or none"),
+        ("sparse", "2", "it takes version, decoder, sparse_ratio, local_range, kv_ratio, color_fix"),
+        ("version", "v2", "choose from v1.1, v1"),
+        ("decoder", "", "choose from tiny, vae"),
+        ("color_fix", "yes", "choose from adain, wavelet, none"),
         ("sparse_ratio", "nan", "from 0.001 to 1000"),
         ("sparse_ratio", "0", "from 0.001 to 1000"),
         ("local_range", "wide", "from 1 to 255"),
@@ -193,4 +192,4 @@ def test_the_engine_imports_on_a_bare_gpu_host():
     modules = subprocess.run(
         [sys.executable, "-c", listing], capture_output=True, text=True, check=True
     ).stdout
-    assert not {"pydantic", "diffusers", "av", "psutil", "click", "spandrel"} & set(modules.split())
+    assert not {"diffusers", "av", "psutil", "click", "spandrel"} & set(modules.split())

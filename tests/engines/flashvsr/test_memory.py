@@ -89,7 +89,7 @@ def test_the_model_is_just_above_what_the_full_size_vae_takes():
 
     with torch.device("meta"):
         networks = random_networks(OFFICIAL, "meta")._replace(decoder=WanDecoder(AutoencoderKLWan()))
-    engine = FlashVsrEngine(networks, FlashVsrOptions("v1.1", "vae"))
+    engine = FlashVsrEngine(networks, FlashVsrOptions(version="v1.1", decoder="vae"))
     engine.place(torch.device("meta"))
     assert_close_above(engine, RATED)
 

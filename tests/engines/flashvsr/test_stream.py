@@ -6,8 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from tests.tiny_flashvsr import random_engine, write_tiny_flashvsr, write_tiny_vae
-from upreel.engines.flashvsr.loading import load
+from tests.tiny_flashvsr import load, random_engine, write_tiny_flashvsr, write_tiny_vae
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.protocol import TileContext
 from upreel.frames import Size

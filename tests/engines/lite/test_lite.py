@@ -12,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from tests.toy_engines import footage, run_tiled
 from upreel.engines.lite import motion
-from upreel.engines.lite.engine import LiteEngine, recognises
+from upreel.engines.lite.engine import LiteEngine
 from upreel.engines.lite.features import TO_YCBCR, fold, remember
 from upreel.engines.lite.network import LiteNetwork, Shape
 from upreel.errors import ModelError
@@ -209,16 +209,11 @@ def test_the_shipped_weights_are_small():
 
 
 def test_every_size_is_read_from_the_checkpoint():
-    shape = Shape(3, depth=2, gate_width=5, width=7, layers=2, tint_width=3, tint_layers=4)
+    shape = Shape(3, depth=2, gate_width=5, width=7, layers=2, chroma_width=3, chroma_layers=4)
     tensors = LiteNetwork(shape).state_dict()
     engine = LiteEngine(tensors)
-    assert recognises(tensors)
     assert (engine.networks()["x3"].shape, engine.traits.scales, engine.traits.lead_in) == (shape, (3,), 2)
     assert run_tiled(engine, footage(5, Size(9, 7)), scale=3).shape == (5, 3, 21, 27)
-
-
-def test_another_kind_of_checkpoint_is_not_recognised():
-    assert not recognises(torch.nn.Conv2d(3, 3, 1).state_dict())
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def pull(names: tuple[str, ...], model_option: tuple[str, ...], as_json: bool) -
 
     options = parse_options({"model_option": model_option}).model_option
     found = [resolve.check_model(name, options) for name in names]
-    paths = [str(path) for model in found for path in resolve.pull(model, options)]
+    paths = [str(path) for model in found for path in resolve.pull(model)]
     if as_json:
         print_json(paths)
     else:

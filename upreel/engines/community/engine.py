@@ -1,4 +1,4 @@
-"""Any picture-to-picture network that spandrel recognises, as an engine with no memory."""
+"""Any picture-to-picture network that spandrel recognises, as a frame-by-frame engine."""
 
 import copy
 import logging
@@ -11,24 +11,29 @@ import torch
 from spandrel import ImageModelDescriptor, ModelTiling
 from torch import Tensor, nn
 
+from upreel.engines.checkpoints import read_tensors
 from upreel.engines.community.halo import measure_halo
 from upreel.engines.community.profile import measure_cost
 from upreel.engines.community.tuning import Tuned, clear_folded_layers, fold_layers
-from upreel.engines.protocol import Engine, FrameByFrame, Memory, Stream, TileContext, Traits
+from upreel.engines.protocol import Engine, FrameByFrame, Loaded, Memory, Stream, TileContext, Traits
 from upreel.errors import ModelError, OptionError
-from upreel.frames import Size
+from upreel.frames import LUMA_WEIGHTS, Size
 from upreel.imaging.clip import CLIP_FRAMES
-from upreel.imaging.cores import frames_at_once, side_by_side
 from upreel.imaging.resample import resize
+from upreel.models.resolve import Model
 
 log = logging.getLogger(__name__)
 
 Network = ImageModelDescriptor[nn.Module]
 
-_LUMA = (0.299, 0.587, 0.114)
 _LANCZOS_HALO = 3
 _CHANNELS = {(3, 3), (1, 1), (1, 3), (4, 4)}  # in and out: colour, grey, colourising, colour with alpha
 _PIXEL_BYTES = 3 * 4
+
+
+def load(model: Model, files: list[Path]) -> Loaded:
+    path = model.source if isinstance(model.source, Path) else files[0]
+    return Loaded.of(CommunityEngine(read_tensors(path), path, model.options.precision), files)
 
 
 class CommunityEngine(Engine):
@@ -36,7 +41,6 @@ class CommunityEngine(Engine):
         self._path, self._precision = path, precision
         self._original = _recognise(tensors, path)
         self._renamed = _renamed_layers(self._original.model, tensors)
-        self._frames_at_once = 1
         self._check_precision()
         clear_folded_layers(self._original.model)
         self._describe()
@@ -94,13 +98,12 @@ class CommunityEngine(Engine):
 
     def _run_in(self, dtype: torch.dtype) -> None:
         self._run = Tuned(self._runnable_copy().to(self.device, dtype))
-        self._frames_at_once = frames_at_once(self.device) if self._run.has_stacks else 1
 
     def memory(self, tile: Size, scale: int) -> Memory:
         more_columns, more_rows = self._original.size_requirements.get_padding(*tile)
         padded = Size(tile.width + more_columns, tile.height + more_rows)
         # Counted in float32 whatever the precision, so that a fallback fits too.
-        network = self._frames_at_once * padded.pixels * self._cost.peak_bytes
+        network = padded.pixels * self._cost.peak_bytes
         return Memory(state=0, working=network + 2 * CLIP_FRAMES * tile.times(scale).pixels * _PIXEL_BYTES)
 
     def open(self, context: TileContext) -> Stream:
@@ -110,12 +113,9 @@ class CommunityEngine(Engine):
         frames, _, height, width = clip.shape
         scale = self._original.scale
         result = clip.new_empty(frames, 3, height * scale, width * scale)
-
-        def restore_frame(index: int) -> None:
-            result[index] = self._restore(clip[index : index + 1])[0]
-
-        side_by_side(restore_frame, range(frames), self._frames_at_once)
-        if not result.sum().isnan():  # once a clip, since it waits for the device
+        for picture, into in zip(clip.split(1), result.split(1), strict=True):
+            into.copy_(self._restore(picture))
+        if not result.sum().isnan():  # Checked once a clip, since it waits for the device.
             return result
         if self._run.dtype == torch.float32:
             raise ModelError(
@@ -131,7 +131,7 @@ class CommunityEngine(Engine):
             case 1, 1:
                 luma = self._run(_luma(picture))
                 enlarged = resize(picture, Size(luma.shape[3], luma.shape[2]))
-                # Adding the same to red, green and blue leaves the chroma as it was.
+                # Adding the same amount to red, green and blue leaves the chroma as it was.
                 return enlarged + (luma - _luma(enlarged))
             case 1, 3:
                 return self._run(_luma(picture))
@@ -142,19 +142,19 @@ class CommunityEngine(Engine):
 
 
 def _luma(picture: Tensor) -> Tensor:
-    return (picture * picture.new_tensor(_LUMA)[:, None, None]).sum(1, keepdim=True)
+    return (picture * picture.new_tensor(LUMA_WEIGHTS["bt601"])[:, None, None]).sum(1, keepdim=True)
 
 
 def _recognise(tensors: dict[str, Tensor], path: Path) -> Network:
     try:
-        with warnings.catch_warnings(action="ignore"):  # some networks use parts of torch that are deprecated
+        with warnings.catch_warnings(action="ignore"):  # Some networks use deprecated parts of torch.
             network = spandrel.MAIN_REGISTRY.load(dict(tensors))
     except spandrel.UnsupportedModelError:
         raise ModelError(
             f"{path}: holds a network of an unknown architecture, with tensors such as {min(tensors)!r}; "
             "try a name from `upreel models list`, or if it is a part of FlashVSR, give its folder"
         ) from None
-    except Exception as error:  # a loader that guesses sizes from the wrong tensors can fail in any way
+    except Exception as error:  # A loader that guesses sizes from the wrong tensors can fail in any way.
         cause = " ".join(str(error).split())[:200]
         raise ModelError(
             f"{path}: is like a known architecture, but incomplete or altered ({cause}); download it again"
@@ -174,7 +174,7 @@ def _recognise(tensors: dict[str, Tensor], path: Path) -> Network:
 
 
 def _renamed_layers(model: nn.Module, tensors: Mapping[str, Tensor]) -> dict[str, nn.Module]:
-    """Layers that spandrel renames (as in ESRGAN) under their checkpoint's names, told by their weights."""
+    """The layers that spandrel renames, as in ESRGAN, by their checkpoint's names. Weights identify them."""
 
     def fingerprint(weight: Tensor) -> tuple[float, ...]:
         return (*weight.shape, *weight.flatten()[:16].tolist())

@@ -1,7 +1,7 @@
-"""How far a pixel's influence travels through a network, found by experiment.
+"""Measuring a network's halo, the radius of its receptive field.
 
 NaN spreads through every sum that it enters, however small its weight. So a stripe of NaN across a thin
-strip of picture comes out exactly as much wider as the network can see.
+strip of picture comes out wider by exactly that radius on each side.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Halo(NamedTuple):
 
 
 def measure_halo(network: Run, channels: int, multiple: int = 1, minimum: int = 0) -> Halo | None:
-    """None if the network looks too far, or at the whole picture. It takes 1 x C x H x W pictures."""
+    """None if the halo is too wide or unbounded. `network` takes 1 x C x H x W pictures."""
     alignment = multiple
     while alignment <= _COARSEST_GRID:
         length = alignment * (2 * (WIDEST_HALO // alignment) + 5)
@@ -59,7 +59,7 @@ def _spread(run: Run, strip: Tensor, alignment: int) -> int | None:
 
 def _tiles_exactly(run: Run, strip: Tensor, halo: Halo) -> bool:
     """Whether a tile that starts one step in agrees with the whole strip, beyond its margin."""
-    strip = strip[..., :-1]  # some networks are local only at round sizes
+    strip = strip[..., :-1]  # An odd size, since some networks are local only at round sizes.
     whole, tile = run(strip.clone()), run(strip[..., halo.alignment :].clone())
     kept = (strip.shape[-1] - halo.alignment - halo.pixels) * (whole.shape[-1] // strip.shape[-1])
     return torch.allclose(whole[..., -kept:], tile[..., -kept:], rtol=0, atol=_ROUNDING)

@@ -1,4 +1,4 @@
-"""What a network costs per pixel, found by watching the operations of one small run."""
+"""A network's arithmetic and memory per pixel, measured by tracing the operations of one small run."""
 
 import weakref
 from collections.abc import Callable
@@ -39,9 +39,8 @@ class _Meter(TorchDispatchMode):
         self._count(func.overloadpacket.__name__, args, result)
         operands = [value.untyped_storage() for value in args if isinstance(value, Tensor)]
         for value in result if isinstance(result, tuple | list) else [result]:
-            if (
-                isinstance(value, Tensor) and value.untyped_storage() not in operands
-            ):  # not a view of a weight
+            # Views and results in place, such as a view of a weight, take no new memory.
+            if isinstance(value, Tensor) and value.untyped_storage() not in operands:
                 self._live.add(value.untyped_storage())
         self.peak_bytes = max(self.peak_bytes, sum(storage.nbytes() for storage in self._live))
         return result

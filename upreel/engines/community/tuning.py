@@ -5,20 +5,9 @@ from typing import Any
 
 import torch
 from spandrel import ImageModelDescriptor
-from spandrel.architectures.Compact import Compact
 from torch import Tensor, nn
 
-from upreel.engines.community.winograd import Stack, is_stack
-
-# A clip keeps four cores busy with stacks. With many more, direct convolutions on all of them are faster.
-_MOST_THREADS_FOR_STACKS = 6
-
-
-def stacks_are_faster() -> bool:
-    """On AMD's processors, torch's convolutions use AVX-512 but its matrix products do not."""
-    cpu = torch.cpu.get_capabilities()
-    has_slow_products = "AMD" in cpu["cpu_name"] and cpu.get("avx512_f")
-    return torch.get_num_threads() <= _MOST_THREADS_FOR_STACKS and not has_slow_products
+_WIDE_CHANNELS = 48
 
 
 def _foldable(model: nn.Module) -> list[tuple[str, Any]]:
@@ -33,7 +22,7 @@ def clear_folded_layers(model: nn.Module) -> None:
 
 
 def fold_layers(model: nn.Module) -> None:
-    """Fold the training branches once and for all."""
+    """Fold the training branches once, instead of at every call."""
     for name, block in _foldable(model):
         changes = block.eval_conv.weight.clone()
         block.update_params()
@@ -42,20 +31,19 @@ def fold_layers(model: nn.Module) -> None:
 
 
 class Tuned:
-    """A network made ready for the device and precision that it is in. It takes and gives float32."""
+    """A network laid out for the device and precision that it is in. It takes and gives float32."""
 
     def __init__(self, network: ImageModelDescriptor[nn.Module]) -> None:
         self._network, self.dtype = network, network.dtype
-        may_stack = network.device.type == "cpu" and self.dtype == torch.float32 and stacks_are_faster()
-        # Channels last spares every convolution two reorderings, but a network may assume the usual order.
+        self._layout = torch.contiguous_format
+        if network.device.type == "cpu" and self.dtype == torch.float32 and _use_nnpack(network.model):
+            return
+        # Channels last spares every convolution two reorderings, but a network may assume the usual layout.
         self._lay_out(torch.channels_last)
         try:
             self(torch.zeros(1, network.input_channels, 16, 16, device=network.device))
         except RuntimeError:
             self._lay_out(torch.contiguous_format)
-        self.has_stacks = may_stack and _install_stacks(network.model)
-        if self.has_stacks:
-            self._layout = torch.contiguous_format
 
     def _lay_out(self, layout: torch.memory_format) -> None:
         self._layout = layout
@@ -68,23 +56,27 @@ class Tuned:
         return self._network(picture.to(self.dtype, memory_format=self._layout, copy=True)).float()
 
 
-def _install_stacks(model: nn.Module) -> bool:
-    """Put a `Stack` in place of each run of plain layers, as in Compact and DnCNN. True if there were any."""
-    if isinstance(model, Compact) and is_stack(list(model.body)):
-        model.forward = partial(_run_compact, Stack(list(model.body), model.upscale))  # type: ignore[method-assign]
-        return True
-    runs = [run for run in model.modules() if type(run) is nn.Sequential and is_stack(list(run))]
-    for run in runs:
-        stack = Stack(list(run))
-        del run[:]
-        run.append(stack)
-    return bool(runs)
+def _use_nnpack(model: nn.Module) -> bool:
+    """Give a network that is nearly all wide 3x3 convolutions to NNPACK, and return whether it was one.
+
+    With AVX2, torch's copy of NNPACK runs such a layer in two thirds of the time, but torch picks it only for
+    large batches. It has no AVX-512 kernels, so there the default is faster.
+    """
+    if torch.backends.cpu.get_cpu_capability() != "AVX2" or not torch.backends.nnpack.is_available():
+        return False
+    wide = [layer for layer in model.modules() if type(layer) is nn.Conv2d and _is_wide_and_plain(layer)]
+    if sum(layer.weight.numel() for layer in wide) < 0.9 * sum(map(torch.numel, model.parameters())):
+        return False
+    for layer in wide:
+        layer.forward = partial(_convolve_by_nnpack, layer)  # type: ignore[method-assign]
+    return True
 
 
-def _run_compact(stack: Stack, pictures: Tensor) -> Tensor:
-    """Compact adds its input, enlarged by repeating pixels. Only one pass here is at the output's size."""
-    result: Tensor = stack(pictures)
-    height, width = pictures.shape[2:]
-    rows = pictures.repeat_interleave(result.shape[3] // width, dim=3)
-    result.unflatten(2, (height, -1)).add_(rows[:, :, :, None])
-    return result
+def _is_wide_and_plain(layer: nn.Conv2d) -> bool:
+    geometry = layer.kernel_size, layer.padding, layer.stride, layer.dilation, layer.groups
+    is_plain = geometry == ((3, 3), (1, 1), (1, 1), (1, 1), 1) and layer.padding_mode == "zeros"
+    return is_plain and min(layer.in_channels, layer.out_channels) >= _WIDE_CHANNELS
+
+
+def _convolve_by_nnpack(layer: nn.Conv2d, features: Tensor) -> Tensor:
+    return torch._nnpack_spatial_convolution(features, layer.weight, layer.bias, [1, 1])

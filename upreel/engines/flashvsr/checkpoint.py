@@ -20,14 +20,14 @@ class Checkpoint:
     tensors: dict[str, Tensor]
 
     def length(self, *names: str, axis: int = 0) -> int:
-        """The length that most of these tensors have, so that `fill` blames the odd one and not the rest."""
+        """The length that most of these tensors have, so that `fill` reports only the odd one out."""
         shapes = [self.tensors[name].shape for name in names if name in self.tensors]
         if not shapes:
             raise self.refusal(f"tensor {names[0]} is missing")
         return statistics.mode(max(shape[axis], 1) if len(shape) > axis else 1 for shape in shapes)
 
     def fill(self, build: Callable[[], _Network]) -> _Network:
-        """Build a network without memory of its own, and hand it these tensors as they are."""
+        """Build a network on the meta device, and assign these tensors to it without copying them."""
         with torch.device("meta"):
             network = build()
         if faults := self._faults(network.state_dict()):

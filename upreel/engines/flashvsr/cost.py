@@ -25,7 +25,7 @@ _SLAB_TOKENS_PER_PIXEL = SLAB_LATENTS * _TOKENS_PER_PIXEL
 _MOST_WAITING_FRAMES = FIRST_STEP_FRAMES + 2 * CLIP_FRAMES
 # Scores, probabilities and the lists of kept windows, for each pair of windows in each head.
 _BYTES_PER_PAIR = 32
-# For what cuDNN and cuBLAS take for themselves, and the allocator's rounding.
+# For the workspaces of cuDNN and cuBLAS, and the allocator's rounding.
 _WORKING_MARGIN = 1.15
 
 
@@ -42,7 +42,7 @@ def stream_memory(networks: Networks, options: FlashVsrOptions, tile: Size, dtyp
 
 
 def _state_values(networks: Networks, options: FlashVsrOptions) -> float:
-    """Per pixel."""
+    """The values that a stream keeps between steps, per pixel."""
     sizes, first_stage = networks.dit.sizes, networks.projector.conv1
     cache = 2 * (sizes.blocks * options.cached_slabs + 1) * sizes.width * _SLAB_TOKENS_PER_PIXEL
     projector = 2 * (first_stage.in_channels + first_stage.out_channels) * _TOKENS_PER_PIXEL
@@ -50,7 +50,7 @@ def _state_values(networks: Networks, options: FlashVsrOptions) -> float:
 
 
 def _working_values(networks: Networks, slabs_seen: int) -> float:
-    """Per pixel, in the hungriest part of any step. The first step has three times the tokens of the rest."""
+    """Per pixel, at the peak of any step. The first step has three times the tokens of the rest."""
     sizes, stages = networks.dit.sizes, (networks.projector.conv1, networks.projector.conv2)
     first_step_tokens = FIRST_STEP_SLABS * _SLAB_TOKENS_PER_PIXEL
     # A stage's input is copied once for each of the kernel's nine places, and three times on the way there.

@@ -1,10 +1,9 @@
-"""From a folder with FlashVSR's official files to an engine. Every size is read from the tensors."""
+"""Loading a folder with FlashVSR's official files. Every size is read from the tensors."""
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 
@@ -17,14 +16,21 @@ from upreel.engines.flashvsr.network.projector import Projector
 from upreel.engines.flashvsr.network.tiny_decoder import TinyDecoder
 from upreel.engines.flashvsr.network.windows import HEAD_WIDTH
 from upreel.engines.flashvsr.stream import Networks
+from upreel.engines.protocol import Loaded
 from upreel.errors import ModelError, OptionError
-from upreel.models.flashvsr_options import FlashVsrOptions, Version, parse_options
+from upreel.models.flashvsr_options import (
+    DECODER_FILES,
+    DIT_FILE,
+    PROJECTOR_FILE,
+    PROMPT_FILE,
+    V1_1_PROJECTOR_SHA256,
+    FlashVsrOptions,
+    Version,
+)
 from upreel.models.weight_files import file_sha256
 
-DIT_FILE = "diffusion_pytorch_model_streaming_dmd.safetensors"
-PROJECTOR_FILE = "LQ_proj_in.ckpt"
-PROMPT_FILE = "posi_prompt.pth"
-DECODER_FILES = {"tiny": "TCDecoder.ckpt", "vae": "Wan2.1_VAE.pth"}
+if TYPE_CHECKING:
+    from upreel.models.resolve import Model
 
 _HUB_ADDRESS = "huggingface.co/JunhaoZhuang/FlashVSR-v1.1 (for v1, /FlashVSR)"
 _PROMPT_ADDRESS = "github.com/OpenImagingLab/FlashVSR/tree/main/examples/WanVSR/prompt_tensor"
@@ -37,17 +43,15 @@ _LAYERS_BY_WIDTH = (
     ("24", "22"),
 )
 
-V1_1_PROJECTOR_SHA256 = "d6d011cdaaba6a52645086caa08fa04124e746f6ca568140a24007591142bfd2"
+
+def load(model: "Model", files: list[Path]) -> Loaded:
+    folder = files[0].parent
+    return Loaded.of(load_folder(folder, model.options), weight_files(folder, model.options))
 
 
-def recognises(folder: Path) -> bool:
-    """Whether the folder is meant as FlashVSR. One file is enough, so that `load` can name the missing."""
-    return any((folder / name).is_file() for name in (DIT_FILE, PROJECTOR_FILE, DECODER_FILES["tiny"]))
-
-
-def weight_files(folder: Path, model_options: Mapping[str, str]) -> list[Path]:
+def weight_files(folder: Path, options: FlashVsrOptions) -> list[Path]:
     """The files that these options need: the DiT, the prompt, the projector and a decoder. All exist."""
-    names = [DIT_FILE, PROMPT_FILE, PROJECTOR_FILE, DECODER_FILES[parse_options(model_options).decoder]]
+    names = [DIT_FILE, PROMPT_FILE, PROJECTOR_FILE, DECODER_FILES[options.decoder]]
     if missing := [name for name in names if not (folder / name).is_file()]:
         sources = dict.fromkeys(_PROMPT_ADDRESS if name == PROMPT_FILE else _HUB_ADDRESS for name in missing)
         raise ModelError(
@@ -57,12 +61,11 @@ def weight_files(folder: Path, model_options: Mapping[str, str]) -> list[Path]:
     return [folder / name for name in names]
 
 
-def load(folder: Path, model_options: Mapping[str, str]) -> FlashVsrEngine:
+def load_folder(folder: Path, options: FlashVsrOptions) -> FlashVsrEngine:
     """Check every file and map it into memory. Nothing is computed or copied until the engine is placed."""
-    options = parse_options(model_options)
-    files = [Checkpoint(path, read_tensors(path)) for path in weight_files(folder, model_options)]
+    files = [Checkpoint(path, read_tensors(path)) for path in weight_files(folder, options)]
     networks = assemble(files, options)
-    return FlashVsrEngine(networks, replace(options, version=_version(folder, options.version)))
+    return FlashVsrEngine(networks, options.model_copy(update={"version": _version(folder, options.version)}))
 
 
 def assemble(files: list[Checkpoint], options: FlashVsrOptions) -> Networks:
@@ -91,7 +94,7 @@ def _version(folder: Path, stated: Version | None) -> Version:
 
 
 def _dit(file: Checkpoint) -> Dit:
-    # A block is counted by most of its tensors, so that a stray one is blamed as that, not as a new block.
+    # A block counts only if most of its tensors are there, so that a stray tensor is reported as a stray.
     per_block = Counter(name.split(".")[1] for name in file.tensors if name.startswith("blocks."))
     sizes = DitSizes(
         width=file.length("patch_embedding.bias", "patch_embedding.weight", "time_embedding.0.bias"),

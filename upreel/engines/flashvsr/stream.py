@@ -1,4 +1,4 @@
-"""One tile of one shot on its way through FlashVSR: the schedule of steps, and the past between them.
+"""FlashVSR's stream: the schedule of its steps, and the state that is kept between them.
 
 The model's own clips lag a frame behind the ones that are pushed. Its clip 0 is frame 0 four times, and its
 clip j is frames 4j - 3 to 4j. Latent j is decoded beside clip j, but takes its tokens from clip j + 1:
@@ -43,7 +43,7 @@ class FlashVsrStream:
     def __init__(
         self, networks: Networks, kernels: Kernels, options: FlashVsrOptions, context: TileContext
     ) -> None:
-        self._networks, self._kernels, self._placement = networks, kernels, context
+        self._networks, self._kernels, self._context = networks, kernels, context
         self._projector_remembers = options.version != "v1"
         self._padded = padded_size(context.tile.size)
         weight = networks.dit.patch_embedding.weight
@@ -59,7 +59,7 @@ class FlashVsrStream:
 
     @torch.no_grad()
     def push(self, clip: Tensor) -> Tensor:
-        tile = self._placement.tile
+        tile = self._context.tile
         padding = [0, self._padded.width - tile.width, 0, self._padded.height - tile.height]
         frames = functional.pad(clip * 2 - 1, padding, mode="replicate").to(self._dtype).unbind()
         if not self._waiting:
@@ -89,14 +89,14 @@ class FlashVsrStream:
     def _step(self) -> list[Tensor]:
         numbers = self._next_latents()
         if self._projector_remembers and not self._latents_done:
-            self._project(self._waiting_clip(0))  # gives the projector a past, and no tokens
+            self._project(self._waiting_clip(0))  # Only fills the projector's past.
         tokens = torch.stack([self._project(self._waiting_clip(ahead + 1)) for ahead in range(len(numbers))])
         noise = torch.stack([self._noise(number) for number in numbers])
         latents = self._networks.dit(noise, tokens, self._dit_past, self._kernels)
 
         restored = []
         for place, latent in enumerate(latents):
-            if self._frames_owed:  # else it holds only the copies that follow a shot's last frame
+            if self._frames_owed:  # Otherwise the latent holds only the padding after the last frame.
                 restored.append(self._decode(latent, self._waiting_clip(place)))
         del self._waiting[: len(numbers) * CLIP_FRAMES]
         self._latents_done = numbers.stop
@@ -110,7 +110,7 @@ class FlashVsrStream:
 
     def _noise(self, latent: int) -> Tensor:
         """A latent draws the noise of the last frame of its clip, at the tile's place in the picture."""
-        context, tile = self._placement, self._placement.tile
+        context, tile = self._context, self._context.tile
         box = Box(*(pixels // LATENT_PIXELS for pixels in (tile.left, tile.top, *self._padded)))
         noise = context.noise(context.first_frame + latent * CLIP_FRAMES, LATENT_CHANNELS, box)
         return noise.to(self._device, self._dtype)
@@ -123,7 +123,7 @@ class FlashVsrStream:
 
     def _join(self, restored: list[Tensor]) -> Tensor:
         """One float32 tensor of the frames, without their padding."""
-        width, height = self._placement.tile.size
+        width, height = self._context.tile.size
         lengths = [len(frames) for frames in restored]
         joined = torch.empty(sum(lengths), 3, height, width, device=self._device)
         for into, frames in zip(joined.split_with_sizes(lengths), restored, strict=True):

@@ -1,4 +1,4 @@
-"""What the network is shown: each frame beside its aligned past, folded into cells of 2x2 pixels."""
+"""The network's input: each frame beside its aligned past, folded into cells of 2x2 pixels."""
 
 import math
 from itertools import accumulate
@@ -9,9 +9,11 @@ from einops import rearrange
 from torch import Tensor
 
 from upreel.engines.lite import motion
+from upreel.frames import LUMA_WEIGHTS
 from upreel.imaging.convert import mix
 
-TO_YCBCR = torch.tensor([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]])
+# BT.601, with the chroma rows rounded as they were when the shipped weights were trained.
+TO_YCBCR = torch.tensor([LUMA_WEIGHTS["bt601"], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]])
 
 PICTURE_CHANNELS = 12
 CUES_PER_FRAME = 5
@@ -22,16 +24,16 @@ _CHANGE_GAIN = 16
 _FAINTEST_CHANGE = _CHANGE_GAIN * 0.5 / 255
 
 
-class Seen(NamedTuple):
+class PastFrame(NamedTuple):
     """What is kept of a frame: its luma in the two forms that alignment reads, and its motion."""
 
     dense: Tensor
     pyramid: list[Tensor]
     flow: Tensor
-    """Back to the frame before it."""
+    """The backward flow, to the frame before this one."""
 
 
-Past = tuple[Seen, ...]
+Past = tuple[PastFrame, ...]
 """The cache that a stream carries from clip to clip. Newest first, and empty at the start of a shot."""
 
 
@@ -41,22 +43,22 @@ class Features(NamedTuple):
     picture: Tensor
     """The frame itself: Y, Cb and Cr of a cell's four pixels."""
     changes: Tensor
-    """For each earlier frame, nearest first: its aligned luma less the present's, at the four pixels."""
+    """For each earlier frame, nearest first: its aligned luma minus this frame's, at the four pixels."""
     cues: Tensor
-    """For each earlier frame: how badly it matches here, and where its pixels fell between the present's."""
+    """For each earlier frame: how badly it matches here, and the sub-pixel phase of its motion."""
 
 
 def remember(frame: Tensor, past: Past, depth: int) -> Past:
-    """A frame (1 x 3 x H x W) and the `depth` before it. With no past, the frame stands in for it."""
+    """Add a frame (1 x 3 x H x W) to the past, keeping `depth` before it. A first frame is repeated."""
     luma = recolor(frame, TO_YCBCR[:1])
     pyramid = motion.pyramid(luma)
     flow = motion.estimate(pyramid, past[0].pyramid if past else pyramid)
-    seen = Seen(motion.densify(luma), pyramid, flow)
+    seen = PastFrame(motion.densify(luma), pyramid, flow)
     return (seen, *(past[:depth] or [seen] * depth))
 
 
 def observe(frame: Tensor, past: Past) -> Features:
-    """Line the past up with `frame`, which is the newest in it."""
+    """Align the earlier frames of `past` with `frame`, which is its newest."""
     picture = fold(recolor(frame, TO_YCBCR))
     present = picture[:, :4]
     flows = accumulate((seen.flow for seen in past[:-1]), motion.extend)
@@ -69,7 +71,7 @@ def observe(frame: Tensor, past: Past) -> Features:
 
 
 def _cues(change: Tensor, flow: Tensor) -> list[Tensor]:
-    """Aliasing turns with the fraction of a pixel that a frame moved, so the phase is what undoes it."""
+    """The local mismatch, and the flow's sub-pixel phase, which the network needs to undo aliasing."""
     mismatch = motion.smooth(change.square().mean(1, keepdim=True)).add_(_FAINTEST_CHANGE**2)
     phase = flow * math.tau
     return [mismatch.log_().div_(3).add_(1), phase.sin(), phase.cos()]

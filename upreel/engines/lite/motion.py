@@ -1,4 +1,4 @@
-"""Lines earlier frames up with the present, to a fraction of a pixel. Nothing here is learned.
+"""Optical flow that aligns earlier frames with the present one, to a fraction of a pixel. It is not learned.
 
 A picture is 1 x 1 x H x W luma. A flow is 1 x 2 x H/2 x W/2: for each cell of 2x2 pixels, how many pixels
 across and down its content lay in the earlier frame. The estimate is Lucas and Kanade's, from coarse to
@@ -13,17 +13,17 @@ from upreel.frames import Size
 from upreel.imaging.resample import Axis, resample
 
 ALIGNMENT = 8
-"""The coarsest cell. Pictures measure a multiple of it."""
+"""The side of the coarsest cell. A picture's sides must be multiples of it."""
 
 LONGEST_STEP = 8
-"""Pixels from one frame to the next. Faster motion is not followed, which keeps the reach finite."""
+"""Pixels from one frame to the next. Faster motion is not followed, which keeps the halo finite."""
 
 HALO = 44
 """How far from a cell a pixel can affect its flow: 16 at the coarsest level, then 18 and 10 more."""
 
 _LEVELS = 3
-_TRUSTED_STEP = 1.5  # in a level's own pixels; a gradient says nothing of what lies further
-_DAMPING = 5e-5  # gradients fainter than about two levels a pixel leave the coarser estimate standing
+_TRUSTED_STEP = 1.5  # In a level's own pixels. The linearisation does not hold for larger shifts.
+_DAMPING = 5e-5  # Where gradients are under about two levels a pixel, the coarser estimate is kept.
 
 MULTIPLY_ADDS = 90
 """For one flow, per pixel, counting every arithmetic operation as one."""
@@ -78,7 +78,7 @@ def extend(flow: Tensor, older: Tensor) -> Tensor:
 
 
 def densify(picture: Tensor) -> Tensor:
-    """Add a sample between each two, so that `fetch` stays sharp with a cheap, bilinear filter."""
+    """Upsample by two with Lanczos, so that `fetch` stays sharp with a cheap, bilinear filter."""
     height, width = picture.shape[2:]
     return resample(picture, Axis(2 * width, 0, 0.5), Axis(2 * height, 0, 0.5), "lanczos")
 

@@ -29,8 +29,11 @@ _BLENDS = 4
 _CONTEXT_CHANNELS = 4
 _PROJECTED_CHANNELS = PICTURE_CHANNELS + 4 * _BLENDS + _CONTEXT_CHANNELS
 _LEAK = 0.1
-_CORRECTION_GAIN = 16  # corrections are a few levels, and layers learn best near unit size
+_CORRECTION_GAIN = 16  # Corrections are a few levels, and layers learn best with values near one.
 _CHROMA_TO_RGB = TO_YCBCR.inverse()[:, 1:]
+
+STORED_NAMES = {"gate": "judge", "chroma_head": "tinter"}
+"""The modules that checkpoints and LoRAs know by another name."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,12 @@ class Shape:
 
     scale: int
     depth: int = 4
-    """Earlier frames that each frame sees."""
+    """How many earlier frames each frame sees."""
     gate_width: int = 32
     width: int = 48
     layers: int = 8
-    tint_width: int = 16
-    tint_layers: int = 4
+    chroma_width: int = 16
+    chroma_layers: int = 4
 
     @classmethod
     def of(cls, tensors: Mapping[str, Tensor]) -> "Shape":
@@ -52,21 +55,21 @@ class Shape:
             count = sum(name.startswith(part) and name.endswith(".weight") for name in tensors)
             return [tensors[f"{part}.{number}.weight"] for number in range(count)]
 
-        gate_width, gate_inputs, _, _ = tensors["projector.judge.weight"].shape
-        upscaler, tinter = weights("upscaler"), weights("tinter")
+        gate_width, gate_inputs, _, _ = tensors["projector.gate.weight"].shape
+        upscaler, chroma_head = weights("upscaler"), weights("chroma_head")
         return cls(
             scale=math.isqrt(len(upscaler[-1]) // 4),
             depth=(gate_inputs - PICTURE_CHANNELS) // CUES_PER_FRAME,
             gate_width=gate_width,
             width=len(upscaler[0]),
             layers=len(upscaler),
-            tint_width=len(tinter[0]),
-            tint_layers=len(tinter),
+            chroma_width=len(chroma_head[0]),
+            chroma_layers=len(chroma_head),
         )
 
 
 class Correction(NamedTuple):
-    """What the plain enlargement lacks, in float32. Both are T x channels x H/2 x W/2."""
+    """The residual to add to a Lanczos enlargement, in float32. Both are T x channels x H/2 x W/2."""
 
     detail: Tensor
     """Luma, for each of the output pixels that a cell becomes, row by row."""
@@ -77,18 +80,18 @@ class Correction(NamedTuple):
 class Projector(nn.Module):
     """Condenses a frame and its past into one set of features.
 
-    `judge` is a causal 3-D convolution, evaluated as a 2-D one over stacked frames. From it, each cell gets
+    `gate` is a causal 3-D convolution, evaluated as a 2-D one over stacked frames. From it, each cell gets
     its own temporal filters, so the past counts only where it agrees with the present.
     """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.judge = nn.Conv2d(shape.depth * CUES_PER_FRAME + PICTURE_CHANNELS, shape.gate_width, 1)
+        self.gate = nn.Conv2d(shape.depth * CUES_PER_FRAME + PICTURE_CHANNELS, shape.gate_width, 1)
         self.filters = nn.Conv2d(shape.gate_width, _BLENDS * shape.depth + _CONTEXT_CHANNELS, 1)
 
     def forward(self, features: Features) -> Tensor:
-        verdict = _mix(self.judge, torch.cat([features.cues, features.picture], 1)).relu_()
-        taps, context = _mix(self.filters, verdict).tensor_split([-_CONTEXT_CHANNELS], 1)
+        hidden = _mix(self.gate, torch.cat([features.cues, features.picture], 1)).relu_()
+        taps, context = _mix(self.filters, hidden).tensor_split([-_CONTEXT_CHANNELS], 1)
         taps = rearrange(taps, "t (blend lag) h w -> lag t blend 1 h w", blend=_BLENDS)
         changes = rearrange(features.changes, "t (lag pixel) h w -> lag t 1 pixel h w", pixel=4)
         (tap, change), *older = zip(taps, changes, strict=True)
@@ -99,7 +102,7 @@ class Projector(nn.Module):
 
 
 def _mix(layer: nn.Conv2d, planes: Tensor) -> Tensor:
-    """A 1x1 convolution as the matrix product that it is, which leaves planes as planes."""
+    """A 1x1 convolution computed as a matrix product, which keeps the planar memory layout."""
     assert layer.bias is not None
     weights = layer.weight.flatten(1).expand(len(planes), -1, -1)
     mixed = torch.baddbmm(layer.bias[:, None], weights, planes.flatten(2))
@@ -107,10 +110,10 @@ def _mix(layer: nn.Conv2d, planes: Tensor) -> Tensor:
 
 
 class CellLayers(nn.ModuleList):
-    """Convolutions over 2x2 cells, with a rectifier between each and the next.
+    """Convolutions over 2x2 cells, with a leaky ReLU between each and the next.
 
-    A 2x2 kernel has no centre, so they step half a cell one way and then half a cell back. Each can do all
-    that a 3x3 convolution of pixels does with a quarter of the channels, and a processor runs it faster.
+    A 2x2 kernel has no centre, so layers shift half a cell one way and then half a cell back. Each layer can
+    express any 3x3 convolution of pixels with a quarter of the channels, and runs faster on a CPU.
     """
 
     def __init__(self, inputs: int, width: int, outputs: int, count: int) -> None:
@@ -130,28 +133,28 @@ class LiteNetwork(nn.Module):
         self.shape = shape
         self.projector = Projector(shape)
         self.upscaler = CellLayers(_PROJECTED_CHANNELS, shape.width, 4 * shape.scale**2, shape.layers)
-        # Left to the upscaler, chroma loses every channel to luma.
-        self.tinter = CellLayers(PICTURE_CHANNELS, shape.tint_width, 4 * 2, shape.tint_layers)
+        # Chroma has its own layers: in shared ones, training gives every channel to luma.
+        self.chroma_head = CellLayers(PICTURE_CHANNELS, shape.chroma_width, 4 * 2, shape.chroma_layers)
 
     def forward(self, frame: Tensor, past: Past) -> Tensor:
         """Enlarge the newest frame of `past`: RGB float32, with sides that `motion.ALIGNMENT` divides."""
         detail, chroma = self.correct(observe(frame, past))
         detail = unfold(detail, 2 * self.shape.scale)
-        tinted = recolor(unfold(chroma), _CHROMA_TO_RGB).add_(frame)
-        return resize(tinted, Size(detail.shape[3], detail.shape[2])).add_(detail)
+        corrected = recolor(unfold(chroma), _CHROMA_TO_RGB).add_(frame)
+        return resize(corrected, Size(detail.shape[3], detail.shape[2])).add_(detail)
 
     def correct(self, features: Features) -> Correction:
-        """The part that learns. It alone may run in half precision."""
-        features = Features(*(part.to(self.projector.judge.weight.dtype) for part in features))
+        """The learned layers. Only these may run in half precision."""
+        features = Features(*(part.to(self.projector.gate.weight.dtype) for part in features))
         detail = self.upscaler(self.projector(features))
-        chroma = self.tinter(features.picture)
+        chroma = self.chroma_head(features.picture)
         return Correction(detail.float() / _CORRECTION_GAIN, chroma.float() / _CORRECTION_GAIN)
 
     @property
     def halo(self) -> int:
-        """Pixels. The oldest frame is found by a flow that lies where all the later flows led."""
+        """In pixels. Flows are chained, so each earlier frame adds up to one step of motion."""
         shape = self.shape
-        layers = max(shape.layers, shape.tint_layers) + 2
+        layers = max(shape.layers, shape.chroma_layers) + 2
         cues = 4
         return layers + cues + (shape.depth - 1) * motion.LONGEST_STEP + 2 + motion.HALO
 

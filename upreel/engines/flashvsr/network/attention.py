@@ -22,7 +22,7 @@ def attend_by_gathering(queries: Tensor, keys: Tensor, values: Tensor, kept: Ten
     """Copy out the key windows that each query window keeps, and attend to those. Runs on any device."""
     attended = torch.zeros_like(queries)
     counts, key_windows = _list_kept(kept.flatten(0, 1))
-    # Rows of like counts are batched together, so that little of a batch is padding.
+    # Rows with similar counts are batched together, so that little of a batch is padding.
     counts, rows = counts.sort(descending=True, stable=True)
     for batch, longest in _batches(counts.tolist(), most_windows=len(kept) * len(keys)):
         head, window = rows[batch] // len(queries), rows[batch] % len(queries)
@@ -71,7 +71,7 @@ def block_mask(kept: Tensor) -> BlockMask:
         full_kv_indices=key_windows,
         BLOCK_SIZE=WINDOW_TOKENS,
         mask_mod=keeps,
-        compute_q_blocks=False,  # only gradients need them
+        compute_q_blocks=False,  # Only the backward pass needs them.
     )
 
 

@@ -9,7 +9,7 @@ class SlabCache:
 
     A block attends to the `kept` slabs that it has cached and to its new one. Giving each block room for that
     extra slab would take a third more memory, and joining them for every attention would copy the whole
-    cache in every step. So the ring has a single spare slot, which travels: slab `s` of block `b` lives in
+    cache in every step. So the ring has a single spare slot, which moves: slab `s` of block `b` lives in
     slot `s - b * kept`. A block's slabs then lie side by side, oldest first, and the oldest, which it has
     just used for the last time, lies where the next block writes its new one.
     """
@@ -22,7 +22,7 @@ class SlabCache:
     def extend(self, block: int, slabs: range, windows: Tensor) -> Tensor:
         """Add the `windows` of the slabs with these numbers, and return all that the block can see.
 
-        Blocks must take their turns in order. What is returned is good until the next call.
+        Blocks must call this in order. The result is valid until the next call.
         """
         new = windows.unflatten(0, (len(slabs), -1))
         if self._ring is None:

@@ -1,4 +1,4 @@
-"""What FlashVSR's two decoders have in common."""
+"""The interface of FlashVSR's two decoders."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple

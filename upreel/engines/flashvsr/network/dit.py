@@ -32,7 +32,7 @@ class DitSizes(NamedTuple):
 
 @dataclass
 class DitPast:
-    """What the DiT knows of one stream. A step updates it in place."""
+    """The DiT's state for one stream. A step updates it in place."""
 
     grid: WindowGrid
     rope: Rope
@@ -147,7 +147,7 @@ class Dit(nn.Module):
         self.head = Head(width)
 
     def condition(self, prompt: Tensor) -> None:
-        """Work out, once, all that follows from the timestep and the prompt (1 x rows x prompt width).
+        """Precompute everything that depends only on the timestep and the prompt (1 x rows x prompt width).
 
         The layers that serve nothing else are then dropped, which frees a tenth of the weights.
         """

@@ -49,7 +49,7 @@ class MemoryBlock(nn.Module):
 
 
 class GrowTime(nn.Module):
-    """Makes `frames` frames of each."""
+    """Temporal upsampling: each input frame becomes `frames` frames."""
 
     def __init__(self, width: int, frames: int) -> None:
         super().__init__()
@@ -103,7 +103,7 @@ class TinyDecoder(Decoder):
         return torch.cat([self._finish(frame) for frame in wanted.split(1)]), memories
 
     def _finish(self, frame: Tensor) -> Tensor:
-        """The layers at full size. They have no memory, and on four frames at once would set the peak."""
+        """The layers at full size. They run frame by frame, which lowers the peak of memory."""
         for layer in self._frame_by_frame:
             frame = layer(frame)
         return frame

@@ -1,4 +1,4 @@
-"""The windows that self-attention works in, and the choice of which may see which.
+"""The windows that self-attention works in, and the choice of which pairs of windows attend.
 
 A token covers 16 x 16 pixels of one latent. A slab is two consecutive latents, and a window is the 2 x 8 x 8
 tokens of a slab that cover 128 x 128 pixels. The DiT keeps its tokens in window order from start to end:
