@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from upreel.errors import UpreelError
+from upreel.version import __version__
 
 __all__ = ["Job", "Progress", "UpreelError", "__version__", "restore", "submit"]
-__version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from upreel.api import Job, Progress, restore, submit

@@ -6,11 +6,13 @@ A spawned process runs this module's top level again, so it is patched in the sa
 import os
 
 from tests.fleet import stand_in
+from upreel.workers import worker
 
 if os.environ.get("FLEET_TEST_WORK") == "real":
     stand_in.watch_commits()
 else:
     stand_in.install()
+    worker.find_gpu_encoders = os.environ.get("FLEET_TEST_ENCODERS", "").split
 
 if copies := os.environ.get("FLEET_TEST_COPIES"):
     stand_in.repeat_messages(int(copies))
@@ -20,5 +22,5 @@ if __name__ == "__main__":
     from upreel.workers import supervisor
 
     if devices := os.environ.get("FLEET_TEST_DEVICES"):
-        supervisor._find_devices = devices.split
+        supervisor.find_devices = devices.split
     main()

@@ -24,6 +24,7 @@ from upreel.storage.sql.claims import Claims
 from upreel.storage.sql.database import DatabaseDownError
 from upreel.storage.sql.transaction import JobTransaction
 from upreel.workers.broker import Broker
+from upreel.workers.maintenance import Maintenance
 
 SEGMENT_FRAMES = 10
 
@@ -33,7 +34,7 @@ class Video(BaseModel):
     estimated_bytes: int = 0
 
 
-class Plan(BaseModel):
+class Plan(BaseModel, extra="forbid"):
     video: Video
     segments: list[Segment]
     needs_gpu: bool
@@ -89,6 +90,7 @@ def watch_commits(patch=setattr):
         patch(Claims, name, _watched(getattr(Claims, name), lambda _, step, *rest: step.id))
     patch(publish, "_rename", _watched(publish._rename, lambda staged, output: output.name))
     patch(JobTransaction, "count_frames", _inside_a_transaction(JobTransaction.count_frames))
+    patch(Maintenance, "_reconcile", _counted(Maintenance._reconcile))
 
 
 def repeat_messages(copies):
@@ -113,6 +115,17 @@ def _watched(function, subject):
         return result
 
     return watched
+
+
+def _counted(reconcile):
+    def counted(maintenance):
+        try:
+            reconcile(maintenance)
+        finally:
+            with (folder() / f"passes-{os.getpid()}").open("ab") as passes:
+                passes.write(b".")
+
+    return counted
 
 
 def _inside_a_transaction(function):

@@ -54,6 +54,13 @@ class Launched:
         until(lambda: self.log.count('message="ready on') >= devices)
         return self
 
+    def reconciles(self, passes):
+        """Wait until the worker has ended this many more reconcile passes. Four of them span a lease."""
+        counter = self._log.with_name(f"passes-{self.pid}")
+        counter.touch()
+        wanted = counter.stat().st_size + passes
+        until(lambda: counter.stat().st_size >= wanted)
+
     def exit_status(self):
         return self.process.wait(90)
 

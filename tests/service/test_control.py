@@ -3,13 +3,13 @@
 import json
 import os
 import signal
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.servers import Redis, until
+from upreel.options import Options
 
 pytestmark = pytest.mark.usefixtures("redis_server")
 
@@ -40,7 +40,7 @@ def test_cancel_stops_a_running_segment_and_pause_holds_its_retry(yard):
 
     yard.run("pause")
     yard.run("retry", job.id)
-    time.sleep(yard.fleet.settings.lease_seconds)
+    worker.reconciles(2)
     assert yard.work_begun == ["plan a", "segment a 0", "segment a 1"]
     yard.run("resume")
     yard.assert_done(job)
@@ -108,7 +108,7 @@ def test_gpu_segments_wait_without_duplicates_until_gpu_workers_join(yard, redis
     heavy, light = yard.submit("heavy", asks={"gpu": True}), yard.submit("light")
     cpu = yard.worker()
     yard.assert_done(light)
-    time.sleep(yard.fleet.settings.lease_seconds)
+    cpu.reconciles(4)
     assert yard.steps(heavy, "state") == ["done", "queued", "queued", "held"]
     assert "resent" not in cpu.log
 
@@ -149,3 +149,11 @@ def test_a_worker_with_another_redis_says_so(yard, tmp_path):
         stranger = yard.worker(UPREEL_BROKER_URL=other.url)
         assert stranger.exit_status() == 1
     assert "workers do not use Redis" in stranger.log
+
+
+def test_a_job_that_needs_nvenc_goes_only_to_a_worker_that_has_it(yard):
+    job = yard.submit("a", options=Options(codec="av1_nvenc"))
+    yard.worker("cuda:0", FLEET_TEST_ENCODERS="h264_nvenc")
+    yard.assert_done(yard.submit("b", options=Options(codec="h264_nvenc")))
+    assert yard.steps(job, "attempt") == [0]
+    assert "a worker with the encoder av1_nvenc" in yard.run("status").stdout

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
@@ -14,7 +15,7 @@ from sqlalchemy import text
 from upreel.errors import OptionError, UnreachableError, UpreelError
 from upreel.settings import load_settings
 from upreel.storage.fleet import open_fleet, open_local
-from upreel.storage.sql.database import REVISION
+from upreel.storage.sql.database import REVISION, Database
 from upreel.storage.sql.tables import metadata
 
 OPEN = "import sys, upreel.storage.fleet as f; print(f.open_fleet().id, 'alembic' in sys.modules)"
@@ -59,17 +60,33 @@ def test_the_migrations_make_the_tables(fleet):
 
 
 def test_processes_that_start_together_migrate_once_and_later_ones_skip_alembic(each_database):
-    command = [sys.executable, "-c", OPEN]
-    together = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    opening = [sys.executable, "-c", OPEN]
+    together = [subprocess.Popen(opening, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     (fleet_id,) = {process.communicate()[0].split()[0] for process in together}
-    assert subprocess.check_output(command, text=True).split() == [fleet_id, "False"]
+    assert subprocess.check_output(opening, text=True).split() == [fleet_id, "False"]
 
 
-def test_a_database_from_a_newer_version_is_refused(fleet):
+def test_a_later_release_says_whether_this_one_may_open_its_database(fleet):
     with fleet.database.writing() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(OptionError, match="newer upreel"):
+        connection.execute(text("ALTER TABLE jobs ADD COLUMN from_the_future TEXT"))
+    assert open_fleet().record.in_state("queued") == []
+    with fleet.database.writing() as connection:
+        connection.execute(text("UPDATE fleet SET oldest_release = '0.10'"))
+    with pytest.raises(OptionError, match=r"needs upreel 0\.10 or newer"):
         open_fleet()
+
+
+def test_upgrading_from_the_first_release_drains_its_workers(each_database):
+    database, config = Database(load_settings().database_url), Config()
+    config.set_main_option("script_location", "upreel.storage:migrations")
+    with database.writing() as config.attributes["connection"]:
+        command.upgrade(config, "0001")
+        row = "'old', 'host', 1, 'cpu', 'ready', NULL, 0, 0, 0, 0"
+        config.attributes["connection"].execute(text(f"INSERT INTO workers VALUES ({row})"))
+    database.close()
+    (worker,) = open_fleet().roster.all()
+    assert worker.state == "draining" and "upgrade upreel" in worker.error
 
 
 def test_local_runs_need_none_of_the_configured_servers(home, monkeypatch):

@@ -1,6 +1,5 @@
 """Redis and the record together, with no worker."""
 
-import json
 from dataclasses import replace
 
 import pytest
@@ -10,17 +9,7 @@ from upreel.errors import OptionError
 from upreel.jobs.reconcile import DatabaseUptime, resend_lost
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.tables import steps
-from upreel.storage.sql.values import Lane, Ticket
 from upreel.workers.broker import Broker, connect
-
-
-def test_kombu_keeps_each_lane_in_the_list_that_reconcile_reads(yard, redis_server):
-    lanes = list(yard.broker.oldest_stamps())
-    for stamp in (0.25, 100):
-        yard.broker.send([Ticket(1, stamp + number, lane) for number, lane in enumerate(lanes)])
-    assert yard.broker.oldest_stamps() == {lane: 0.25 + number for number, lane in enumerate(lanes)}
-    message = json.loads(redis_server.client.lindex(yard.broker.key_of(Lane("gpu", 3)), 0))
-    assert message["content-type"] == "application/json"
 
 
 def test_only_a_step_stamped_well_before_its_lanes_next_message_is_lost(each_database, yard, redis_server):

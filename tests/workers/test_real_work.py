@@ -12,8 +12,8 @@ import pytest
 
 from tests.servers import until
 from tests.videos import make_video, read_numbers, read_planes, read_times
+from upreel.states import LIVE
 from upreel.storage.files import paths
-from upreel.storage.sql.values import LIVE
 
 pytestmark = pytest.mark.usefixtures("redis_server")
 

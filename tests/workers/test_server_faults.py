@@ -2,14 +2,15 @@
 
 import signal
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
+from sqlalchemy import update
 
 from tests.fleet.stand_in import SEGMENT_FRAMES
 from tests.servers import until
 from upreel.storage.sql.claims import Planned
+from upreel.storage.sql.tables import steps
 
 pytestmark = pytest.mark.usefixtures("redis_server")
 
@@ -20,8 +21,8 @@ def messages(redis_server):
     return sum(redis_server.client.llen(key) for key in redis_server.client.scan_iter(_type="list"))
 
 
-def outlast_leases(yard, leases=2):
-    time.sleep(leases * yard.fleet.settings.lease_seconds)
+def outlast_leases(worker, leases=2):
+    worker.reconciles(round(4 * leases) + 1)
 
 
 @pytest.mark.parametrize("each_database", ["sqlite", pytest.param("postgres", marks=slow)], indirect=True)
@@ -61,11 +62,12 @@ def test_one_message_lost_from_a_lane_that_never_empties_is_resent_once(yard, re
     yard.trap("plan busy", "gate")
     lost = yard.submit("lost")
     redis_server.client.flushall()
-    outlast_leases(yard, 1)
+    with yard.fleet.database.writing() as connection:
+        connection.execute(update(steps).values(sent_at=steps.c.sent_at - 3600))
     jobs = [yard.submit("busy"), yard.submit("waiting")]
     worker = yard.worker()
     yard.sprung("plan busy")
-    outlast_leases(yard)
+    outlast_leases(worker)
     assert worker.log.count("resent") == worker.log.count("resent 1 steps") == 1
     assert messages(redis_server) == 2
     yard.lift("plan busy")
@@ -97,7 +99,7 @@ def test_an_urgent_job_passes_100_000_waiting_segments_and_none_is_sent_twice(
     yard.trap("segment film0 0", "gate")
     worker = yard.worker()
     yard.sprung("segment film0 0")
-    outlast_leases(yard)
+    outlast_leases(worker)
     assert messages(redis_server) == 99_999 and "resent" not in worker.log
     urgent = yard.submit("urgent", priority="urgent")
     yard.lift("segment film0 0")
@@ -115,11 +117,11 @@ def test_postgresql_down_for_longer_than_a_lease_costs_no_step_and_no_message(po
     postgres.stop()
     yard.lift("segment a 0")
     idle = yard.worker()
-    outlast_leases(yard)
+    outlast_leases(workers[0])
     assert messages(redis_server) == 18
     postgres.start()
     until(lambda: yard.steps(job, "state").count("done") == 20)
-    outlast_leases(yard, 1.5)
+    outlast_leases(workers[0], 1.5)
     yard.lift("segment a 1")
     yard.assert_done(job)
     assert set(yard.steps(job, "attempt")) == {1}
@@ -129,12 +131,12 @@ def test_postgresql_down_for_longer_than_a_lease_costs_no_step_and_no_message(po
 @slow
 def test_an_idle_worker_uses_up_no_backlog_while_postgresql_is_down(postgres, yard, redis_server):
     broker = yard.broker
-    yard.worker().ready()
+    worker = yard.worker().ready()
     jobs = [yard.add(f"clip{number}") for number in range(20)]
     tickets = yard.fleet.backlog.tickets_of(job.id for job in jobs)
     postgres.stop()
     broker.send(tickets)
-    outlast_leases(yard)
+    outlast_leases(worker)
     assert messages(redis_server) >= 19
     postgres.start()
     yard.assert_done(*jobs)
@@ -144,13 +146,13 @@ def test_an_idle_worker_uses_up_no_backlog_while_postgresql_is_down(postgres, ya
 def test_sqlite_locked_for_longer_than_a_lease_expires_no_lease(yard, home):
     yard.trap("segment a 0", "gate")
     job = yard.submit("a")
-    yard.worker().ready(), yard.worker().ready()
+    worker, _ = yard.worker().ready(), yard.worker().ready()
     yard.sprung("segment a 0")
-    outlast_leases(yard, 1)
+    outlast_leases(worker, 1)
     with closing(sqlite3.connect(home / "upreel.db", timeout=30, isolation_level=None)) as connection:
         connection.execute("BEGIN IMMEDIATE")
-        outlast_leases(yard)
-    outlast_leases(yard)
+        outlast_leases(worker)
+    outlast_leases(worker)
     yard.lift("segment a 0")
     yard.assert_done(job)
     assert yard.steps(job, "attempt") == [1, 1, 1, 1]

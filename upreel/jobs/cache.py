@@ -11,10 +11,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from upreel.settings import home
+from upreel.states import LIVE
 from upreel.storage.files import paths
 from upreel.storage.files.paths import Tick
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import LIVE, Step
+from upreel.storage.sql.values import Step
 
 _IDLE_SOURCES_KEPT = 4
 
@@ -25,7 +26,7 @@ class Cache:
         self._root = home() / "cache" / fleet.id
 
     def fetch(self, path: str, entry: str, tick: Tick) -> Path:
-        """A local path for the place. However many processes ask, a remote one is downloaded once."""
+        """A local path for a path or URL. A URL is downloaded once, however many processes ask for it."""
         local = self.path_of(path, entry)
         if not paths.is_url(path):
             return local

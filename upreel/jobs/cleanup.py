@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from upreel.jobs.cache import Cache
 from upreel.jobs.publish import remove_staging
+from upreel.states import LIVE, JobState
 from upreel.storage.files import paths
 from upreel.storage.files.store import job_key, weights_folder_key, weights_receipt_key
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import LIVE, Job, JobState
+from upreel.storage.sql.values import Job
 
 _NEW_WEIGHTS_SECONDS = 3600
 
@@ -26,7 +27,9 @@ def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Collected:
     """A failed job's segments are kept for its retry, unless `failed_too`."""
     kept: tuple[JobState, ...] = LIVE if failed_too else (*LIVE, "failed")
     stored = fleet.record.get_many(fleet.store.names("jobs")).values()
-    job_bytes = [discard(fleet, job) for job in stored if job.state not in kept]
+    job_bytes = [
+        discard(fleet, job) for job in stored if job.state not in kept and not job.needs_newer_upreel
+    ]
     last_used = fleet.record.weights_of("done", "failed", "cancelled")
     unused = fleet.store.names("weights") - fleet.record.weights_of(*kept).keys()
     freed = (_discard_weights(fleet, sha256, last_used.get(sha256, 0)) for sha256 in unused)

@@ -1,6 +1,6 @@
 """The file lock that stands in for a lease while a local job runs.
 
-The system frees it the moment its process dies, so a job that was killed can be resumed at once.
+The operating system releases the lock when its process dies, so a job that was killed can be resumed at once.
 """
 
 from filelock import FileLock, Timeout

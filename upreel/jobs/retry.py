@@ -1,4 +1,4 @@
-"""Waiting out a database that is down, so that finished work is not thrown away for want of a commit."""
+"""Waiting out a database that is down, so that finished work is not lost because its commit failed."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 def retry_while_down(
     call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
-    """Repeat a call until the database answers. It may have taken effect, so it must be safe to repeat."""
+    """Repeat a call until the database answers. A failed call may have committed, so make it idempotent."""
     tries = count()
     while True:
         try:

@@ -13,7 +13,7 @@ from upreel.storage.sql.values import Job
 
 
 def stage_weights(store: Store, options: Options) -> dict[str, str]:
-    """Copy in each file or folder that the options name, unless it is there. Returns their hashes."""
+    """Copy to the store each file or folder that the options name by path. Returns their hashes."""
     named = (options.model, *options.pre_model, *(lora.file for lora in options.lora))
     return {path: _stage(store, Path(path)) for path in named if Path(path).is_absolute()}
 
@@ -39,7 +39,7 @@ def _stage(store: Store, path: Path) -> str:
         raise ModelError(f"{path}: there are no weights there") from None
     if path.name not in _whole_names(store, sha256):
         store.put(path.resolve(), weights_key(sha256, path.name))
-    # Written last, it says that the copy is whole. Written every time, it tells `gc` that it is in use.
+    # The receipt is written last, to mark the copy as complete, and every time, so that `gc` sees its use.
     store.write(weights_receipt_key(sha256, path.name), b"")
     return sha256
 

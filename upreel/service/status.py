@@ -24,7 +24,7 @@ class Overview:
         self._running: dict[str, list[Step]] = defaultdict(list)
         for step in self.reports.running_steps(self.now):
             self._running[step.job_id].append(step)
-        self._needing_gpu = self.reports.jobs_waiting_on("gpu")
+        self._unserved = self.reports.unserved_jobs(self.live_workers)
 
     @cached_property
     def totals(self) -> Totals:
@@ -121,12 +121,14 @@ class Overview:
             return job.waiting_for
         if not job.live or job.id in self._running:
             return None
+        if job.needs_newer_upreel:
+            return "a newer upreel"
         if job.local:
             return "the command that began it: run it again to resume"
         if self.paused:
             return "`upreel resume`: the queue is paused"
-        if job.id in self._needing_gpu and all(worker.device == "cpu" for worker in self.live_workers):
-            return "a worker with a GPU"
+        if job.id in self._unserved:
+            return self._unserved[job.id]
         return "its turn" if self.live_workers else "a worker: start one with `upreel worker`"
 
 

@@ -28,7 +28,7 @@ class Fleet:
         self.store = Store(settings.storage_url)
 
     def join_store(self) -> None:
-        """Refuse a store that is not this record's. The first store that a record meets becomes its own."""
+        """Refuse a store that is not this record's. A new record adopts the first store that it is given."""
         owner = self.store.owner()
         # Nobody else can be using a store in the home of a record on this machine.
         is_private = self.database.is_sqlite and self.store.root == default_storage_url()
@@ -45,7 +45,7 @@ class Fleet:
         self.require_store()
 
     def require_store(self) -> None:
-        """From now on, write nothing to a store that does not bear this fleet's mark."""
+        """From now on, write nothing to a store that lacks this fleet's marker file."""
         self.store = Store(self.settings.storage_url, self.id)
 
     def _mark_store(self) -> None:

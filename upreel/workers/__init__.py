@@ -1,1 +1,1 @@
-"""Celery delivery of steps, device pinning and the reconcile thread. Internal."""
+"""Workers: Celery delivers steps to them, each is pinned to a device, and all of them reconcile."""

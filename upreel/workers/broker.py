@@ -1,18 +1,15 @@
-"""Redis, as the carrier of tickets. A message is JSON: a step's id and its stamp, and nothing else.
+"""Sending tickets through Redis. A message is JSON that holds a step's id, stamp and lane, and nothing else.
 
 Every key starts with the fleet's id, so that a process with the wrong database can never use up another
 fleet's messages.
 """
 
-import base64
-import json
 import logging
 import socket
 import sys
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, get_args
+from typing import Any
 
 import redis
 from kombu.connection import Connection
@@ -22,8 +19,8 @@ from kombu.messaging import Producer
 from upreel.errors import OptionError, UnreachableError
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.transaction import RANKS
-from upreel.storage.sql.values import Lane, Queue, Ticket
+from upreel.storage.queues import RANKS, Lane, Ticket
+from upreel.workers.celery_internals import LANE_SEPARATOR, list_key, publish_task, redis_of, task_arguments
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +32,9 @@ TRANSPORT_OPTIONS = {
     "socket_keepalive": True,
     "socket_keepalive_options": {socket.TCP_KEEPIDLE: 30} if sys.platform == "linux" else {},
     "max_retries": 0,
-    "sep": ":",
+    "sep": LANE_SEPARATOR,
     "priority_steps": list(RANKS),
 }
-_LANES = [Lane(queue, rank) for rank in RANKS for queue in get_args(Queue)]
 
 
 class Broker:
@@ -51,7 +47,7 @@ class Broker:
         if not self.url.startswith(("redis://", "rediss://", "redis+socket://")):
             raise OptionError(f"UPREEL_BROKER_URL {self.name}: write it as redis://:PASSWORD@HOST:6379/0")
 
-    def queue_name(self, queue: Queue) -> str:
+    def queue_name(self, queue: str) -> str:
         return self._prefix + queue
 
     def send_jobs(self, job_ids: Iterable[str]) -> None:
@@ -65,7 +61,9 @@ class Broker:
             with self._channel() as channel:
                 producer = Producer(channel, serializer="json", auto_declare=False)
                 for ticket in tickets:
-                    self._publish(producer, ticket)
+                    queue, rank = ticket.lane.queue, ticket.lane.rank
+                    arguments = (ticket.step_id, ticket.sent_at, queue, rank)
+                    publish_task(producer, TASK, arguments, self.queue_name(queue), rank)
         except UnreachableError as error:
             if not self._warned:
                 log.warning("%s; the work is recorded, and will run once Redis and a worker are up", error)
@@ -76,33 +74,29 @@ class Broker:
         self._warned = False
         return True
 
-    def oldest_stamps(self) -> dict[Lane, float | None]:
-        with self._channel() as channel, channel.client.pipeline() as pipeline:
-            for lane in _LANES:
-                pipeline.lindex(self.key_of(lane), -1)
-            return {
-                lane: head and _stamp_of(head) for lane, head in zip(_LANES, pipeline.execute(), strict=True)
-            }
-
-    def key_of(self, lane: Lane) -> str:
-        return self.queue_name(lane.queue) + (f":{lane.rank}" if lane.rank else "")
+    def oldest_stamps(self, lanes: Sequence[Lane]) -> dict[Lane, float | None]:
+        with self._channel() as channel, redis_of(channel).pipeline() as pipeline:
+            for lane in lanes:
+                pipeline.lindex(list_key(self.queue_name(lane.queue), lane.rank), -1)
+            heads = pipeline.execute()
+        return {lane: head and task_arguments(head)[1] for lane, head in zip(lanes, heads, strict=True)}
 
     def announce(self, worker: str) -> None:
-        """Show, for the next lease, that this fleet has a worker on this Redis."""
+        """Record, for the length of one lease, that this fleet has a worker on this Redis."""
         with self._channel() as channel:
             lease_ms = round(self._fleet.settings.lease_seconds * 1000)
-            channel.client.set(f"{self._prefix}worker.{worker}", "", px=lease_ms)
+            redis_of(channel).set(f"{self._prefix}worker.{worker}", "", px=lease_ms)
 
     def withdraw(self, worker: str) -> None:
         with self._channel() as channel:
-            channel.client.delete(f"{self._prefix}worker.{worker}")
+            redis_of(channel).delete(f"{self._prefix}worker.{worker}")
 
     def check(self) -> bool:
         """Refuse a Redis that only another fleet uses. False if our live workers seem to use another."""
         have_workers = any(worker.alive for worker in self._fleet.roster.all())
         with self._channel() as channel:
             keys = [
-                key.decode(errors="replace") for key in channel.client.scan_iter("upreel.*", count=10_000)
+                key.decode(errors="replace") for key in redis_of(channel).scan_iter("upreel.*", count=10_000)
             ]
         ours = [key for key in keys if key.startswith(self._prefix)]
         if keys and not ours:
@@ -111,16 +105,6 @@ class Broker:
                 "check UPREEL_DATABASE_URL and UPREEL_BROKER_URL, or flush it if that fleet is gone"
             )
         return not have_workers or any(key.startswith(f"{self._prefix}worker.") for key in ours)
-
-    def _publish(self, producer: Producer, ticket: Ticket) -> None:
-        # Celery's message protocol, version 2. Sending it with kombu alone spares `submit` Celery's import.
-        lane = ticket.lane
-        producer.publish(
-            [[ticket.step_id, ticket.sent_at, lane.queue, lane.rank], {}, {}],
-            headers={"task": TASK, "id": uuid.uuid4().hex},
-            routing_key=self.queue_name(lane.queue),
-            priority=lane.rank,
-        )
 
     @contextmanager
     def _channel(self) -> Iterator[Any]:
@@ -144,8 +128,3 @@ def connect(fleet: Fleet) -> Broker:
             log.warning("this fleet's workers are not on Redis at %s; check UPREEL_BROKER_URL", broker.name)
     fleet.join_store()
     return broker
-
-
-def _stamp_of(message: bytes) -> float:
-    arguments, _, _ = json.loads(base64.b64decode(json.loads(message)["body"]))
-    return float(arguments[1])

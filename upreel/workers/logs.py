@@ -41,7 +41,7 @@ def start_logging(worker: str) -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("upreel").handlers.clear()
     logging.getLogger("upreel").setLevel(logging.INFO)
-    # They report lost connections and lost processes with tracebacks. We report those in our own words.
+    # These libraries log lost connections and processes with tracebacks; upreel logs them in one line.
     for library in ("celery", "kombu", "multiprocessing"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
 

@@ -1,7 +1,7 @@
 """What a worker's main process does for the fleet, beside taking messages.
 
 These are plain threads, since Celery's own timer stops while Redis is down. There are two, so that a long
-resend or a silent Redis cannot hold up the worker's sign of life or the expiry of leases.
+resend or a silent Redis cannot hold up the worker's heartbeat or the expiry of leases.
 """
 
 import logging
@@ -16,25 +16,17 @@ from upreel.jobs.reconcile import DatabaseUptime, resend_lost
 from upreel.jobs.retry import retry_while_down
 from upreel.storage.fleet import Fleet
 from upreel.workers.broker import Broker
+from upreel.workers.celery_internals import is_stopping, stop_after_task
 from upreel.workers.task import WorkerConfig
 
 log = logging.getLogger(__name__)
 
 
 class Maintenance:
-    def __init__(
-        self,
-        fleet: Fleet,
-        broker: Broker,
-        config: WorkerConfig,
-        is_draining: Callable[[], bool],
-        drain: Callable[[], None],
-    ) -> None:
+    def __init__(self, fleet: Fleet, broker: Broker, config: WorkerConfig) -> None:
         self._fleet = fleet
         self._broker = broker
         self._config = config
-        self._is_draining = is_draining
-        self._drain = drain
         self._uptime = DatabaseUptime(fleet.settings.lease_seconds)
         self._over = threading.Event()
 
@@ -42,10 +34,12 @@ class Maintenance:
         settings = self._fleet.settings
         with suppress(UnreachableError):
             self._broker.announce(self._config.name)
-        retry_while_down(self._fleet.roster.check_in, self._config.name, self._config.device)
+        retry_while_down(
+            self._fleet.roster.check_in, self._config.name, self._config.device, self._config.queues
+        )
         for chore, seconds in (
-            (self._pulse, settings.heartbeat_seconds),
-            (self._mend, settings.reconcile_seconds),
+            (self._heartbeat, settings.heartbeat_seconds),
+            (self._reconcile, settings.reconcile_seconds),
         ):
             threading.Thread(target=self._repeat, args=(chore, seconds), daemon=True).start()
         return self
@@ -57,17 +51,17 @@ class Maintenance:
         with suppress(UnreachableError):
             self._broker.withdraw(self._config.name)
 
-    def _pulse(self) -> None:
-        if self._fleet.roster.check_in(self._config.name, self._config.device):
-            self._drain()
-        elif self._is_draining():
+    def _heartbeat(self) -> None:
+        if self._fleet.roster.check_in(self._config.name, self._config.device, self._config.queues):
+            stop_after_task()
+        elif is_stopping():
             self._fleet.roster.drain(self._config.name)
         self._uptime.note_write()
         if self._uptime.is_unbroken() and (tickets := self._fleet.backlog.expire_leases()):
             log.warning("took back %d steps whose workers fell silent", len(tickets))
             self._broker.send(tickets)
 
-    def _mend(self) -> None:
+    def _reconcile(self) -> None:
         self._broker.announce(self._config.name)
         self._broker.send(self._fleet.backlog.wake_postponed())
         if resent := resend_lost(self._fleet, self._broker):
@@ -75,15 +69,15 @@ class Maintenance:
         Cache(self._fleet).clean()
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
-        was_in_reach = True
+        was_reachable = True
         while not self._over.is_set():
             try:
                 chore()
-                was_in_reach = True
+                was_reachable = True
             except UnreachableError as error:
-                if was_in_reach:
+                if was_reachable:
                     log.warning("%s; waiting for it", error)
-                was_in_reach = False
+                was_reachable = False
             except Exception:
-                log.exception("upkeep failed, and will be tried again")
+                log.exception("maintenance failed, and will be tried again")
             self._over.wait(seconds)

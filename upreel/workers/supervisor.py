@@ -7,13 +7,12 @@ import signal
 import socket
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
-from celery.platforms import set_pdeathsig
-
 from upreel.errors import UpreelError
+from upreel.workers.celery_internals import die_with_parent
+from upreel.workers.hardware import find_devices
 from upreel.workers.logs import start_logging
 from upreel.workers.worker import run_worker
 
@@ -24,23 +23,11 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def run_workers(device: str, gpu_memory_gb: float | None) -> None:
-    devices = _find_devices() if device == "all" else [device]
+    devices = find_devices() if device == "all" else [device]
     if len(devices) == 1:
         run_worker(devices[0], gpu_memory_gb)
     else:
         _Supervisor(gpu_memory_gb).run(devices)
-
-
-def _find_devices() -> list[str]:
-    """Asked in a process of its own, so that this one never holds torch or a CUDA context."""
-    with ProcessPoolExecutor(1, _SPAWN, set_pdeathsig, ("SIGKILL",)) as pool:
-        return pool.submit(_list_devices).result()
-
-
-def _list_devices() -> list[str]:
-    from upreel.imaging.devices import list_devices
-
-    return list_devices()
 
 
 class _Supervisor:
@@ -87,8 +74,8 @@ class _Supervisor:
 
 
 def _supervised(device: str, gpu_memory_gb: float | None) -> None:
-    os.setsid()  # Or a Ctrl-C would arrive twice: from the terminal, and from the supervisor.
-    set_pdeathsig("SIGKILL")
+    os.setsid()  # Otherwise Ctrl-C would arrive twice: from the terminal, and from the supervisor.
+    die_with_parent()
     try:
         run_worker(device, gpu_memory_gb)
     except UpreelError as error:

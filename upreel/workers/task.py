@@ -1,4 +1,4 @@
-"""The process that does a worker's steps. When it crashes, Celery starts another."""
+"""A worker's step process, which claims and runs steps. When it crashes, Celery starts another."""
 
 import logging
 import os
@@ -7,41 +7,43 @@ import time
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
 
-import billiard.pool
 from celery import current_app, shared_task, signals
 
 from upreel.errors import UpreelError
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.runner import Outcome, StepRunner
-from upreel.pipeline.pipeline import Pipeline
 from upreel.settings import Settings
 from upreel.storage.fleet import Fleet
+from upreel.storage.queues import Lane, Ticket
 from upreel.storage.sql.claims import Claim, PausedError
-from upreel.storage.sql.values import Lane, Queue, Ticket
 from upreel.workers.broker import TASK, Broker
+from upreel.workers.celery_internals import exit_without_awaiting_results
 from upreel.workers.logs import logging_for, start_logging
 
 log = logging.getLogger(__name__)
 
 _SELF_TEST_TRIES = 3
 _PINNED_GPU = "cuda:0"
-"""A GPU worker is shown its own card only, so torch calls that the first."""
+"""CUDA_VISIBLE_DEVICES shows a GPU worker only its own card, which torch therefore numbers 0."""
 
 
 @dataclass(frozen=True)
 class WorkerConfig:
-    """What a worker is, as its main process tells the process that works."""
+    """What a worker's main process passes to its step process."""
 
     name: str
     device: str
     gpu_memory_gb: float | None
     settings: Settings
+    queues: tuple[str, ...]
 
 
 class StepProcess:
     current: ClassVar["StepProcess"]
 
     def __init__(self, config: WorkerConfig) -> None:
+        from upreel.pipeline.pipeline import Pipeline
+
         self._config = config
         self._fleet = retry_while_down(Fleet, config.settings)
         self._fleet.require_store()
@@ -53,7 +55,7 @@ class StepProcess:
         logging.getLogger("upreel.models.downloads").addFilter(self._note_download)
 
     def prepare(self) -> None:
-        """Release what the process before this one died holding, and prove that this one can work."""
+        """Requeue any step that the previous step process held when it died, then run the self-test."""
         roster, name = self._fleet.roster, self._config.name
         self._broker.send(retry_while_down(self._fleet.backlog.take_back_from, name))
         if retry_while_down(roster.begin_self_test, name) >= _SELF_TEST_TRIES:
@@ -74,7 +76,7 @@ class StepProcess:
                 self._run(claim)
 
     def _claim(self, ticket: Ticket) -> Claim | None:
-        """Holds the ticket while the queue is paused or the database down, so that no more are used up."""
+        """Wait here while the queue is paused or the database is down, so that no more messages are taken."""
         config = self._config
         while not retry_while_down(self._fleet.roster.is_draining, config.name):
             try:
@@ -118,22 +120,21 @@ class StepProcess:
 def start_process(**_: Any) -> None:
     config: WorkerConfig = current_app.conf.upreel_worker
     start_logging(config.name)
-    # A message that arrives as the worker stops has a result that nobody reads. Do not wait 30 s for that.
-    billiard.pool.GUARANTEE_MESSAGE_CONSUMPTION_RETRY_LIMIT = 1
+    exit_without_awaiting_results()
     StepProcess.current = StepProcess(config)
     StepProcess.current.prepare()
 
 
 @signals.setup_logging.connect
 def keep_our_logging(**_: Any) -> None:
-    """That this has a receiver stops Celery from setting up its own."""
+    """Celery leaves logging alone if this signal has any receiver."""
 
 
 @shared_task(name=TASK)
-def run_step(step_id: int, sent_at: float, queue: Queue, rank: int) -> None:
+def run_step(step_id: int, sent_at: float, queue: str, rank: int) -> None:
     try:
         StepProcess.current.take(Ticket(step_id, sent_at, Lane(queue, rank)))
     except Exception:
-        # Whatever was claimed is taken back by the next process.
+        # The next step process requeues whatever this one had claimed.
         log.exception("crashed outside a step; starting a new process")
         os._exit(1)

@@ -1,4 +1,4 @@
-"""One worker: a Celery main process that takes messages for one device, and the process that works on it."""
+"""One worker: a Celery main process that takes one device's messages, and the step process that runs them."""
 
 import logging
 import os
@@ -10,13 +10,15 @@ from contextlib import suppress
 from typing import Any
 
 from celery import Celery
-from celery.worker import WorkController, state
+from celery.worker import WorkController
 
 from upreel.errors import OptionError, UnreachableError, UpreelError
 from upreel.settings import Settings, load_settings
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import Queue
+from upreel.storage.queues import queues_served
 from upreel.workers.broker import TRANSPORT_OPTIONS, Broker
+from upreel.workers.celery_internals import is_stopping, pool_pids, stop_after_task
+from upreel.workers.hardware import find_gpu_encoders
 from upreel.workers.logs import start_logging
 from upreel.workers.maintenance import Maintenance
 from upreel.workers.task import WorkerConfig
@@ -27,15 +29,16 @@ log = logging.getLogger(__name__)
 def run_worker(device: str, gpu_memory_gb: float | None) -> None:
     """Work until drained. Raises an UpreelError if this worker cannot work."""
     name = f"{socket.gethostname()}-{device.replace(':', '')}-{secrets.token_hex(2)}"
-    config = WorkerConfig(name, device, gpu_memory_gb, load_settings())
+    settings = load_settings()
     _pin(device)
     stop = _StopSignals()
     start_logging(name)
-    joined = _join(config.settings)
+    config = WorkerConfig(name, device, gpu_memory_gb, settings, tuple(queues_served(_capabilities(device))))
+    joined = _join(settings)
     if joined is None:
         return
     fleet, broker = joined
-    with Maintenance(fleet, broker, config, is_draining=_is_draining, drain=_drain):
+    with Maintenance(fleet, broker, config):
         stop.controller = _controller(broker, config)
         stop.controller.start()
     with suppress(UnreachableError):
@@ -56,10 +59,16 @@ def _pin(device: str) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = cards[index] if index < len(cards) else ""
 
 
+def _capabilities(device: str) -> list[str]:
+    if device == "cpu":
+        return ["any"]
+    return [*(find_gpu_encoders() if device.startswith("cuda") else ()), "gpu", "any"]
+
+
 def _join(settings: Settings) -> tuple[Fleet, Broker] | None:
     """Wait for the database, the store and Redis, and check that they are one fleet. None if told to stop."""
     reported = None
-    while not _is_draining():
+    while not is_stopping():
         try:
             fleet = Fleet(settings)
             broker = Broker(fleet)
@@ -75,9 +84,9 @@ def _join(settings: Settings) -> tuple[Fleet, Broker] | None:
 
 
 def _check_broker(broker: Broker, lease_seconds: float) -> None:
-    # Just after Redis was emptied, or a worker was killed, the two can differ for up to a lease.
+    # Just after Redis was emptied, or a worker was killed, Redis and the roster can differ for a lease.
     deadline = time.monotonic() + lease_seconds * 1.25
-    while not (broker.check() or _is_draining()):
+    while not (broker.check() or is_stopping()):
         if time.monotonic() > deadline:
             raise OptionError(
                 f"this fleet's workers do not use Redis at {broker.name}; check UPREEL_BROKER_URL"
@@ -98,7 +107,7 @@ def _controller(broker: Broker, config: WorkerConfig) -> WorkController:
         # The lease in the record, not Redis, brings back the step of a worker that dies.
         task_acks_late=False,
         task_ignore_result=True,
-        # A message that a busy worker held back would look lost, and would keep an idle one waiting.
+        # A prefetched message would look lost to reconcile, and would keep an idle worker waiting.
         worker_disable_prefetch=True,
         worker_prefetch_multiplier=1,
         # CUDA does not survive a fork.
@@ -107,24 +116,15 @@ def _controller(broker: Broker, config: WorkerConfig) -> WorkController:
         worker_lost_wait=0.1,
         worker_enable_remote_control=False,
     )
-    queues: list[Queue] = ["any"] if config.device == "cpu" else ["gpu", "any"]
     return app.WorkController(
         hostname=config.name,
-        queues=[broker.queue_name(queue) for queue in queues],
+        queues=[broker.queue_name(queue) for queue in config.queues],
         pool_cls="prefork",
         concurrency=1,
         without_mingle=True,
         without_gossip=True,
         without_heartbeat=True,
     )
-
-
-def _is_draining() -> bool:
-    return state.should_stop is not None
-
-
-def _drain() -> None:
-    state.should_stop = 0
 
 
 class _StopSignals:
@@ -135,13 +135,13 @@ class _StopSignals:
         self._asked = False
         signal.signal(signal.SIGTERM, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
-        # From our own step process, when it sees before we do that the record wants us drained.
-        signal.signal(signal.SIGUSR1, lambda *_: _drain())
+        # The step process sends SIGUSR1 if it is the first to see a drain request in the record.
+        signal.signal(signal.SIGUSR1, lambda *_: stop_after_task())
 
     def _on_signal(self, *_: object) -> None:
         if self._asked and self.controller:
-            for pid in self.controller.pool.info["processes"]:
+            for pid in pool_pids(self.controller):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGTERM)
         self._asked = True
-        _drain()
+        stop_after_task()

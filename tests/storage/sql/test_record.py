@@ -168,11 +168,27 @@ def test_a_pause_keeps_tickets_good(fleet, new_job):
     assert claim(fleet.claims, ticket)
 
 
-def test_the_tile_is_set_once_and_then_only_shrinks(fleet, new_job):
-    _, (ticket, _) = planned(fleet, new_job())
-    step = claim(fleet.claims, ticket)
-    proposals = [(256, False), (512, False), (128, True), (192, True), (256, False)]
-    assert [fleet.claims.settle_tile(step, *proposal) for proposal in proposals] == [256, 256, 128, 128, 128]
+def test_the_first_segment_settles_the_tile(fleet, new_job):
+    _, tickets = planned(fleet, new_job())
+    first, second = (claim(fleet.claims, ticket) for ticket in tickets)
+    assert fleet.claims.settle_tile(first, 256, shrink=False) == (256, [])
+    for proposal in ((128, False), (512, False), (384, True)):
+        assert fleet.claims.settle_tile(second, *proposal) == (256, [])
+
+
+def test_a_tile_that_shrinks_has_the_segments_of_the_larger_size_made_again(fleet, new_job):
+    job, tickets = planned(fleet, new_job(), segments=4)
+    done, running, cramped = (claim(fleet.claims, ticket) for ticket in tickets[:3])
+    fleet.claims.settle_tile(done, 256, shrink=False)
+    fleet.claims.finish_segment(done, ARTIFACT)
+    side, redone = fleet.claims.settle_tile(cramped, 128, shrink=True)
+    assert (side, [ticket.step_id for ticket in redone]) == (128, [done.id, running.id])
+    assert fleet.record.get(job.id).frames_done == 0
+    with pytest.raises(FencedError):
+        fleet.claims.finish_segment(running, ARTIFACT)
+    rest = [cramped, *(claim(fleet.claims, ticket) for ticket in (tickets[3], *redone))]
+    assert [len(fleet.claims.finish_segment(step, ARTIFACT)) for step in rest] == [0, 0, 0, 1]
+    assert {step.failures for step in fleet.record.steps(job.id)} == {0}
 
 
 def test_a_job_made_while_its_share_is_unmounted_waits_for_it(fleet, new_job, tmp_path, monkeypatch):

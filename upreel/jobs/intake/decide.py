@@ -13,21 +13,21 @@ from upreel.jobs.local_lock import is_running
 from upreel.jobs.staged_weights import stage_weights
 from upreel.storage.files import paths
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import Job, NewJob
+from upreel.storage.sql.values import Job, NewerJobError, NewJob
 
 _MODEL_OPTIONS = {"model", "model_option", "pre_model", "lora"}
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What is to be done about one source. Making it changes nothing."""
+    """Whether to start, resume or skip one source. Deciding writes nothing."""
 
     source: Source
     wanted: NewJob
     same: Job | None = None
     """A job that did this work, or began it."""
     superseded: Job | None = None
-    """A job for other work, which has to make way."""
+    """A job that makes the same output from another source or other options, and will be cancelled."""
 
     @property
     def action(self) -> Literal["start", "resume", "skip"]:
@@ -45,7 +45,7 @@ def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterat
         raise OptionError(f"-o names one file, but there are {len(sources)} sources; give it a folder")
 
     names = Names(request.destination, dict.fromkeys(sources, request.options))
-    # An earlier `a.avi` keeps its output from `a.mkv`. A file from elsewhere is only in the way.
+    # An output stays with the source that made it: `a.mkv` cannot take the name that `a.avi` beside it has.
     folders = {source.beside for source in sources}
     latest = fleet.record.latest_for(names.likely).values()
     names.reserve({job.output: job.source for job in latest if job.source.rpartition("/")[0] in folders})
@@ -78,7 +78,7 @@ def record_jobs(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | Upree
                     staged[models] = stage_weights(fleet.store, wanted.options)
                 wanted = replace(wanted, weights=staged[models])
             if decision.superseded:
-                _make_way(fleet, decision.superseded, wanted)
+                _supersede(fleet, decision.superseded, wanted)
             if decision.same:
                 outcomes[index] = _resumed(fleet, decision.same, wanted)
             else:
@@ -86,7 +86,7 @@ def record_jobs(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | Upree
         except UpreelError as error:
             outcomes[index] = error
     for (index, wanted), job in zip(starting.items(), fleet.record.add(list(starting.values())), strict=True):
-        outcomes[index] = job or _winner(fleet, wanted)
+        outcomes[index] = job or _concurrent_job(fleet, wanted)
     return [outcomes[index] for index in range(len(decisions))]
 
 
@@ -95,7 +95,7 @@ def check_idle(fleet: Fleet, job: Job) -> None:
     if job.live and (not job.local or is_running(fleet, job.id)):
         whose = "another command" if job.local else "the workers"
         raise JobError(
-            f"{paths.redact(job.output)}: job {job.id} has it in hand for {whose}; "
+            f"{paths.redact(job.output)}: job {job.id} is making it for {whose}; "
             f"wait for that, or `upreel cancel {job.id}`"
         )
 
@@ -113,7 +113,7 @@ def _gather(
     named, history = set(map(paths.absolute, typed_paths)), fleet.record.history_of(found)
 
     def is_own_output(source: Source) -> bool:
-        # One that is named is wanted, unless its source is too: then it was only caught by a `*`.
+        # An output named on the command line is wanted, unless its own source is too, as after a `*`.
         makers = [job for job in history[source.path] if job.output_stat == source.stat]
         return any(source.path not in named or job.source in found for job in makers)
 
@@ -127,6 +127,10 @@ def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]
         alike = [job for job in reversed(history) if is_same_work(job, wanted)]
         if done := next((job for job in alike if job.state == "done" and job.output_stat == found), None):
             return Decision(source, wanted, done)
+        if newer := next(
+            (job for job in history if job.needs_newer_upreel and (job.live or job in alike)), None
+        ):
+            raise NewerJobError(newer)
         check_output(wanted.output, source, wanted.options.container)
         begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
         # A job that was stopped while publishing may have made the output itself.
@@ -153,16 +157,16 @@ def _resumed(fleet: Fleet, job: Job, wanted: NewJob) -> Job:
     return fleet.record.get(job.id)
 
 
-def _make_way(fleet: Fleet, job: Job, wanted: NewJob) -> None:
-    """Its segments are kept while they could still be used, since a changed flag may be a slip."""
+def _supersede(fleet: Fleet, job: Job, wanted: NewJob) -> None:
+    """Cancel a superseded job. Keep its segments unless the source changed: the new flags may be a slip."""
     if job.live:
         fleet.record.cancel(job.id)
     if job.state != "done" and job.source_stat != wanted.source_stat:
         discard(fleet, fleet.record.get(job.id))
 
 
-def _winner(fleet: Fleet, wanted: NewJob) -> Job | UpreelError:
-    """Another command recorded a job for this output a moment ago."""
+def _concurrent_job(fleet: Fleet, wanted: NewJob) -> Job | UpreelError:
+    """The job that another command has just recorded for this output, if it does the same work."""
     job = fleet.record.latest_for([wanted.output])[wanted.output]
     if is_same_work(job, wanted) and job.local == wanted.local:
         return job

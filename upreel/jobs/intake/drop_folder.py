@@ -27,7 +27,7 @@ class DropFolder:
     flags: Mapping[str, Any]
     """The command line's options, which each `upreel.toml` overrides."""
     request: Request
-    """What they come to where there is no such file."""
+    """The request for sources that no `upreel.toml` applies to."""
     settle_seconds: float
     redo: bool
 
@@ -37,7 +37,7 @@ class DropFolder:
 
     @contextmanager
     def turn(self) -> Iterator[bool]:
-        """False if another scan here is at it. Between machines, the record allows one job an output."""
+        """Hold this machine's lock on the folder, or give False. Across machines, each output has one job."""
         lock = FileLock(home() / "locks" / f"ingest-{self.key}.lock", blocking=False)
         try:
             lock.acquire()
@@ -56,13 +56,13 @@ class Findings:
 
     decisions: list[Decision] = field(default_factory=list)
     moved: list[tuple[Job, Source]] = field(default_factory=list)
-    """Jobs whose source has a new place or time, and the same content."""
+    """Jobs whose source has a new path or modification time, and the same content."""
     gone: list[Job] = field(default_factory=list)
-    """Jobs whose source was there at the last scan."""
+    """Jobs whose source has disappeared since the last scan."""
     settling: int = 0
-    """How many files changed too lately to be taken."""
+    """How many files changed too recently to be taken."""
     problems: dict[str, str] = field(default_factory=dict)
-    """Each under a key that stays the same for as long as the problem does."""
+    """Messages, each under a key that stays the same for as long as the problem does."""
 
     def note(self, problem: object, occasion: object = "") -> None:
         message = paths.redact(str(problem))
@@ -90,5 +90,5 @@ def take(fleet: Fleet, findings: Findings) -> list[Job]:
 
 
 def new_problems(fleet: Fleet, drop: DropFolder, findings: Findings) -> list[str]:
-    """Those that no earlier scan reported. From now on they count as reported."""
+    """The problems that no earlier scan reported. From now on they count as reported."""
     return Notices(fleet.database).replace(drop.key, findings.problems)

@@ -19,7 +19,7 @@ from upreel.presets import resolve_options
 from upreel.storage.files import paths
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import Job
+from upreel.storage.sql.values import Job, NewerJobError
 
 
 def scan(fleet: Fleet, drop: DropFolder) -> Findings:
@@ -35,14 +35,14 @@ def _check_folders(drop: DropFolder, jobs: list[Job]) -> None:
         raise SourceError(f"{drop.path}: there is no such folder; check the path, or mount its share")
     if drop.path == drop.output:
         raise OptionError(f"{paths.redact(drop.output)}: outputs need a folder of their own")
-    # A new job would take a bare mount point for the share. A deleted folder leaves others around it.
+    # If the nearest existing folder is empty, the share may be unmounted, and a new job must not write there.
     mount = jobs[-1].output_mount if jobs else None
     if mount and not drop.redo and not any(nearest_existing(Path(drop.output)).iterdir()):
         mount.check()
 
 
 def _sources(drop: DropFolder, findings: Findings) -> Iterator[tuple[Source, Request]]:
-    """Each with the options that the folders above it set."""
+    """Each source, with the options that the `upreel.toml` files above it set."""
     inherited: dict[PurePosixPath, tuple[list[Mapping[str, Any]], Request]] = {}
     for folder in walk(drop.path, skip=drop.output, on_error=findings.note):
         above = (
@@ -106,11 +106,11 @@ class _Scan:
                 self._start(source, strange[source], self._at.get(source.path))
 
     def _follow_moves(self, fingerprints: Mapping[Source, str]) -> list[Source]:
-        """Match files with the jobs that have lost theirs, and return those whose content is new."""
+        """Match files by fingerprint to jobs whose source is gone or touched. Returns the unmatched files."""
         present = {source.path: source.stat for source in self._requests}
         lost: dict[str | None, list[Job]] = defaultdict(list)
         for job in self._latest:
-            # A source may be left out of the listing, and yet be there.
+            # A source can exist and not be listed, as in a folder whose `upreel.toml` is wrong.
             just_gone = not (job.source_gone or job.source in present or paths.exists(job.source))
             changed = present.get(job.source, job.source_stat) != job.source_stat
             if just_gone:
@@ -132,9 +132,11 @@ class _Scan:
         return new
 
     def _revisit(self, source: Source, job: Job) -> None:
-        """The source is as its job knows it."""
+        """Decide about a source that has not changed since its job was recorded."""
+        if job.needs_newer_upreel:
+            return
         wanted, redo = self._requests[source].job_for(source, job.output), self._drop.redo
-        # Options that were refused outright are mended by changing them.
+        # A job whose plan was refused starts again when its options change, even without --redo.
         refused = job.state == "failed" and job.frames_total is None
         outdated = (redo or refused) and not is_same_work(job, wanted)
         unfinished = job.live or (redo and job.state != "done")
@@ -149,6 +151,8 @@ class _Scan:
             self._findings.note_failure(job)
 
     def _start(self, source: Source, fingerprint: str | None, earlier: Job | None) -> None:
+        if earlier and earlier.needs_newer_upreel:
+            raise NewerJobError(earlier)
         wanted = self._requests[source].job_for(source, self._names.assign(source))
         check_output(wanted.output, source, wanted.options.container)
         found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
@@ -175,6 +179,6 @@ def _seconds_unchanged(source: Source) -> float:
     if paths.is_url(source.path):
         return max(0, time.time() - source.stat.mtime_ms / 1000)
     path = Path(source.path)
-    # Copying tools set a file's modified time to the original's, but nothing can set its time of last change.
+    # Copying tools set a file's mtime to the original's, but they cannot set its ctime.
     changed = max(each.stat().st_ctime for each in (path, *(path.iterdir() if source.is_folder else ())))
     return max(0, time.time() - changed)

@@ -66,7 +66,7 @@ class Destination:
 
 
 class Names:
-    """Gives each source an output of its own: the one that it had before, if it had one."""
+    """Gives each source a distinct output name, and the same name as before if it has had a job."""
 
     def __init__(self, destination: Destination, options: Mapping[Source, Options]) -> None:
         self._file = destination.file
@@ -78,7 +78,7 @@ class Names:
                 folder,
                 ("" if root else ".upreel") + ("" if container == "png" else f".{container}"),
             )
-        # Outputs are compared without case, as some of the disks that they go to do.
+        # Outputs are compared without case, because many filesystems ignore it.
         self._wanted = Counter(next(self._choices(source)).casefold() for source in options)
         self._owners: dict[str, str] = {}
 
@@ -137,7 +137,7 @@ def _overlaps(output: Path, source: Source) -> bool:
 
 
 def _why_unwritable(folder: Path) -> str | None:
-    """Only trying tells: permissions say nothing of read-only mounts, nor to root."""
+    """Try to create a file: permission bits do not reveal a read-only mount, and do not apply to root."""
     try:
         with tempfile.TemporaryFile(dir=folder, prefix=".upreel-"):
             return None

@@ -1,12 +1,20 @@
 """What one command asks for, and the job that this comes to for each of its sources."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.sources import Source
 from upreel.models.resolve import check_models, weights_identity
 from upreel.options import Options
-from upreel.storage.sql.values import Job, NewJob, Priority
+from upreel.states import Priority
+from upreel.storage.sql.values import Job, NewJob
+
+NEW_DEFAULTS: dict[str, Any] = {}
+"""What a new job gets for an option that its command does not name.
+
+The field's own default is different: it is what a stored job without that key means, so it never changes.
+"""
 
 
 @dataclass(frozen=True)
@@ -30,11 +38,11 @@ class Request:
         overwrite: bool = False,
         priority: Priority = "normal",
     ) -> "Request":
-        options = check_models(options)
+        options = check_models(with_new_defaults(options))
         return cls(destination, options, weights_identity(options), local, overwrite, priority)
 
     def with_options(self, options: Options) -> "Request":
-        options = check_models(options)
+        options = check_models(with_new_defaults(options))
         return replace(self, options=options, weights_identity=weights_identity(options))
 
     def job_for(self, source: Source, output: str) -> NewJob:
@@ -51,8 +59,21 @@ class Request:
         )
 
 
+def with_new_defaults(options: Options) -> Options:
+    """Fill in `NEW_DEFAULTS`. The result's `model_fields_set` still holds only what the user named."""
+    return Options.model_construct(options.model_fields_set, **dict(options) | _unnamed(options))
+
+
 def is_same_work(job: Job, wanted: NewJob) -> bool:
-    return all(
-        getattr(job, name) == getattr(wanted, name)
-        for name in ("source", "source_stat", "options", "weights_identity")
+    """Whether the job makes what is wanted. A job of release 0.1 is judged by that release's defaults."""
+    options = wanted.options
+    if job.release is None:
+        as_before = {name: Options.model_fields[name].default for name in _unnamed(options)}
+        options = options.model_copy(update=as_before)
+    return job.options == options and all(
+        getattr(job, name) == getattr(wanted, name) for name in ("source", "source_stat", "weights_identity")
     )
+
+
+def _unnamed(options: Options) -> dict[str, Any]:
+    return {name: value for name, value in NEW_DEFAULTS.items() if name not in options.model_fields_set}

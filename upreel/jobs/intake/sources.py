@@ -12,8 +12,8 @@ from upreel.file_kinds import DISC_FOLDERS, STILL_SUFFIXES, VIDEO_SUFFIXES
 from upreel.storage.files import paths
 from upreel.storage.files.paths import FileStat
 
-# Hidden files, downloads under way, what systems and NAS boxes leave about, and upreel's own outputs.
-_PASSED_OVER = re.compile(
+# Hidden files, downloads under way, the files of operating systems and NAS boxes, and upreel's own outputs.
+_IGNORED = re.compile(
     r"""(\.|~\$).* | .*\.(part|partial|tmp|temp|download|crdownload|upreel)(\.(mkv|mp4|mov|webm))?
     | thumbs\.db | desktop\.ini | @eadir | [#@]recycle | \$recycle\.bin
     | system\ volume\ information | lost\+found""",
@@ -41,7 +41,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Folder:
-    """One level of a tree, less what is passed over."""
+    """One level of a tree, without the files that are ignored."""
 
     path: str
     relative: PurePosixPath
@@ -133,8 +133,8 @@ def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
         except OSError as error:
             on_error(SourceError(f"{path}: {error.strerror}, so what it holds was left out"))
             continue
-        files = {name: files[name] for name in sorted(files) if not _PASSED_OVER.fullmatch(name)}
-        folders = sorted(name for name in folders if not _PASSED_OVER.fullmatch(name))
+        files = {name: files[name] for name in sorted(files) if not _IGNORED.fullmatch(name)}
+        folders = sorted(name for name in folders if not _IGNORED.fullmatch(name))
         yield Folder(path, relative, files, bool(folders))
         if PurePosixPath(path).name.upper() not in DISC_FOLDERS:
             waiting += [relative / name for name in reversed(folders)]

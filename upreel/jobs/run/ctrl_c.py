@@ -12,10 +12,10 @@ from queue import SimpleQueue
 
 
 @contextmanager
-def deferred_ctrl_c(patience_seconds: float) -> Iterator[Callable[[], None]]:
+def deferred_ctrl_c(timeout_seconds: float) -> Iterator[Callable[[], None]]:
     """Give a function that raises KeyboardInterrupt if Ctrl-C has been pressed. The block's end does too.
 
-    A second Ctrl-C interrupts at once, as does running out of patience: a model can take minutes over a clip.
+    A second Ctrl-C interrupts at once, as does `timeout_seconds` without a check: one clip can take minutes.
     """
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
@@ -38,7 +38,7 @@ def deferred_ctrl_c(patience_seconds: float) -> Iterator[Callable[[], None]]:
 
     def insist(thread: int) -> None:
         wake.get()
-        if not heeded.wait(patience_seconds):
+        if not heeded.wait(timeout_seconds):
             signal.pthread_kill(thread, signal.SIGINT)
 
     threading.Thread(target=insist, args=[threading.get_ident()], name="ctrl-c", daemon=True).start()

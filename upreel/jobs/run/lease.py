@@ -1,4 +1,4 @@
-"""Keeping a claim: the heartbeat that renews it, reports progress and learns of a cancel."""
+"""A step's lease, and the heartbeat thread that renews it, reports progress and notices a cancel."""
 
 import threading
 import time
@@ -51,7 +51,7 @@ class Lease:
             except FencedError as error:
                 self._lost = error
             except DatabaseDownError:
-                # The step may only be waiting for the database too.
+                # The step is not stalled: it may be waiting for the database too.
                 self.note_progress()
             stalled = time.monotonic() - self._advanced > settings.stall_seconds
             if stalled and self._on_stall and not self._over.is_set():

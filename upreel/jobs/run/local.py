@@ -11,12 +11,13 @@ from upreel.callbacks import OnFrames
 from upreel.errors import UnreachableError
 from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.run.ctrl_c import deferred_ctrl_c
+from upreel.jobs.run.protocol import Pipeline
 from upreel.jobs.run.runner import StepRunner
-from upreel.pipeline.pipeline import Pipeline
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
+from upreel.storage.queues import StepKind
 from upreel.storage.sql.claims import Claim
-from upreel.storage.sql.values import Job, StepKind
+from upreel.storage.sql.values import Job, NewerJobError
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +47,13 @@ def run_local(
         fleet.claims.take_over(job_id)
         while claim := fleet.claims.claim_next(job_id, name, pipeline.device):
             outcome = runner.run(claim, _reporter(claim, on_progress, heed_ctrl_c))
-            if isinstance(outcome.error, UnreachableError):
+            if isinstance(outcome.error, UnreachableError | NewerJobError):
                 raise outcome.error
             if outcome.result == "crashed":
                 log.debug("%s crashed", claim.step.name, exc_info=outcome.error)
         job = fleet.record.get(job_id)
         if not job.live:
-            # Whoever is waiting for the lock will find nothing left to do.
+            # Unlinking the lock is safe now: a process that waits for it will find the job ended.
             Path(lock.lock_file).unlink(missing_ok=True)
     return job
 

@@ -15,12 +15,13 @@ from upreel.jobs.publish import remove_staging
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.lease import Lease
 from upreel.jobs.run.preflight import check_paths
+from upreel.jobs.run.protocol import Pipeline
 from upreel.jobs.run.steps import Attempt
-from upreel.pipeline.pipeline import Pipeline
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
+from upreel.storage.queues import Ticket
 from upreel.storage.sql.claims import Claim, FencedError
-from upreel.storage.sql.values import Ticket
+from upreel.storage.sql.values import NewerJobError
 
 _NO_ROOM = "free some space, then retry; finished segments are kept"
 _NOT_ALLOWED = "check its permissions, then retry"
@@ -70,21 +71,27 @@ class StepRunner:
             lease.on_frames(done)
             on_frames(done)
 
+        if claim.job.needs_newer_upreel:
+            raise NewerJobError(claim.job)
         on_frames(0)
         check_paths(claim.job, self.fleet.store)
         if claim.job.waiting_for:
             self.send(retry_while_down(self.fleet.claims.proceed, claim.step))
         cache = Cache(self.fleet)
-        self.send(Attempt(self.fleet, self.pipeline, cache, claim.job, claim.step, report, lease.tick).run())
+        Attempt(self.fleet, self.pipeline, cache, claim.job, claim.step, report, lease.tick, self.send).run()
 
     def _settle(self, claim: Claim, error: Exception) -> Outcome:
         """Record what an error means for the job."""
         if isinstance(error, FencedError):
             return Outcome("fenced", error)
         # A share that goes away, or a source that changes, can show itself as any error at all.
-        error = self._trouble_with_paths(claim) or _disk_trouble(claim, error) or error
+        if not isinstance(error, NewerJobError):
+            error = self._trouble_with_paths(claim) or _disk_trouble(claim, error) or error
         claims, step, words = self.fleet.claims, claim.step, redact(str(error))
         try:
+            if isinstance(error, NewerJobError):
+                self.send(retry_while_down(claims.pass_to_newer_release, step))
+                return Outcome("waiting", error)
             if isinstance(error, UnreachableError):
                 retry_while_down(claims.postpone, step, words, self.fleet.settings.reconcile_seconds)
                 return Outcome("waiting", error)

@@ -2,30 +2,34 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import UpreelError
+from upreel.formats import format_of
 from upreel.jobs import publish
 from upreel.jobs.cache import Cache
 from upreel.jobs.cleanup import discard
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.preflight import check_paths, space_warnings
+from upreel.jobs.run.protocol import Pipeline
 from upreel.jobs.staged_weights import with_staged_weights
 from upreel.options import Options
-from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan
 from upreel.storage.files import paths
 from upreel.storage.files.paths import Tick
 from upreel.storage.files.store import job_key, segment_key, thumbnail_key
 from upreel.storage.fleet import Fleet
+from upreel.storage.queues import Ticket, capability_for
 from upreel.storage.sql.claims import Planned
 from upreel.storage.sql.record import Record
-from upreel.storage.sql.values import Artifact, Job, Queue, Step, Ticket
+from upreel.storage.sql.values import Artifact, Job, NewerJobError, Step
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +43,15 @@ class Attempt:
     step: Step
     on_frames: OnFrames
     tick: Tick
+    send: Callable[[Sequence[Ticket]], object]
 
-    def run(self) -> list[Ticket]:
+    def run(self) -> None:
         kinds: dict[str, Callable[[], list[Ticket]]] = {
             "plan": self._plan,
             "segment": self._segment,
             "assemble": self._assemble,
         }
-        return kinds[self.step.kind]()
+        self.send(kinds[self.step.kind]())
 
     def _plan(self) -> list[Ticket]:
         plan = self.pipeline.plan(self._source(), self._options(), self.on_frames)
@@ -56,12 +61,17 @@ class Attempt:
             *space_warnings(self.job, self.fleet.store, plan.video.estimated_bytes),
         ):
             self._warn(warning)
-        queue: Queue = "gpu" if plan.needs_gpu else "any"
-        planned = Planned(json.dumps(plan.model_dump(mode="json")), plan.segments, queue, plan.weights_sha256)
+        planned = Planned(
+            json=json.dumps(plan.model_dump(mode="json")),
+            segments=plan.segments,
+            capability=capability_for(self.job.options, needs_gpu=plan.needs_gpu),
+            weights_sha256=plan.weights_sha256,
+            format=format_of(plan),
+        )
         return retry_while_down(self.fleet.claims.finish_plan, self.step, planned)
 
     def _segment(self) -> list[Ticket]:
-        plan = _load_plan(self.fleet.record, self.job.id)
+        plan = self._stored_plan()
         key = segment_key(self.job.id, self.step.index, self.step.attempt, plan.video.segment_suffix)
         callbacks = SegmentCallbacks(self.on_frames, self._warn, self._keep_thumbnail, self._settle_tile)
         with self._making(key) as file:
@@ -107,7 +117,7 @@ class Attempt:
 
     def _join(self, segments: list[Path]) -> tuple[Path, str]:
         """Make the result and commit to publishing it. Returns it with its hash."""
-        plan = _load_plan(self.fleet.record, self.job.id)
+        plan = self._stored_plan()
         source = self._source()
         check_paths(self.job, self.fleet.store)
         staged = publish.staging_path(self.job, self.step.attempt, self.cache.folder(self.job.id))
@@ -160,6 +170,12 @@ class Attempt:
                 file.unlink()
             raise
 
+    def _stored_plan(self) -> Plan:
+        try:
+            return _load_plan(self.fleet.record, self.job.id)
+        except ValidationError:
+            raise NewerJobError(self.job) from None
+
     def _source(self) -> Path:
         return self.cache.fetch(self.job.source, self.job.id, self.tick)
 
@@ -171,7 +187,9 @@ class Attempt:
             log.warning("%s: %s", paths.redact(self.job.source).rpartition("/")[2], warning)
 
     def _settle_tile(self, proposed: int, shrink: bool) -> int:
-        return retry_while_down(self.fleet.claims.settle_tile, self.step, proposed, shrink)
+        side, tickets = retry_while_down(self.fleet.claims.settle_tile, self.step, proposed, shrink)
+        self.send(tickets)
+        return side
 
     def _keep_thumbnail(self, jpeg: bytes) -> None:
         with suppress(OSError, UpreelError):  # It is not worth a segment.

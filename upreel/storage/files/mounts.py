@@ -17,7 +17,7 @@ class Mount:
     folder: str
     inode: int
     mount_point: str
-    """Of the filesystem that the folder is on."""
+    """Where the filesystem that holds the folder is mounted."""
 
     @classmethod
     def at(cls, folder: Path) -> Self:
@@ -28,7 +28,7 @@ class Mount:
 
     @classmethod
     def unmounted(cls, mount_point: str) -> Self:
-        """Out of reach until something is mounted there."""
+        """A share that stays unreachable until something is mounted at this path."""
         return cls(mount_point, -1, mount_point)
 
     def could_be_bare(self) -> bool:
@@ -46,7 +46,7 @@ class Mount:
             else:
                 cause = "an empty folder has taken its place; mount it, or put any file there"
         except PermissionError:
-            return  # It is there, and the step will say what it may not do.
+            return  # The folder exists, and the step itself will report the missing permission.
         except OSError as error:
             cause = str(error.strerror).lower()
         raise UnreachableError(f"{folder} cannot be reached: {cause}")

@@ -20,7 +20,7 @@ MARKER = "upreel-fleet"
 
 class Store:
     def __init__(self, root: str, fleet_id: str | None = None) -> None:
-        """With a `fleet_id`, nothing is written unless the store bears it: a bare mount point does not."""
+        """With a `fleet_id`, write only if the marker file holds it, and so never into a bare mount point."""
         self.root = paths.absolute(root)
         self.name = paths.redact(self.root)
         self.is_remote = paths.is_url(self.root)
@@ -48,7 +48,7 @@ class Store:
             raise UnreachableError(f"the store {self.name} cannot be reached: {error.strerror}") from None
 
     def write(self, key: str, content: bytes) -> None:
-        """Replace a small file in one move."""
+        """Replace a small file atomically."""
         if self.is_remote:
             with paths.reaching(self.path(key)) as (filesystem, path):
                 filesystem.pipe_file(path, content)
@@ -65,7 +65,7 @@ class Store:
         return path
 
     def put(self, source: Path, key: str, tick: Tick = lambda: None) -> None:
-        """Copy a file or folder in. It is whole and lasting when this returns."""
+        """Copy a file or folder into the store. It is complete and flushed to disk when this returns."""
         if self.is_remote:
             paths.copy(str(source), self.path(key), tick)
             return

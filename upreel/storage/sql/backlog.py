@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, select, update
 
+from upreel.storage.queues import Lane, Ticket
 from upreel.storage.sql.claims import count_failure
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.record import batches
 from upreel.storage.sql.tables import fleet, jobs, steps
 from upreel.storage.sql.transaction import STEP_COLUMNS, TICKET_COLUMNS, JobTransaction, ticket_of
-from upreel.storage.sql.values import Lane, Step, Ticket
+from upreel.storage.sql.values import Step
 
 _BATCH = 500
 
@@ -40,8 +41,14 @@ class Backlog:
                 for row in connection.execute(queued.where(steps.c.job_id.in_(some)))
             ]
 
+    def lanes(self) -> list[Lane]:
+        """The lanes that should hold messages, including those of formats that this release cannot read."""
+        in_use = select(steps.c.queue, steps.c.rank).where(steps.c.state == "queued").distinct()
+        with self._database.reading() as connection:
+            return [Lane(*row) for row in connection.execute(in_use.order_by(steps.c.rank))]
+
     def mark_unsent(self, tickets: Sequence[Ticket]) -> None:
-        """Date these tickets so far back that they are resent as soon as Redis answers."""
+        """Stamp these steps with time zero, so that reconcile resends them as soon as Redis answers."""
         newest = max(ticket.sent_at for ticket in tickets)
         for some in batches([ticket.step_id for ticket in tickets]):
             with self._database.writing() as connection:
@@ -72,11 +79,11 @@ class Backlog:
         return self._take_back(steps.c.lease_until < self.now(), "its worker died or fell silent")
 
     def take_back_from(self, worker: str) -> list[Ticket]:
-        """A worker whose process has crashed need not wait for that process's lease."""
+        """Requeue the step of a worker whose step process has crashed, without waiting for its lease."""
         return self._take_back(steps.c.worker == worker, "its process crashed or ran out of memory")
 
     def wake_postponed(self) -> list[Ticket]:
-        """Queue one step of each job that is due to look for its share again."""
+        """Queue one step of each postponed job that is due to try its share or store again."""
         due = select(jobs.c.id).where(jobs.c.wake_at < self.now(), ~jobs.c.local)
         with self._database.reading() as connection:
             job_ids = connection.scalars(due.order_by(jobs.c.wake_at).limit(_BATCH)).all()

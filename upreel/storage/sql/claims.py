@@ -1,4 +1,4 @@
-"""The life of a step, as whoever runs it sees it: claim it, keep it, and end it one way or another.
+"""A step's life, as its runner sees it: claim it, renew its lease, and record how it ended.
 
 Every change after the claim is fenced: it is made only if the step is still running under the same attempt.
 Methods that queue steps return their tickets, which the caller sends.
@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from sqlalchemy import insert, select
 
 from upreel.errors import JobError
+from upreel.formats import FORMATS
 from upreel.storage.files.paths import FileStat, redact
+from upreel.storage.queues import FIRST_RANK, Ticket, capability_of, queue_name, rank_of
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import fleet, plans, steps
-from upreel.storage.sql.transaction import FIRST_RANK, JobTransaction
-from upreel.storage.sql.values import Artifact, Job, Queue, Step, Ticket
+from upreel.storage.sql.transaction import JobTransaction
+from upreel.storage.sql.values import Artifact, Job, Step
 
 MAX_FAILURES = 3
 
@@ -26,7 +28,7 @@ class FencedError(JobError):
 
 
 class PausedError(JobError):
-    """The queue is paused. The ticket stays good."""
+    """The queue is paused. The ticket stays valid."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,10 @@ class Planned:
     json: str
     segments: Sequence[tuple[int, int]]
     """The start and end frame of each."""
-    queue: Queue
+    capability: str
+    """What a worker must have to run the segments."""
     weights_sha256: str | None
+    format: int = 1
 
 
 class Claims:
@@ -70,7 +74,7 @@ class Claims:
             return self._begin(transaction, transaction.first_step(steps.c.state == "queued"), worker, device)
 
     def take_over(self, job_id: str) -> None:
-        """Ready a local job whose last run is known to be over, however it ended."""
+        """Queue the next step of a local job. The caller holds its file lock, so no earlier run is alive."""
         with self._database.writing() as connection:
             transaction = JobTransaction(connection, job_id)
             if transaction.job.live:
@@ -97,13 +101,21 @@ class Claims:
                 transaction.set_job(warnings=(*transaction.job.warnings, warning))
             return is_new
 
-    def settle_tile(self, step: Step, proposed: int, shrink: bool) -> int:
+    def settle_tile(self, step: Step, proposed: int, shrink: bool) -> tuple[int, list[Ticket]]:
+        """The side of the job's feathered tiles: the first one proposed, unless a segment has to `shrink` it.
+
+        The side shows in the picture, so after a shrink every other segment that has begun is made again.
+        """
         with self._fenced(step) as transaction:
-            tile = transaction.job.tile
-            if tile is None or (shrink and proposed < tile):
-                tile = proposed
-                transaction.set_job(tile=tile)
-            return tile
+            job = transaction.job
+            if job.tile is not None and not (shrink and proposed < job.tile):
+                return job.tile, []
+            transaction.set_job(tile=proposed)
+            if job.tile is not None:
+                begun = (steps.c.kind == "segment", steps.c.state.in_(("running", "done")))
+                transaction.queue(*begun, steps.c.id != step.id, rank=rank_of("segment", job.priority))
+                transaction.count_frames()
+        return proposed, transaction.tickets
 
     def finish_plan(self, step: Step, planned: Planned) -> list[Ticket]:
         held = insert(steps).values(job_id=step.job_id, state="held")
@@ -114,9 +126,11 @@ class Claims:
         frames = sum(end - start for start, end in planned.segments)
         with self._fenced(step) as transaction:
             transaction.connection.execute(insert(plans).values(job_id=step.job_id, json=planned.json))
-            transaction.connection.execute(held.values(kind="segment", queue=planned.queue), segments)
-            transaction.connection.execute(held.values(kind="assemble"))
-            transaction.set_job(frames_total=frames, weights_sha256=planned.weights_sha256)
+            format = max(transaction.job.format, planned.format)
+            queue = queue_name(planned.capability, format)
+            transaction.connection.execute(held.values(kind="segment", queue=queue), segments)
+            transaction.connection.execute(held.values(kind="assemble", queue=queue_name("any", format)))
+            transaction.set_job(format=format, frames_total=frames, weights_sha256=planned.weights_sha256)
             _finish(transaction, step, frames)
         return transaction.tickets
 
@@ -129,7 +143,7 @@ class Claims:
         return transaction.tickets
 
     def redo_segments(self, step: Step, damaged: Sequence[Step]) -> list[Ticket]:
-        """Put the assembly off until these segments have been made again."""
+        """Hold the assembly until these segments have been made again."""
         cause = "its file in the store was missing or damaged"
         with self._fenced(step) as transaction:
             transaction.hold(steps.c.id == step.id)
@@ -167,22 +181,34 @@ class Claims:
         return transaction.tickets
 
     def hand_back(self, step: Step) -> list[Ticket]:
-        """Leave the step to someone else, at no cost to it."""
+        """Queue the step again without counting a failure."""
         with self._fenced(step) as transaction:
             transaction.queue(steps.c.id == step.id, rank=FIRST_RANK)
             transaction.count_frames()
             _note_if_idle(transaction)
         return transaction.tickets
 
+    def pass_to_newer_release(self, step: Step) -> list[Ticket]:
+        """Move a job that cannot be read, whatever its format column says, to a later format's queues."""
+        with self._fenced(step) as transaction:
+            format = max(transaction.job.format, FORMATS[-1] + 1)
+            transaction.hold(steps.c.state.in_(("queued", "running")))
+            in_use = select(steps.c.queue).where(steps.c.job_id == step.job_id).distinct()
+            for queue in transaction.connection.scalars(in_use).all():
+                transaction.set_steps(steps.c.queue == queue, queue=queue_name(capability_of(queue), format))
+            transaction.set_job(format=format, state="queued")
+            transaction.advance()
+        return transaction.tickets
+
     def postpone(self, step: Step, waiting_for: str, seconds: float) -> None:
-        """Hold all of the job's steps. After `seconds`, reconcile sends one of them to look again."""
+        """Hold all of the job's steps. After `seconds`, reconcile queues one of them to try again."""
         with self._fenced(step) as transaction:
             transaction.hold((steps.c.id == step.id) | (steps.c.state == "queued"))
             transaction.set_job(waiting_for=waiting_for, wake_at=transaction.now + seconds)
             _note_if_idle(transaction)
 
     def proceed(self, step: Step) -> list[Ticket]:
-        """What the job was waiting for is back."""
+        """Release the steps that `postpone` held, now that the share or store is reachable again."""
         with self._fenced(step) as transaction:
             transaction.set_job(state="running", waiting_for=None, wake_at=None)
             transaction.advance()

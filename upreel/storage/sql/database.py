@@ -6,19 +6,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
 
 from upreel.errors import OptionError, UnreachableError
 from upreel.storage.files.paths import redact
+from upreel.version import __version__
 
-REVISION = "0001"
-"""The newest migration. Knowing it here spares every command the import of Alembic."""
+REVISION = "0002"
+"""The newest migration. It is repeated here so that commands need not import Alembic to learn it."""
 
 _MIGRATION_LOCK = int.from_bytes(b"upreel")
 
 
 class DatabaseDownError(UnreachableError):
-    """The database does not answer, or stays locked. What was being committed may have been."""
+    """The database does not answer, or stays locked. A commit in progress may have taken effect."""
 
 
 class Database:
@@ -47,7 +49,7 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         with self.reading() as connection, connection.begin():
             if self.is_sqlite:
-                # A transaction that reads before it writes would fail rather than wait for the lock.
+                # A deferred transaction that reads before it writes fails instead of waiting for the lock.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -59,13 +61,19 @@ class Database:
         with self.reading() as connection:
             if inspect(connection).has_table("alembic_version"):
                 found = connection.scalar(text("SELECT version_num FROM alembic_version"))
-                if found == REVISION:
-                    return
                 if found > REVISION:
-                    raise OptionError(
-                        f"the database {self.name} was made by a newer upreel; upgrade this one"
-                    )
+                    self._check_release(connection)
+                if found >= REVISION:
+                    return
         self._upgrade()
+
+    def _check_release(self, connection: Connection) -> None:
+        """A later release's migration says whether this release may go on using the database."""
+        oldest = connection.scalar(text("SELECT oldest_release FROM fleet"))
+        if Version(__version__) < Version(oldest):
+            raise OptionError(
+                f"the database {self.name} needs upreel {oldest} or newer; upgrade this one, {__version__}"
+            )
 
     def _upgrade(self) -> None:
         from alembic import command
@@ -75,7 +83,7 @@ class Database:
         config = Config()
         config.set_main_option("script_location", "upreel.storage:migrations")
         if self.is_sqlite:
-            # The change of journal is the one statement that does not wait for SQLite's own lock.
+            # Switching to WAL ignores SQLite's busy timeout, so processes take turns by a file lock.
             with FileLock(self.locks / "migration"), self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with self.writing() as connection:
@@ -121,7 +129,7 @@ def _postgresql(url: str) -> Engine:
         raise OptionError(
             f"UPREEL_DATABASE_URL {redact(url)}: write sqlite:////PATH or postgresql://USER:PASSWORD@HOST/NAME"
         )
-    # Without the first limit, a worker frozen inside a transaction would hold its job's row for ever.
+    # Without the idle timeout, a worker frozen inside a transaction would hold its job's row for ever.
     limits = "-c idle_in_transaction_session_timeout=15s -c lock_timeout=10s"
     try:
         return create_engine(

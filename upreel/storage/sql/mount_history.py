@@ -11,7 +11,7 @@ from upreel.storage.sql.values import NewJob
 
 
 class MountHistory:
-    """Looks at each folder once, however many jobs it has."""
+    """Examines each folder once, however many jobs use it."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -30,7 +30,7 @@ class MountHistory:
         return self._found[folder]
 
     def _is_bare(self, mount: Mount) -> bool:
-        """A job may be made while its share is away. Only an earlier job knows that one belongs there."""
+        """Whether this empty folder is an unmounted share: an earlier job found it to be a mount point."""
         if not mount.could_be_bare():
             return False
         below = jobs.c.output.startswith(f"{mount.folder}/", autoescape=True)

@@ -8,12 +8,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select, update
 
 from upreel.errors import JobError
+from upreel.formats import format_of
+from upreel.states import JobState, Priority
 from upreel.storage.files.paths import FileStat, redact
+from upreel.storage.queues import Ticket, capability_for, queue_name, rank_of
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import jobs, plans, steps
-from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, JobTransaction, rank_of
-from upreel.storage.sql.values import Job, JobState, NewJob, Priority, Step, Ticket
+from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, JobTransaction
+from upreel.storage.sql.values import Job, NewJob, Step
+from upreel.version import __version__
 
 _BATCH = 500
 
@@ -28,7 +32,7 @@ class Record:
         for batch in batches(new_jobs):
             with self._database.reading() as connection:
                 mounts = MountHistory(connection)
-                rows = [vars(new) | mounts.columns_for(new) | {"id": secrets.token_hex(6)} for new in batch]
+                rows = [_row_for(new) | mounts.columns_for(new) for new in batch]
             with self._database.writing() as connection:
                 added += _insert(connection, rows)
         return added
@@ -41,7 +45,7 @@ class Record:
         if not found:
             raise JobError(f"{prefix}: there is no such job; `upreel status --all` lists them")
         if len(found) > 1:
-            raise JobError(f"{prefix}: more than one job starts so, such as {found[0].id} and {found[1].id}")
+            raise JobError(f"{prefix}: more than one job matches, such as {found[0].id} and {found[1].id}")
         return found[0]
 
     def get_many(self, job_ids: Iterable[str]) -> dict[str, Job]:
@@ -64,12 +68,12 @@ class Record:
         return history
 
     def with_output_below(self, folder: str) -> list[Job]:
-        """The last added or retried comes last."""
+        """Every job whose output is in this folder. The last added or retried comes last."""
         found = self._select(jobs.c.output.startswith(f"{folder}/", autoescape=True))
         return [job for job in found if job.output.startswith(folder)]  # SQLite's LIKE ignores case
 
     def relocate(self, job_id: str, source: str, stat: FileStat) -> None:
-        """Follow a source that was moved, renamed or touched, and holds what it did."""
+        """Follow a source that was moved, renamed or touched, and whose content is unchanged."""
         with self._database.writing() as connection:
             mount = MountHistory(connection).of(source)
             JobTransaction(connection, job_id).set_job(
@@ -82,7 +86,7 @@ class Record:
                 connection.execute(update(jobs).where(jobs.c.id.in_(some)).values(source_gone=True))
 
     def amend(self, job_id: str, *, overwrite: bool, priority: Priority) -> None:
-        """Steps that are waiting get new tickets, in the lane of the new priority."""
+        """Change a live job. Its queued steps get new tickets, in the lane of the new priority."""
         with self._database.writing() as connection:
             transaction = JobTransaction(connection, job_id)
             transaction.set_job(overwrite=overwrite, priority=priority)
@@ -97,7 +101,7 @@ class Record:
         return [job for job in latest.values() if job.state == "failed"]
 
     def weights_of(self, *states: JobState) -> dict[str, float]:
-        """The hashes of the user's own weights that such jobs name, and when the latest of those was made."""
+        """The hashes of the weights that jobs in these states name, each with its newest job's time."""
         latest = func.max(jobs.c.created_at)
         named = select(jobs.c.weights, latest).where(jobs.c.state.in_(states)).group_by(jobs.c.weights)
         with self._database.reading() as connection:
@@ -161,8 +165,12 @@ class Record:
 
 
 def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    """Few enough at a time for one statement, and for a transaction that keeps nobody waiting."""
+    """Slices that fit in one statement, and keep each transaction short."""
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+
+
+def _row_for(new: NewJob) -> dict[str, Any]:
+    return vars(new) | {"id": secrets.token_hex(6), "format": format_of(new.options), "release": __version__}
 
 
 def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | None]:
@@ -175,7 +183,7 @@ def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | No
     first_steps = [
         {
             "job_id": job.id,
-            "queue": "gpu" if job.options.encodes_on_gpu else "any",  # planning tries the encoder
+            "queue": queue_name(capability_for(job.options), job.format),  # Planning opens the encoder.
             "rank": rank_of("plan", job.priority),
             "sent_at": None if job.local else stamp,
         }

@@ -1,15 +1,17 @@
 """Sums and lists from the record, for people and monitors. They stay quick with tens of thousands of jobs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from sqlalchemy import func, select
 
+from upreel.states import JOB_STATES, LIVE, JobState
+from upreel.storage.queues import capability_of, describe_worker_for, queues_served
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.tables import jobs, steps
 from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS
-from upreel.storage.sql.values import LIVE, Job, JobState, Queue, Step
+from upreel.storage.sql.values import Job, Step, Worker
 
 _RECENT_SEGMENTS = 50
 
@@ -19,12 +21,13 @@ class Totals:
     jobs: dict[JobState, int]
     frames_done: int
     frames_left: int
-    """In live jobs. One that is not planned yet counts as long as the average of those that are."""
+    """In live jobs. A job that is not planned yet counts as the average of the planned ones."""
     unplanned_jobs: int
-    waiting_steps: dict[Queue, int]
+    waiting_steps: dict[str, int]
+    """By what they need of a worker: `any`, `gpu` or a GPU encoder."""
     step_failures: int
     recent_frames_per_second: float | None
-    """Of one worker, over the last segments finished."""
+    """One worker's rate, over the last segments finished."""
 
 
 class Reports:
@@ -48,7 +51,9 @@ class Reports:
         )
         with self._database.reading() as connection:
             states = connection.execute(by_state).all()
-            waiting_steps = dict(connection.execute(waiting).all())
+            waiting_steps = Counter(any=0, gpu=0)
+            for queue, count in connection.execute(waiting):
+                waiting_steps[capability_of(queue)] += count
             failures = connection.scalar(select(func.sum(steps.c.failures))) or 0
             timed = connection.execute(recent).all()
         live = [row for row in states if row.state in LIVE]
@@ -56,11 +61,11 @@ class Reports:
         usual_frames = sum(row.total for row in states) // max(1, sum(row.planned for row in states))
         seconds = sum(taken for _, taken in timed)
         return Totals(
-            jobs=dict.fromkeys(get_args(JobState), 0) | {row.state: row.jobs for row in states},
+            jobs=dict.fromkeys(JOB_STATES, 0) | {row.state: row.jobs for row in states},
             frames_done=sum(row.done for row in states),
             frames_left=sum(row.total - row.done for row in live) + unplanned * usual_frames,
             unplanned_jobs=unplanned,
-            waiting_steps=dict.fromkeys(get_args(Queue), 0) | waiting_steps,
+            waiting_steps=dict(waiting_steps),
             step_failures=failures,
             recent_frames_per_second=sum(frames for frames, _ in timed) / seconds if seconds > 0 else None,
         )
@@ -75,15 +80,18 @@ class Reports:
             return [Job(**row._mapping) for row in connection.execute(statement)]
 
     def running_steps(self, now: float) -> list[Step]:
-        """Only those whose runner has been heard from within its lease."""
+        """The running steps whose leases have not run out."""
         statement = select(*STEP_COLUMNS).where(steps.c.state == "running", steps.c.lease_until > now)
         with self._database.reading() as connection:
             return [Step(**row._mapping) for row in connection.execute(statement)]
 
-    def jobs_waiting_on(self, queue: Queue) -> set[str]:
-        statement = select(steps.c.job_id).where(steps.c.state == "queued", steps.c.queue == queue).distinct()
+    def unserved_jobs(self, live_workers: Sequence[Worker]) -> dict[str, str]:
+        """The jobs on a queue that none of these workers serves, and the worker that each needs."""
+        served = {queue for worker in live_workers for queue in worker.queues} or queues_served(["any"])
+        waiting = select(steps.c.job_id, steps.c.queue).where(steps.c.state == "queued").distinct()
         with self._database.reading() as connection:
-            return set(connection.scalars(statement))
+            unserved = connection.execute(waiting.where(steps.c.queue.not_in(served)))
+            return {job_id: describe_worker_for(queue) for job_id, queue in unserved}
 
     def out_of_reach(self) -> list[str]:
         """The shares and stores that jobs are waiting for, in words."""

@@ -1,7 +1,8 @@
-"""The record of workers: who is there, on what device, doing what."""
+"""The record of workers: their devices, states and running steps."""
 
 import os
 import socket
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
@@ -32,6 +33,7 @@ class Roster:
                     host=row.host,
                     pid=row.pid,
                     device=row.device,
+                    queues=row.queues or (),
                     state=row.state,
                     error=row.error,
                     started_at=row.started_at,
@@ -60,7 +62,7 @@ class Roster:
             alive = select(func.count()).where(*here, workers.c.lease_until > now(connection))
             return max(1, connection.execute(alive).scalar_one())
 
-    def check_in(self, name: str, device: str) -> bool:
+    def check_in(self, name: str, device: str, queues: Sequence[str] = ()) -> bool:
         """Note that this process's worker is alive. Returns whether it has been asked to drain."""
         with self._database.writing() as connection:
             time = now(connection)
@@ -70,7 +72,8 @@ class Roster:
             if state is None:
                 connection.execute(delete(workers).where(workers.c.seen_at < time - _REMEMBERED_SECONDS))
                 who = {"name": name, "host": socket.gethostname(), "pid": os.getpid(), "device": device}
-                connection.execute(insert(workers).values(**who, **seen, state="starting", started_at=time))
+                new = {"queues": tuple(queues), "state": "starting", "started_at": time}
+                connection.execute(insert(workers).values(**who, **seen, **new))
         return state == "draining"
 
     def begin_self_test(self, name: str) -> int:
@@ -93,7 +96,7 @@ class Roster:
         self._set(workers.c.name == name, state="stopped")
 
     def named(self, typed: str) -> list[Worker]:
-        """The live workers on the host called `typed`, or else the one whose name starts so."""
+        """The live workers on the host called `typed`, or else the one whose name starts with it."""
         alive = [worker for worker in self.all() if worker.alive]
         if on_host := [worker for worker in alive if worker.host == typed]:
             return on_host

@@ -1,10 +1,10 @@
-"""The record's tables. A change here needs a migration, and a test holds the two together."""
+"""The record's tables. A change needs a migration, which may only add tables and nullable columns."""
 
 import json
 import re
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import (
     Boolean,
     Column,
@@ -24,7 +24,7 @@ from sqlalchemy import (
 from upreel.options import Options
 from upreel.storage.files.mounts import Mount
 from upreel.storage.files.paths import FileStat
-from upreel.storage.sql.values import Artifact
+from upreel.storage.sql.values import Artifact, UnknownOptions
 
 
 class AnyText(TypeDecorator[str]):
@@ -58,17 +58,40 @@ class Json(TypeDecorator[Any]):
         return None if value is None else self._adapter.validate_python(json.loads(value))
 
 
+class StoredOptions(Json):
+    """A job's options. Options that a newer release wrote must not keep the other jobs from being listed."""
+
+    cache_ok = True
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        try:
+            return super().process_result_value(value, dialect)
+        except ValidationError:
+            return UnknownOptions()
+
+
+class Format(TypeDecorator[int]):
+    """A job's stored format. A process of release 0.1 that is still running leaves the column NULL."""
+
+    impl = Integer
+    cache_ok = True
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> int:
+        return value or 1
+
+
 metadata = MetaData()
 
 IS_LIVE = text("state IN ('queued', 'running')")
 
-# One row.
+# This table has exactly one row.
 fleet = Table(
     "fleet",
     metadata,
     Column("id", Text, primary_key=True),
     Column("paused", Boolean, nullable=False),
     Column("store", AnyText),
+    Column("oldest_release", Text),
 )
 
 jobs = Table(
@@ -88,7 +111,7 @@ jobs = Table(
     Column("output_anchor", Json(Mount), key="output_mount"),
     Column("overwrite", Boolean, nullable=False),
     Column("replaces", Json(FileStat)),
-    Column("options", Json(Options), nullable=False),
+    Column("options", StoredOptions(Options), nullable=False),
     Column("weights", Json(dict[str, str]), nullable=False),
     Column("weights_identity", Text),
     Column("weights_sha256", Text),
@@ -106,6 +129,8 @@ jobs = Table(
     Column("queued_at", Double, nullable=False),
     Column("started_at", Double),
     Column("finished_at", Double),
+    Column("format", Format),
+    Column("release", Text),
     Index("one_live_job_per_output", "output", unique=True, sqlite_where=IS_LIVE, postgresql_where=IS_LIVE),
 )
 
@@ -160,6 +185,7 @@ workers = Table(
     Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
     Column("lease_until", Double, nullable=False),
+    Column("queues", Json(tuple[str, ...])),
 )
 
 notices = Table(

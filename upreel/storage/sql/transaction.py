@@ -9,29 +9,19 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
+from upreel.states import JobState
+from upreel.storage.queues import Lane, Ticket, rank_of
 from upreel.storage.sql.database import now
 from upreel.storage.sql.tables import jobs, steps
-from upreel.storage.sql.values import Job, JobState, Lane, Priority, Step, StepKind, Ticket
+from upreel.storage.sql.values import Job, Step
 
 JOB_COLUMNS = [jobs.c[field.name].label(field.name) for field in fields(Job)]
 STEP_COLUMNS = [steps.c[field.name] for field in fields(Step)]
-
-FIRST_RANK = 0
-"""Assemblies, and steps that were interrupted: all that stands between a job and its end."""
-_SEGMENT_RANKS: dict[Priority, int] = {"urgent": 1, "normal": 3, "background": 5}
-RANKS = range(7)
-
-
-def rank_of(kind: StepKind, priority: Priority) -> int:
-    """A plan ranks just below segments, so that jobs under way finish before more are begun."""
-    return FIRST_RANK if kind == "assemble" else _SEGMENT_RANKS[priority] + (kind == "plan")
+TICKET_COLUMNS = (steps.c.id, steps.c.sent_at, steps.c.queue, steps.c.rank)
 
 
 def ticket_of(row: Any) -> Ticket:
     return Ticket(row.id, row.sent_at, Lane(row.queue, row.rank))
-
-
-TICKET_COLUMNS = (steps.c.id, steps.c.sent_at, steps.c.queue, steps.c.rank)
 
 
 class JobTransaction:
@@ -39,7 +29,7 @@ class JobTransaction:
         self.connection = connection
         locked = connection.execute(select(*JOB_COLUMNS).where(jobs.c.id == job_id).with_for_update())
         self.job = Job(**locked.one()._mapping)
-        """As it was before this change."""
+        """The job as it was before this transaction."""
         self.now = now(connection)
         self.tickets: list[Ticket] = []
         """To be sent once the transaction has committed."""
@@ -80,7 +70,7 @@ class JobTransaction:
         self.queue(held, which, rank=rank_of(first.kind, self.job.priority))
 
     def hold(self, *which: ColumnElement[bool]) -> None:
-        """Void these steps' messages and fence out whoever is running them."""
+        """Void these steps' tickets, and fence out any worker that is running one of them."""
         self.set_steps(*which, state="held", sent_at=None, frames_done=0)
         self.count_frames()
 

@@ -7,19 +7,30 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from upreel.errors import JobError
+from upreel.formats import FORMATS
 from upreel.options import Options
+from upreel.states import LIVE as LIVE
+from upreel.states import JobState as JobState
+from upreel.states import Priority as Priority
 from upreel.storage.files.mounts import Mount
 from upreel.storage.files.paths import FileStat, redact
+from upreel.storage.queues import StepKind
 
-Priority = Literal["urgent", "normal", "background"]
-JobState = Literal["queued", "running", "done", "failed", "cancelled"]
-StepKind = Literal["plan", "segment", "assemble"]
 StepState = Literal["held", "queued", "running", "done"]
-"""A held step has no message: its turn has not come, its job has stopped, or a share is away."""
+"""A held step has no message: its turn has not come, its job has stopped, or a share is unreachable."""
 WorkerState = Literal["starting", "ready", "draining", "stopped"]
-Queue = Literal["any", "gpu"]
 
-LIVE: tuple[JobState, ...] = ("queued", "running")
+
+class NewerJobError(JobError):
+    """A later release stored this job, in a format that this release cannot read."""
+
+    def __init__(self, job: "Job") -> None:
+        super().__init__(f"{redact(job.output)}: its job, {job.id}, needs a newer upreel; upgrade this one")
+
+
+class UnknownOptions(Options):
+    """Stands in for stored options that this release cannot read. It equals no real options."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,34 +40,38 @@ class NewJob:
     output: str
     options: Options
     source_stat: FileStat
-    """The job fails if its source stops matching these."""
+    """The job fails if its source stops matching this size and time."""
     fingerprint: str | None = None
     weights_identity: str | None = None
-    """Known before anything is downloaded or loaded, it tells whether a finished job is still up to date."""
+    """Identifies the weights without loading them, to tell whether a finished job is still up to date."""
     priority: Priority = "normal"
     local: bool = False
     """Run by the command that made it, and never by a worker."""
     overwrite: bool = False
     replaces: FileStat | None = None
-    """An output of upreel's own that the job may replace, for as long as it stays like this."""
+    """An output of upreel's own that the job may replace, provided that it has not changed since."""
     weights: Mapping[str, str] = field(default_factory=dict)
-    """The hash under which the store has each of the user's own files that the options name."""
+    """For each weights file that the options name by path, the hash under which the store keeps it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job(NewJob):
     id: str
+    format: int
+    """The lowest stored format that expresses its options and, once it has one, its plan."""
+    release: str | None
+    """The release that recorded it, or None for 0.1."""
     state: JobState
     error: str | None
     waiting_for: str | None
-    """The share or store that is out of reach, in words."""
+    """The share or store that is unreachable, in words."""
     warnings: tuple[str, ...]
     frames_done: int
     frames_total: int | None
     weights_sha256: str | None
     tile: int | None
     source_gone: bool
-    """A scan of its drop folder has missed the source."""
+    """A scan of its drop folder did not find the source."""
     source_mount: Mount | None
     output_mount: Mount | None
     staged: str | None
@@ -70,6 +85,11 @@ class Job(NewJob):
     @property
     def live(self) -> bool:
         return self.state in LIVE
+
+    @property
+    def needs_newer_upreel(self) -> bool:
+        """Such a job can be listed, cancelled and retried, but its options and plan must not be used."""
+        return self.format not in FORMATS or isinstance(self.options, UnknownOptions)
 
     @property
     def failure(self) -> str:
@@ -93,9 +113,9 @@ class Step:
     kind: StepKind
     index: int
     state: StepState
-    queue: Queue
+    queue: str
     attempt: int
-    """Rises with every claim and is never reset: the fence against a worker that wakes late."""
+    """The fencing token: each claim raises it, and a write that carries an older one is refused."""
     failures: int
     error: str | None
     worker: str | None
@@ -113,29 +133,13 @@ class Step:
         return f"segment {self.index}" if self.kind == "segment" else self.kind
 
 
-@dataclass(frozen=True)
-class Lane:
-    """One first-in, first-out list of messages. A worker empties lower ranks first."""
-
-    queue: Queue
-    rank: int
-
-
-@dataclass(frozen=True)
-class Ticket:
-    """The right to claim a queued step, until the step is stamped again."""
-
-    step_id: int
-    sent_at: float
-    lane: Lane
-
-
 @dataclass(frozen=True, kw_only=True)
 class Worker:
     name: str
     host: str
     pid: int
     device: str
+    queues: tuple[str, ...]
     state: WorkerState
     error: str | None
     started_at: float

@@ -1,0 +1,38 @@
+"""What the runner needs of the code that does the work, so that `jobs` imports neither torch nor FFmpeg."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from upreel.callbacks import OnFrames, SegmentCallbacks
+from upreel.options import Options
+from upreel.plan.job import Plan
+
+
+class Pipeline(Protocol):
+    """The work of the three kinds of step, on local files."""
+
+    @property
+    def device(self) -> str: ...
+
+    def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan: ...
+
+    def segment(
+        self,
+        source: Path,
+        options: Options,
+        plan: Plan,
+        index: int,
+        destination: Path,
+        callbacks: SegmentCallbacks,
+    ) -> None: ...
+
+    def assemble(
+        self,
+        source: Path,
+        options: Options,
+        plan: Plan,
+        segments: Sequence[Path],
+        destination: Path,
+        on_frames: OnFrames,
+    ) -> None: ...
