@@ -3,20 +3,18 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
-from upreel.errors import JobError, OptionError, UpreelError
-from upreel.jobs.intake.decide import Decision, decide, record_jobs
-from upreel.jobs.intake.naming import Destination
-from upreel.jobs.intake.request import Request
-from upreel.jobs.run import local
-from upreel.pipeline.pipeline import Pipeline
+from upreel.errors import OptionError
 from upreel.presets import resolve_options
-from upreel.service.waiting import as_ended
-from upreel.storage.fleet import Fleet, open_fleet, open_local
-from upreel.storage.sql import values
-from upreel.workers.broker import connect
+from upreel.service import control, waiting
+from upreel.service.jobs import Batch, make_request
+from upreel.service.resources import Callbacks, Device, open_fleet
+from upreel.service.status import Status
+from upreel.service.views import JobView
+from upreel.states import LIVE, Priority
 
 PathOrUrl = str | os.PathLike[str]
 
@@ -34,12 +32,12 @@ OnProgress = Callable[[Progress], object]
 
 
 class Job:
-    """A submitted job. Each property asks the record afresh."""
+    """A submitted job. Each property reads the database again."""
 
     def __init__(self, id: str) -> None:
         """Find a job by its id, or by the start of it."""
         self._fleet = open_fleet()
-        self.id = self._fleet.record.get(id).id
+        self.id = Status(self._fleet).job(id).id
 
     def __repr__(self) -> str:
         return f"Job({self.id!r})"
@@ -52,7 +50,7 @@ class Job:
     @property
     def output(self) -> str:
         """The path or URL where the result is, or will be."""
-        return self._now.output
+        return self._now.unredacted_output
 
     @property
     def error(self) -> str | None:
@@ -68,27 +66,24 @@ class Job:
 
         Raises UpreelError if it fails or is cancelled, and TimeoutError if time runs out first.
         """
-        started = time.monotonic()
+        deadline = None if timeout_seconds is None else time.monotonic() + timeout_seconds
 
-        def on_frames(done: int, total: int | None) -> None:
+        def report(step: str, done: int, total: int | None) -> None:
             if on_progress:
                 on_progress(Progress(done, total))
-            if (
-                timeout_seconds is not None
-                and time.monotonic() - started > timeout_seconds
-                and self._now.live
-            ):
+            if deadline is not None and time.monotonic() > deadline and self.state in LIVE:
                 raise TimeoutError(f"job {self.id} has not ended after {timeout_seconds} s")
 
-        return _output_of(next(as_ended(self._fleet, [self._now], on_frames)))
+        (job,) = waiting.wait(self._fleet, [self.id], Callbacks(track=lambda name: nullcontext(report)))
+        return job.unredacted_output
 
     def cancel(self) -> None:
         """Stop the job. Submitting the same work again resumes it."""
-        self._fleet.record.cancel(self.id)
+        control.cancel(self._fleet, [self.id], Callbacks())
 
     @property
-    def _now(self) -> values.Job:
-        return self._fleet.record.get(self.id)
+    def _now(self) -> JobView:
+        return Status(self._fleet).job(self.id)
 
 
 def restore(
@@ -106,27 +101,24 @@ def restore(
     Options are the command's flags, such as `scale=4`, `preset="dvd"` or `encoder_preset="slow"`.
     Raises UpreelError, whose message names the cause. An error in `on_progress` stops the job, resumably.
     """
-    fleet, pipeline = open_local(), Pipeline(device, gpu_memory)
-    request = Request.checked(_destination(output), resolve_options(options), local=True, overwrite=overwrite)
-    pipeline.check_device()
-    job = _recorded(fleet, _decided(fleet, source, request))
 
-    def report(now: local.Progress) -> None:
-        done = {"plan": 0, "segment": now.frames_done, "assemble": now.frames_total or 0}[now.stage]
+    def report(step: str, done: int, total: int | None) -> None:
         try:
             if on_progress:
-                on_progress(Progress(done, now.frames_total))
+                on_progress(Progress({"plan": 0, "segment": done}.get(step, total or 0), total))
         except Exception as error:
             raise _CallerStopped(error) from None
 
+    callbacks = Callbacks(track=lambda name: nullcontext(report))
+    batch = _batch_of_one(source, output, options, callbacks, local=True, overwrite=overwrite)
     try:
-        return _output_of(local.run_local(fleet, job.id, pipeline, report) if job.live else job)
+        return batch.restore(Device(device, gpu_memory))[0].unredacted_output
     except _CallerStopped as stop:
         raise stop.args[0] from None
 
 
 class _CallerStopped(KeyboardInterrupt):
-    """Carries a callback's error past the step's own handling, as Ctrl-C goes: the job stays resumable."""
+    """Wraps a callback's error, which the runner then treats as Ctrl-C: the job stays resumable."""
 
 
 def submit(
@@ -134,44 +126,21 @@ def submit(
     output: PathOrUrl | None = None,
     *,
     overwrite: bool = False,
-    priority: values.Priority = "normal",
+    priority: Priority = "normal",
     **options: Any,
 ) -> Job:
     """Queue one video for the workers, as `upreel submit` does. Options and errors are as for `restore`."""
-    if priority not in get_args(values.Priority):
-        raise OptionError(f"priority {priority!r}: choose urgent, normal or background")
-    fleet = open_fleet()
-    request = Request.checked(
-        _destination(output), resolve_options(options), local=False, overwrite=overwrite, priority=priority
+    batch = _batch_of_one(
+        source, output, options, Callbacks(), local=False, overwrite=overwrite, priority=priority
     )
-    decision = _decided(fleet, source, request)
-    broker = connect(fleet)
-    job = _recorded(fleet, decision)
-    broker.send_jobs([job.id])
-    return Job(job.id)
+    return Job(batch.submit()[0].id)
 
 
-def _destination(output: PathOrUrl | None) -> Destination:
-    return Destination.parse(None if output is None else os.fspath(output))
-
-
-def _decided(fleet: Fleet, source: PathOrUrl, request: Request) -> Decision:
-    outcomes = list(decide(fleet, [os.fspath(source)], request))
-    if len(outcomes) != 1:
-        raise OptionError(f"{source}: holds {len(outcomes)} new videos; give them one at a time")
-    if isinstance(outcomes[0], UpreelError):
-        raise outcomes[0]
-    return outcomes[0]
-
-
-def _recorded(fleet: Fleet, decision: Decision) -> values.Job:
-    (outcome,) = record_jobs(fleet, [decision])
-    if isinstance(outcome, UpreelError):
-        raise outcome
-    return outcome
-
-
-def _output_of(job: values.Job) -> str:
-    if job.state != "done":
-        raise JobError(job.failure)
-    return job.output
+def _batch_of_one(
+    source: PathOrUrl, output: PathOrUrl | None, options: dict[str, Any], callbacks: Callbacks, **how: Any
+) -> Batch:
+    request = make_request(None if output is None else os.fspath(output), resolve_options(options), **how)
+    batch = Batch([os.fspath(source)], request, callbacks)
+    if len(batch) != 1:
+        raise OptionError(f"{source}: holds {len(batch)} new videos; give them one at a time")
+    return batch

@@ -1,8 +1,11 @@
 """Named sets of options: the built-in ones, and the user's own in `presets.toml` in the home."""
 
+import os
 import re
+import shlex
+import subprocess
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from upreel.errors import OptionError
@@ -64,6 +67,19 @@ def resolve_options(*layers: Mapping[str, Any]) -> Options:
             merged = _over(merged, _preset(str(name)))
         merged = _over(merged, given)
     return parse_options(merged)
+
+
+def restore_command(paths: Sequence[str], given: Mapping[str, Any]) -> str:
+    """The command line that restores some paths with options as a user gave them, quoted for this system."""
+    words = ["upreel", "restore", *(f"./{path}" if path.startswith("-") else path for path in paths)]
+    for name, value in given.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif value is not None:
+            for each in value if isinstance(value, tuple | list) else [value]:
+                words += [f"--{flag}", f"{each:g}" if isinstance(each, float) else str(each)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _preset(name: str) -> dict[str, Any]:

@@ -262,7 +262,7 @@ def test_an_output_edited_while_its_job_waits_is_kept(drop, monkeypatch):
     drop.scan()
     drop.add("a.mkv", 3)
     with monkeypatch.context() as patch:
-        patch.setattr("upreel.cli.commands.ingest.run_here", lambda fleet, job, *_, **__: job)
+        patch.setattr("upreel.service.ingest.run_here", lambda fleet, job, *_, **__: job)
         drop.scan()
     (drop.out / "a.mkv").write_text("my edit")
     assert "changed during its job" in drop.scan(status=1)

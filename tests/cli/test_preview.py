@@ -70,6 +70,23 @@ def test_the_command_shown_does_what_was_previewed(tmp_path):
     assert read_planes(source.with_suffix(".upreel.mkv"))[0][0].shape == (300, 300)
 
 
+def test_a_lossless_rgb_output_is_previewed_in_its_own_colours(tmp_path):
+    (tmp_path / "reel").mkdir()
+    for number in range(2):
+        Image.new("RGB", (64, 48), (200, 90, 30)).save(tmp_path / "reel" / f"{number}.png")
+    made = upreel_json("preview", tmp_path / "reel", "-o", tmp_path, *QUICK)
+    sheet = Image.open(made["sheet"])
+    assert sheet.getpixel((sheet.width - 200, 180)) == (200, 90, 30)
+
+
+def test_a_shorter_search_still_gives_the_whole_files_time_and_command(tmp_path):
+    source = make_video(tmp_path / "a.mkv", 50, rate=25)
+    made = upreel_json("preview", source, "-o", tmp_path, *QUICK, "--start", "1", "--duration", "0.2")
+    (model,) = made["models"]
+    assert round(model["seconds"] * model["frames_per_second"]) == 50
+    assert "--start" not in model["command"] and "--duration" not in model["command"]
+
+
 def test_moments_come_from_different_shots_and_are_never_black(tmp_path):
     black = np.full_like(picture(0), 16)
     pictures = [black] * 60 + [picture(number, shot=number // 20) for number in range(60)]

@@ -66,6 +66,16 @@ def test_rates_and_time_left_reach_status_and_metrics(job_id):
     assert {name: float(samples[f"upreel_{name}"]) for name in wanted} == wanted
 
 
+def test_a_collector_that_has_the_metrics_file_open_reads_it_whole(job_id, tmp_path):
+    file = tmp_path / "upreel.prom"
+    upreel("metrics", "-o", file)
+    with file.open() as collector:
+        upreel("pause")
+        upreel("metrics", "-o", file)
+        assert collector.read().endswith("upreel_paused 0\n")
+    assert file.read_text() == upreel("metrics").stdout
+
+
 def test_wait_fails_for_a_job_that_did_not_end_well(job_id):
     upreel("cancel", job_id)
     assert "cancelled" in refusal("wait", job_id)

@@ -1,6 +1,6 @@
-"""The command line: each command parses, calls the library and prints.
+"""The command line: each command parses, calls the service and prints.
 
-Command modules import the library inside their functions, so that `--help` and completion are instant.
+Command modules import the service inside their functions, so that `--help` and completion are quick.
 """
 
 import atexit
@@ -55,7 +55,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise  # click ends quietly
+            raise  # click exits quietly on a closed pipe
         except (UpreelError, OSError) as error:
             complain(error)
             ctx.exit(1)

@@ -1,22 +1,17 @@
-"""What `restore`, `submit` and `ingest` share: their flags, and going on past a bad file."""
+"""What commands that act on many jobs share: their flags, their exit status, and the dry run's listing."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from upreel.cli.job_options import Command
-from upreel.cli.printing import complain, json_option, print_json
-from upreel.cli.progress import progress
-from upreel.errors import UpreelError
+from upreel.cli.printing import complain, duration, json_option, plain, print_json, size
+from upreel.states import PRIORITIES
 
 if TYPE_CHECKING:
-    from upreel.pipeline.pipeline import Pipeline
-    from upreel.storage.fleet import Fleet
-    from upreel.storage.sql.values import Job
-
-Item = TypeVar("Item")
+    from upreel.service.resources import Callbacks
+    from upreel.service.views import EstimateView, JobView
 
 paths_argument = click.argument(
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False)
@@ -28,7 +23,7 @@ output_option = click.option(
     help="A video file, or a folder or URL to mirror into.  [default: NAME.upreel.EXT beside the source]",
 )
 priority_option = click.option(
-    "--priority", type=click.Choice(["urgent", "normal", "background"]), default="normal", show_default=True
+    "--priority", type=click.Choice(PRIORITIES), default="normal", show_default=True
 )
 
 
@@ -41,50 +36,56 @@ def batch_options(command: Command) -> Command:
     return click.option("--overwrite", is_flag=True, help="Replace outputs that exist.")(command)
 
 
-class Batch:
-    """Counts what went wrong, so that the command can go on and still end with the right status."""
+class Failures:
+    """Prints and counts errors, so that a command can go on past them and still exit with status 1."""
 
     def __init__(self) -> None:
-        self.failures = 0
+        self._count = 0
 
-    def fail(self, error: object) -> None:
-        self.failures += 1
+    def callbacks(self, **others: Any) -> "Callbacks":
+        from upreel.service.resources import Callbacks
+
+        return Callbacks(on_error=self._report, **others)
+
+    def exit(self) -> None:
+        raise click.exceptions.Exit(int(self._count > 0))
+
+    def _report(self, error: object) -> None:
+        self._count += 1
         complain(error)
 
-    def accepted(self, outcomes: Iterable[Item | UpreelError]) -> list[Item]:
-        """Report the refusals, and return the rest."""
-        kept = []
-        for outcome in outcomes:
-            if isinstance(outcome, UpreelError):
-                self.fail(outcome)
-            else:
-                kept.append(outcome)
-        return kept
 
-    def note_end(self, job: "Job") -> bool:
-        """Report a job that did not end well. Returns whether it is done."""
-        if job.state != "done":
-            self.fail(job.failure)
-        return job.state == "done"
-
-    def finish(self) -> None:
-        raise click.exceptions.Exit(int(self.failures > 0))
+def print_output(job: "JobView") -> None:
+    click.echo(plain(job.output))
 
 
-def run_here(fleet: "Fleet", job: "Job", pipeline: "Pipeline", *, lines: bool = True) -> "Job":
-    """Run a local job to its end, showing its progress."""
-    from upreel.jobs.run.local import run_local
-
-    with progress(PurePosixPath(job.source).name, lines=lines) as show:
-        return run_local(
-            fleet, job.id, pipeline, lambda now: show(now.stage, now.frames_done, now.frames_total)
-        )
+def print_nothing(job: "JobView") -> None:
+    pass
 
 
-def print_jobs(fleet: "Fleet", jobs: Sequence["Job"]) -> None:
-    """As `status --json` does."""
-    from upreel.service.status import Overview
+def print_estimates(estimates: Iterable["EstimateView"], *, as_json: bool) -> None:
+    if as_json:
+        print_json(list(estimates))
+        return
+    count, seconds, output_bytes = 0, 0.0, 0
+    for each in estimates:
+        lines = [f"{each.source} -> {each.output}", f"  {_figures(each)}"]
+        lines += [f"  warning: {warning}" for warning in each.warnings]
+        click.echo("\n".join(map(plain, lines)))
+        count += 1
+        seconds += each.seconds or 0
+        output_bytes += each.output_bytes or 0
+    if count > 1:
+        click.echo(f"In all: about {duration(seconds)} for one worker, and roughly {size(output_bytes)}.")
 
-    overview = Overview(fleet)
-    facts: list[dict[str, Any]] = [overview.job_facts(job) for job in jobs]
-    print_json(facts)
+
+def _figures(estimate: "EstimateView") -> str:
+    if estimate.action == "skip":
+        return "done already"
+    if estimate.seconds is None:
+        return "remote, so not estimated"
+    return (
+        f"{estimate.width}x{estimate.height}, "
+        f"about {estimate.frames:,} frames and {size(estimate.output_bytes or 0)}; "
+        f"about {duration(estimate.seconds)}{' left' if estimate.action == 'resume' else ''}"
+    )

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
+from pydantic import BaseModel
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -27,7 +28,11 @@ def complain(error: object) -> None:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, default=str))
+    click.echo(json.dumps(value, indent=2, default=_as_json))
+
+
+def _as_json(value: object) -> object:
+    return value.model_dump() if isinstance(value, BaseModel) else str(value)
 
 
 def columns(rows: Sequence[Sequence[object]]) -> str:
@@ -45,10 +50,16 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60:02} min"
 
 
+def size(byte_count: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(byte_count)
+
+
 class _WarningLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        # Not err=True: a progress bar replaces sys.stderr, to keep lines above itself.
+        # err=True would bypass the progress bar, which replaces sys.stderr to print lines above itself.
         click.echo(level + plain(record.getMessage()), file=sys.stderr)
 
 

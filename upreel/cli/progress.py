@@ -10,24 +10,24 @@ import click
 from upreel.cli.printing import duration, plain
 
 Show = Callable[[str, int, int | None], None]
-"""Takes the stage, the frames done, and their total if it is known."""
+"""Takes the activity, the frames done, and their total if it is known."""
 
-_STAGES = {"plan": "reading", "segment": "restoring", "assemble": "joining and checking"}
+_ACTIVITIES = {"plan": "reading", "segment": "restoring", "assemble": "joining and checking"}
 _LINE_SECONDS = 30
 _NAME_LENGTH = 32
 
 
 class _Pace:
-    """Words for how a stage is going. Frames done by an earlier run do not count in its rate."""
+    """Describes an activity's progress. Frames done by an earlier run do not count in its rate."""
 
     def __init__(self) -> None:
         self._start = ("", 0, 0.0)
 
-    def describe(self, stage: str, done: int, total: int | None) -> str:
-        if stage != self._start[0] or done < self._start[1]:
-            self._start = stage, done, time.monotonic()
+    def describe(self, activity: str, done: int, total: int | None) -> str:
+        if activity != self._start[0] or done < self._start[1]:
+            self._start = activity, done, time.monotonic()
         _, first, since = self._start
-        words = f"{_STAGES.get(stage, stage)} {done:,}{f'/{total:,}' if total else ''} frames"
+        words = f"{_ACTIVITIES.get(activity, activity)} {done:,}{f'/{total:,}' if total else ''} frames"
         if done > first and (seconds := time.monotonic() - since) > 1:
             rate = (done - first) / seconds
             words += f", {rate:.1f}/s" + (f", {duration((total - done) / rate)} left" if total else "")
@@ -44,9 +44,9 @@ def progress(name: str, *, lines: bool = True) -> Iterator[Show]:
         return
     due = time.monotonic() + _LINE_SECONDS
 
-    def line(stage: str, done: int, total: int | None) -> None:
+    def line(activity: str, done: int, total: int | None) -> None:
         nonlocal due
-        words = pace.describe(stage, done, total)
+        words = pace.describe(activity, done, total)
         if lines and time.monotonic() > due:
             due = time.monotonic() + _LINE_SECONDS
             click.echo(f"{name}: {words}", err=True)
@@ -73,9 +73,9 @@ def _bar(name: str, pace: _Pace) -> Iterator[Show]:
     ) as bar:
         task = bar.add_task("", total=None, name=name, words="starting")
 
-        def show(stage: str, done: int, total: int | None) -> None:
+        def show(activity: str, done: int, total: int | None) -> None:
             bar.update(
-                task, completed=done if total else 0, total=total, words=pace.describe(stage, done, total)
+                task, completed=done if total else 0, total=total, words=pace.describe(activity, done, total)
             )
 
         yield show

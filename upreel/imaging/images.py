@@ -1,8 +1,10 @@
 """Single frames in other forms, for people to look at and measure."""
 
 from dataclasses import replace
-from io import BytesIO
+from typing import Any
 
+import imageio.v3 as imageio
+import numpy as np
 from einops import rearrange
 from PIL import Image
 
@@ -21,14 +23,18 @@ def to_image(frame: Frame, format: FrameFormat) -> Image.Image:
 def convert(frame: Frame, source: FrameFormat, target: FrameFormat) -> Frame:
     """The same picture in another format and size."""
     converted = to_frame(resize(to_picture(frame, source), target.size), target)
-    # The way through RGB would clip luma that needed no converting.
+    # Keep luma that needs no conversion, since the round trip through RGB would clip it.
     same_luma = replace(source, chroma_step=target.chroma_step, siting=target.siting) == target
     return (frame[0], *converted[1:]) if same_luma else converted
 
 
 def thumbnail(frame: Frame, format: FrameFormat) -> bytes:
     """A small JPEG."""
-    image, jpeg = to_image(frame, format), BytesIO()
+    image = to_image(frame, format)
     image.thumbnail(_THUMBNAIL_SIZE)
-    image.save(jpeg, "JPEG")
-    return jpeg.getvalue()
+    return encode(image, ".jpg")
+
+
+def encode(image: Image.Image, extension: str, **settings: Any) -> bytes:
+    """The content of a picture file. `settings` go to the format's encoder, such as `quality` for JPEG."""
+    return bytes(imageio.imwrite("<bytes>", np.asarray(image), extension=extension, **settings))

@@ -1,1 +1,5 @@
-"""Each use case once, for the command line and the Python API alike. It never prints or exits. Internal."""
+"""Each use case once, for every client. It returns views, reports by callback, and never prints or exits.
+
+Functions may be called from any thread. `upreel.pipeline` loads torch and PyAV, so the modules that queue and
+report import it only when there is work to do.
+"""

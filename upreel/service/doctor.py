@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from rich.filesize import decimal
 
@@ -15,6 +15,7 @@ from upreel.models.resolve import ModelFiles, check_models, entries
 from upreel.models.weight_files import file_sha256
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
+from upreel.service.views import View
 from upreel.settings import Settings, home
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.files.paths import redact
@@ -26,7 +27,7 @@ _CODECS = ("h264", "hevc", "av1", "vp9", "prores", "ffv1")
 _LITTLE_SPACE_BYTES = 5 * 10**9
 
 
-class Finding(NamedTuple):
+class Finding(View):
     check: str
     result: Literal["ok", "note", "failed"]
     """A note is something missing that only some uses need."""
@@ -51,13 +52,14 @@ def examine() -> Iterator[Finding]:
     }
     for name, check in checks.items():
         try:
-            yield Finding(name, "ok", check())
+            yield Finding(check=name, result="ok", detail=check())
         except _NoteError as note:
-            yield Finding(name, "note", str(note))
+            yield Finding(check=name, result="note", detail=str(note))
         except UnreachableError as error:
-            yield Finding(name, "failed", f"{error}; start it, or check its address in the settings")
+            remedy = "start it, or check its address in the settings"
+            yield Finding(check=name, result="failed", detail=f"{error}; {remedy}")
         except (UpreelError, OSError, RuntimeError) as error:
-            yield Finding(name, "failed", redact(str(error)))
+            yield Finding(check=name, result="failed", detail=redact(str(error)))
 
 
 def _device(name: str) -> str:

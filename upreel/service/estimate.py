@@ -9,9 +9,12 @@ from pathlib import Path
 from upreel.callbacks import SegmentCallbacks
 from upreel.errors import OptionError, SourceError
 from upreel.frames import Size
+from upreel.jobs.intake.decide import Decision
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan
+from upreel.service.views import EstimateView
+from upreel.storage.files.paths import is_url, redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import NewJob
@@ -21,7 +24,7 @@ _SAMPLE_SECONDS = 1.0
 _WARM_UP_FRAMES = 4
 _TRIAL_WORK_SECONDS = 8.0
 _LONGEST_TRIAL_SECONDS = 10.0
-# Past the titles, but not so far in that finding the place takes long.
+# The trial starts after any opening titles, but early enough that seeking to it is quick.
 _LATEST_TRIAL_START_SECONDS = 120.0
 
 
@@ -31,7 +34,7 @@ class Estimate:
     frames: int
     output_bytes: int
     frames_per_second: float
-    """Of one worker, with planning, joining and checking included."""
+    """One worker's rate, with planning, assembly and verification included."""
     basis: str
     sample: Plan
     """The plan for a moment of the source."""
@@ -42,15 +45,33 @@ class Estimate:
 
 
 class Estimator:
-    """Sources of one size and kind share a trial."""
+    """Times a short trial job. Sources with the same format, cadence and options share one trial."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._rates: dict[object, float] = {}
 
-    def for_job(self, fleet: Fleet, job: NewJob) -> Estimate:
-        """A job for the workers goes at their rate, if they have done one like it."""
-        return self.estimate(Path(job.source), job.options, None if job.local else _recorded_rate(fleet, job))
+    def for_decision(self, fleet: Fleet, decision: Decision) -> EstimateView:
+        """A job for the workers is timed at their recorded rate, if they have done one like it."""
+        job = decision.wanted
+        source, output = redact(job.source), redact(job.output)
+        if decision.action == "skip" or is_url(job.source):
+            return EstimateView(source=source, output=output, action=decision.action)
+        rate = None if job.local else _recorded_rate(fleet, job)
+        estimate = self.estimate(Path(job.source), job.options, rate)
+        frames_left = max(0, estimate.frames - (decision.same.frames_done if decision.same else 0))
+        return EstimateView(
+            source=source,
+            output=output,
+            action=decision.action,
+            width=estimate.size.width,
+            height=estimate.size.height,
+            frames=estimate.frames,
+            output_bytes=estimate.output_bytes,
+            seconds=frames_left / estimate.frames_per_second,
+            basis=estimate.basis,
+            warnings=list(estimate.sample.warnings),
+        )
 
     def estimate(self, source: Path, options: Options, pixels_per_second: float | None = None) -> Estimate:
         remaining = (claimed_seconds(source) or 0) - options.start
@@ -65,7 +86,7 @@ class Estimator:
     def of_length(
         self, source: Path, options: Options, length: float, pixels_per_second: float | None = None
     ) -> Estimate:
-        """For `length` seconds of the source."""
+        """Estimate a job that covers `length` seconds of the source."""
         start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
         excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
         sample = self._pipeline.plan(source, excerpt, _ignore)
@@ -77,11 +98,11 @@ class Estimator:
         else:
             kind = (options.model_dump_json(), video.input_format, video.picture_format, video.timing.cadence)
             if kind not in self._rates:
-                self._rates[kind] = self._try_out(source, excerpt, length, float(video.timing.rate))
+                self._rates[kind] = self._trial_rate(source, excerpt, length, float(video.timing.rate))
             rate, basis = self._rates[kind], "trial"
         return Estimate(video.output_size, frames, output_bytes, rate, basis, sample)
 
-    def _try_out(self, source: Path, excerpt: Options, length: float, source_rate: float) -> float:
+    def _trial_rate(self, source: Path, excerpt: Options, length: float, source_rate: float) -> float:
         """Frames a second in a real job on a few seconds of the source, once the model is warm."""
 
         def rate_over(seconds: float) -> float:
@@ -90,7 +111,7 @@ class Estimator:
         rate = rate_over(_WARM_UP_FRAMES / source_rate)
         if _WARM_UP_FRAMES / rate > 4 * _TRIAL_WORK_SECONDS:
             return rate
-        # Fixed costs weigh on a short run, so each run sizes a better one.
+        # Fixed costs distort a short trial, so each trial's rate sets the length of a longer one.
         for work_seconds in (_TRIAL_WORK_SECONDS / 4, _TRIAL_WORK_SECONDS):
             frames = max(2 * _WARM_UP_FRAMES, rate * work_seconds)
             rate = rate_over(min(frames / source_rate, _LONGEST_TRIAL_SECONDS))

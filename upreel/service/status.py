@@ -1,38 +1,98 @@
 """A fleet at one moment: how far its jobs are, how fast they go, and what they are waiting for."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
+from upreel.service.views import FleetView, JobDetails, JobView, StepView, WorkerView
+from upreel.states import JobState
 from upreel.storage.files.paths import redact
 from upreel.storage.files.store import thumbnail_key
 from upreel.storage.fleet import Fleet
+from upreel.storage.sql.notices import Notices
 from upreel.storage.sql.reports import Reports, Totals
 from upreel.storage.sql.values import Job, Step, Worker
 
-_SHOWN = {"running": 20, "queued": 10, "failed": 10, "done": 5}
+_SHOWN: dict[JobState, int] = {"running": 20, "queued": 10, "failed": 10, "done": 5}
 
 
-class Overview:
+class Status:
+    """Each fact is read once, when it is first needed. Make a new one to see later facts."""
+
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        self.reports = Reports(fleet.database)
-        self.now = fleet.backlog.now()
-        self.paused = fleet.backlog.is_paused()
-        self.workers = fleet.roster.all()
-        self._running: dict[str, list[Step]] = defaultdict(list)
-        for step in self.reports.running_steps(self.now):
-            self._running[step.job_id].append(step)
-        self._unserved = self.reports.unserved_jobs(self.live_workers)
+        self._reports = Reports(fleet.database)
+
+    def summary(self) -> FleetView:
+        return FleetView(
+            jobs=self.totals.jobs,
+            live_workers=len(self.live_workers),
+            frames_per_second=self.frames_per_second,
+            seconds_left=self.seconds_left,
+            paused=self.paused,
+            out_of_reach=self._reports.out_of_reach(),
+            drop_folder_problems=Notices(self._fleet.database).all(),
+        )
+
+    def jobs(self, states: Sequence[JobState]) -> list[JobView]:
+        return self.views(self._reports.jobs(states))
+
+    def jobs_that_matter(self) -> list[JobView]:
+        """What is running, what is next, and what ended last."""
+        return self.views(
+            job
+            for state, limit in _SHOWN.items()
+            for job in self._reports.jobs([state], limit=limit, newest=state in ("failed", "done"))
+        )
+
+    def job(self, job_id: str) -> JobView:
+        return self.view(self._fleet.record.get(job_id))
+
+    def details(self, job_id: str) -> JobDetails:
+        job = self._fleet.record.get(job_id)
+        store, thumbnail = self._fleet.store, thumbnail_key(job.id)
+        return JobDetails(
+            **vars(self.view(job)),
+            options=job.options.model_dump(exclude_defaults=True),
+            weights_sha256=job.weights_sha256,
+            tile=job.tile,
+            thumbnail=redact(store.path(thumbnail)) if job.live and store.read(thumbnail) else None,
+            steps=[StepView.model_validate(step) for step in self._fleet.record.steps(job.id)],
+        )
+
+    def workers(self) -> list[WorkerView]:
+        return [self._worker_view(worker) for worker in self._workers]
+
+    def views(self, jobs: Iterable[Job]) -> list[JobView]:
+        return [self.view(job) for job in jobs]
+
+    def view(self, job: Job) -> JobView:
+        running = self._running.get(job.id) if job.live else None
+        rate = self._rate(job.id) or None if running else None
+        derived = {
+            "source": redact(job.source),
+            "output": redact(job.output),
+            "unredacted_output": job.output,
+            "step": running[0].kind if running else None,
+            "waiting_for": self._waiting_for(job),
+            "frames_per_second": rate,
+            "seconds_left": (job.frames_total - job.frames_done) / rate
+            if rate and job.frames_total
+            else None,
+        }
+        return JobView.model_validate(vars(job) | derived)
+
+    @cached_property
+    def paused(self) -> bool:
+        return self._fleet.backlog.is_paused()
 
     @cached_property
     def totals(self) -> Totals:
-        return self.reports.totals()
+        return self._reports.totals()
 
     @property
     def live_workers(self) -> list[Worker]:
-        return [worker for worker in self.workers if worker.alive]
+        return [worker for worker in self._workers if worker.alive]
 
     @property
     def frames_per_second(self) -> float:
@@ -55,63 +115,35 @@ class Overview:
         runners = max(len(self.live_workers), sum(map(len, self._running.values())))
         return self.backlog_seconds / runners if runners and self.backlog_seconds else None
 
-    def jobs_that_matter(self) -> list[Job]:
-        """What is running, what is next, and what ended last."""
-        return [
-            job
-            for state in ("running", "queued", "failed", "done")
-            for job in self.reports.jobs([state], limit=_SHOWN[state], newest=state in ("failed", "done"))
-        ]
+    @cached_property
+    def _now(self) -> float:
+        return self._fleet.backlog.now()
 
-    def job_facts(self, job: Job) -> dict[str, Any]:
-        """A job as `status --json` gives it."""
-        rate = self._rate(job.id) or None
-        running = self._running.get(job.id)
-        return {
-            "id": job.id,
-            "state": job.state,
-            "source": redact(job.source),
-            "output": redact(job.output),
-            "frames_done": job.frames_done,
-            "frames_total": job.frames_total,
-            "error": job.error,
-            "warnings": list(job.warnings),
-            "step": running[0].kind if running else None,
-            "waiting_for": self._waiting_for(job),
-            "frames_per_second": rate,
-            "seconds_left": (job.frames_total - job.frames_done) / rate
-            if rate and job.frames_total
-            else None,
-            "priority": job.priority,
-            "local": job.local,
-            "created_at": job.created_at,
-            "started_at": job.started_at,
-            "finished_at": job.finished_at,
-        }
+    @cached_property
+    def _workers(self) -> list[Worker]:
+        return self._fleet.roster.all()
 
-    def job_details(self, job: Job) -> dict[str, Any]:
-        """A job as `status JOB --json` gives it."""
-        store, thumbnail = self._fleet.store, thumbnail_key(job.id)
-        return self.job_facts(job) | {
-            "options": job.options.model_dump(exclude_defaults=True),
-            "weights_sha256": job.weights_sha256,
-            "tile": job.tile,
-            "thumbnail": redact(store.path(thumbnail)) if job.live and store.read(thumbnail) else None,
-            "steps": [_step_facts(step) for step in self._fleet.record.steps(job.id)],
-        }
+    @cached_property
+    def _unserved(self) -> dict[str, str]:
+        return self._reports.unserved_jobs(self.live_workers)
 
-    def worker_facts(self, worker: Worker) -> dict[str, Any]:
-        """A worker as `status --workers --json` gives it."""
+    @cached_property
+    def _running(self) -> dict[str, list[Step]]:
+        by_job = defaultdict(list)
+        for step in self._reports.running_steps(self._now):
+            by_job[step.job_id].append(step)
+        return dict(by_job)
+
+    def _worker_view(self, worker: Worker) -> WorkerView:
         step = worker.step if worker.alive else None
-        return {
-            name: getattr(worker, name) for name in ("name", "host", "pid", "device", "alive", "error")
-        } | {
+        derived = {
             "state": worker.state if worker.alive or worker.state == "stopped" else "lost",
             "job": step and step.job_id,
             "step": step and step.name,
             "frames_per_second": step and step.frames_per_second,
-            "seen_seconds_ago": max(0, self.now - worker.seen_at),
+            "seen_seconds_ago": max(0, self._now - worker.seen_at),
         }
+        return WorkerView.model_validate(vars(worker) | derived)
 
     def _rate(self, job_id: str) -> float:
         return sum(step.frames_per_second or 0 for step in _segments(self._running.get(job_id, [])))
@@ -134,10 +166,3 @@ class Overview:
 
 def _segments(steps: list[Step]) -> list[Step]:
     return [step for step in steps if step.kind == "segment"]
-
-
-def _step_facts(step: Step) -> dict[str, Any]:
-    internal = ("id", "job_id", "artifact", "attempt")
-    return {name: value for name, value in asdict(step).items() if name not in internal} | {
-        "attempts": step.attempt
-    }

@@ -1,11 +1,15 @@
-"""Waiting for jobs that others run."""
+"""Waiting for jobs that other processes run."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from upreel.errors import JobError
 from upreel.jobs.local_lock import is_running
+from upreel.service.jobs import report_end
+from upreel.service.resources import Callbacks, OnProgress
+from upreel.service.views import JobView
+from upreel.states import LIVE
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.database import DatabaseDownError
@@ -15,17 +19,28 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _POLL_SECONDS_PER_JOB = 0.001
-_PATIENCE_SECONDS = 15
+_NO_WORKER_WARNING_SECONDS = 15
 
 
-def as_ended(
-    fleet: Fleet, jobs: Sequence[Job], on_frames: Callable[[int, int | None], None]
-) -> Iterator[Job]:
-    """Give each job when it ends. `on_frames` is told the frames done, and their total once it is known."""
+def queued_ids(fleet: Fleet) -> list[str]:
+    """Every job that the workers have yet to finish."""
+    return [job.id for job in fleet.record.in_state(*LIVE) if not job.local]
+
+
+def wait(fleet: Fleet, job_ids: Sequence[str], callbacks: Callbacks) -> list[JobView]:
+    """Wait until these jobs have ended, reporting each as it does. An id may be cut short."""
+    whole = fleet.record.get_many(job_ids)
+    jobs = [whole.get(job_id) or fleet.record.get(job_id) for job_id in job_ids]
+    with callbacks.track(f"{len(jobs):,} jobs" if len(jobs) > 1 else "1 job") as on_progress:
+        ended = {job.id: report_end(fleet, job, callbacks) for job in _as_ended(fleet, jobs, on_progress)}
+    return [ended[job.id] for job in jobs]
+
+
+def _as_ended(fleet: Fleet, jobs: Sequence[Job], on_progress: OnProgress) -> Iterator[Job]:
     latest = {job.id: job for job in jobs}
     waiting = list(latest)
     said: set[str] = set()
-    impatient_at = time.monotonic() + _PATIENCE_SECONDS
+    warn_at = time.monotonic() + _NO_WORKER_WARNING_SECONDS
 
     def say_once(warning: str) -> None:
         if warning not in said:
@@ -35,13 +50,13 @@ def as_ended(
     while waiting:
         try:
             latest |= fleet.record.get_many(waiting)
-            if time.monotonic() > impatient_at and not any(worker.alive for worker in fleet.roster.all()):
+            if time.monotonic() > warn_at and not any(worker.alive for worker in fleet.roster.all()):
                 say_once("no worker is running; start one with `upreel worker`")
         except DatabaseDownError as error:
             say_once(f"{error}; waiting for it")
         totals = [job.frames_total if job.live else job.frames_done for job in latest.values()]
         done = sum(job.frames_done for job in latest.values())
-        on_frames(done, None if None in totals else sum(filter(None, totals)))
+        on_progress("segment", done, None if None in totals else sum(filter(None, totals)))
         for job in map(latest.__getitem__, waiting):
             for warning in (*job.warnings, *filter(None, [job.waiting_for])):
                 say_once(f"{redact(job.source)}: {warning}")

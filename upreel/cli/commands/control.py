@@ -1,15 +1,11 @@
 """Commands that steer the queue: cancel, retry, pause, resume, drain and gc."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import click
 
-from upreel.cli.printing import complain, json_option, plain, print_json
-from upreel.errors import JobError
-
-if TYPE_CHECKING:
-    from upreel.storage.fleet import Fleet
+from upreel.cli.batch import Failures
+from upreel.cli.printing import json_option, plain, print_json, size
 
 
 @click.command()
@@ -23,14 +19,15 @@ def cancel(jobs: tuple[str, ...], everything: bool, as_json: bool) -> None:
     Example:
       upreel cancel 3f9a
     """
-    from upreel.storage.fleet import open_fleet
-    from upreel.storage.sql.values import LIVE
+    from upreel.service import control
+    from upreel.service.resources import open_fleet
 
     if bool(jobs) == everything:
         raise click.UsageError("name the jobs, or give --all")
-    fleet = open_fleet()
-    chosen = jobs or [job.id for job in fleet.record.in_state(*LIVE)]
-    _finish(_for_each(fleet, chosen, fleet.record.cancel), len(chosen), "cancelled", as_json)
+    fleet, failures = open_fleet(), Failures()
+    cancelled = control.cancel(fleet, jobs or control.live_ids(fleet), failures.callbacks())
+    _print_names([job.id for job in cancelled], "cancelled", as_json)
+    failures.exit()
 
 
 @click.command()
@@ -45,23 +42,20 @@ def retry(jobs: tuple[str, ...], failed: bool, overwrite: bool, as_json: bool) -
     Example:
       upreel retry --failed
     """
-    from upreel.storage.fleet import open_fleet
-    from upreel.workers.broker import connect
+    from upreel.service import control
+    from upreel.service.resources import open_fleet
 
     if bool(jobs) == failed:
         raise click.UsageError("name the jobs, or give --failed")
-    fleet = open_fleet()
-    broker = connect(fleet)
-
-    def queue_again(job_id: str) -> None:
-        fleet.record.retry(job_id, overwrite=overwrite)
-        if fleet.record.get(job_id).local:
-            click.echo(f"{job_id}: is a local job, and resumes when its command is next run", err=True)
-
-    chosen = jobs or [job.id for job in fleet.record.still_failed()]
-    retried = _for_each(fleet, chosen, queue_again)
-    broker.send_jobs(retried)
-    _finish(retried, len(chosen), "retried", as_json)
+    fleet, failures = open_fleet(), Failures()
+    retried = control.retry(
+        fleet, jobs or control.failed_ids(fleet), failures.callbacks(), overwrite=overwrite
+    )
+    for job in retried:
+        if job.local:
+            click.echo(f"{job.id}: is a local job, and resumes when its command is next run", err=True)
+    _print_names([job.id for job in retried], "retried", as_json)
+    failures.exit()
 
 
 @click.command()
@@ -72,9 +66,10 @@ def pause() -> None:
     Example:
       upreel pause
     """
-    from upreel.storage.fleet import open_fleet
+    from upreel.service import control
+    from upreel.service.resources import open_fleet
 
-    open_fleet().backlog.set_paused(True)
+    control.set_paused(open_fleet(), True)
     click.echo("Paused. Running steps will finish; `upreel resume` starts the rest.")
 
 
@@ -86,9 +81,10 @@ def resume() -> None:
     Example:
       upreel resume
     """
-    from upreel.storage.fleet import open_fleet
+    from upreel.service import control
+    from upreel.service.resources import open_fleet
 
-    open_fleet().backlog.set_paused(False)
+    control.set_paused(open_fleet(), False)
     click.echo("Resumed.")
 
 
@@ -104,13 +100,10 @@ def drain(worker: str, as_json: bool) -> None:
     Example:
       upreel drain render2-cuda1
     """
-    from upreel.storage.fleet import open_fleet
+    from upreel.service import control
+    from upreel.service.resources import open_fleet
 
-    roster = open_fleet().roster
-    names = [found.name for found in roster.named(worker)]
-    for name in names:
-        roster.drain(name)
-    _finish(names, len(names), "draining", as_json)
+    _print_names(control.drain(open_fleet(), worker), "draining", as_json)
 
 
 @click.command()
@@ -123,44 +116,21 @@ def gc(failed: bool, as_json: bool) -> None:
     Example:
       upreel gc --failed
     """
-    from dataclasses import asdict
+    from upreel.service import control
+    from upreel.service.resources import open_fleet
 
-    from rich.filesize import decimal
-
-    from upreel.jobs.cleanup import collect_garbage
-    from upreel.storage.fleet import open_fleet
-
-    fleet = open_fleet()
-    fleet.join_store()
-    collected = collect_garbage(fleet, failed_too=failed)
+    freed = control.collect_garbage(open_fleet(), failed_too=failed)
     if as_json:
-        print_json(asdict(collected))
+        print_json(freed)
         return
-    click.echo(f"Freed {decimal(collected.bytes)} (jobs: {collected.jobs}, weights: {collected.weights}).")
-    if collected.failed_jobs_kept:
-        click.echo(
-            f"Failed jobs kept for `retry`: {collected.failed_jobs_kept}. --failed removes theirs too."
-        )
+    click.echo(f"Freed {size(freed.bytes)} (jobs: {freed.jobs}, weights: {freed.weights}).")
+    if freed.failed_jobs_kept:
+        click.echo(f"Failed jobs kept for `retry`: {freed.failed_jobs_kept}. --failed removes theirs too.")
 
 
-def _for_each(fleet: "Fleet", typed_ids: Sequence[str], act: Callable[[str], None]) -> list[str]:
-    """Go on past a job that refuses. Returns the whole ids of the others."""
-    done = []
-    for typed in typed_ids:
-        try:
-            job_id = fleet.record.get(typed).id
-            act(job_id)
-            done.append(job_id)
-        except JobError as error:
-            complain(error)
-    return done
-
-
-def _finish(names: Sequence[str], asked: int, verb: str, as_json: bool) -> None:
+def _print_names(names: Sequence[str], verb: str, as_json: bool) -> None:
     if as_json:
         print_json({verb: names})
     else:
         for name in names:
             click.echo(f"{plain(name)} {verb}")
-    if len(names) < asked:
-        raise click.exceptions.Exit(1)

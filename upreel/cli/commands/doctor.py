@@ -18,7 +18,7 @@ def doctor(as_json: bool) -> None:
 
     findings = list(examine())
     if as_json:
-        print_json([finding._asdict() for finding in findings])
+        print_json(findings)
     else:
-        click.echo(columns([(result, check, detail) for check, result, detail in findings]))
+        click.echo(columns([(each.result, each.check, each.detail) for each in findings]))
     raise click.exceptions.Exit(int(any(finding.result == "failed" for finding in findings)))

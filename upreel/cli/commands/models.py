@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from upreel.cli.printing import json_option, plain, print_json
+from upreel.cli.printing import columns, json_option, plain, print_json
 
 model_options = click.option(
     "--model-option", multiple=True, metavar="KEY=VALUE", help="As for restore. It may choose among files."
@@ -31,18 +31,14 @@ def list_(as_json: bool) -> None:
     Example:
       upreel models list
     """
-    from upreel.models import resolve
+    from upreel.service.models import list_models
 
-    entries = [resolve.facts(entry, {}) for entry in resolve.entries()]
+    entries = list_models()
     if as_json:
         print_json(entries)
         return
-    columns = ("name", "state", "purpose", "licence")
-    rows = [
-        [column.upper() for column in columns],
-        *([entry[column] for column in columns] for entry in entries),
-    ]
-    _print_columns(rows)
+    keys = ("name", "state", "purpose", "licence")
+    click.echo(columns([[key.upper() for key in keys], *([entry[key] for key in keys] for entry in entries)]))
 
 
 @models.command()
@@ -56,20 +52,9 @@ def info(model: str, model_option: tuple[str, ...], as_json: bool) -> None:
     Example:
       upreel models info ~/Downloads/2x_Cartoon.pth
     """
-    from upreel.models import resolve
-    from upreel.options import parse_options
+    from upreel.service.models import describe_model
 
-    options = parse_options({"model_option": model_option}).model_option
-    found, entry = resolve.find(model), resolve.named(model)
-    facts = resolve.facts(entry, options) if entry else {"path": str(found)}
-    if facts.get("state") != resolve.NOT_DOWNLOADED:
-        from upreel.engines.describe import describe_network
-
-        facts |= describe_network(resolve.reference(found), options)
-    if as_json:
-        print_json(facts)
-    else:
-        _print_facts(facts)
+    (print_json if as_json else _print_facts)(describe_model(model, model_option))
 
 
 @models.command()
@@ -83,16 +68,13 @@ def pull(names: tuple[str, ...], model_option: tuple[str, ...], as_json: bool) -
     Example:
       upreel models pull anime deblock
     """
-    from upreel.models import resolve
-    from upreel.options import parse_options
+    from upreel.service.models import pull_models
 
-    options = parse_options({"model_option": model_option}).model_option
-    found = [resolve.check_model(name, options) for name in names]
-    paths = [str(path) for model in found for path in resolve.pull(model)]
+    paths = pull_models(names, model_option)
     if as_json:
         print_json(paths)
-    else:
-        _print_columns([[path] for path in paths])
+    elif paths:
+        click.echo("\n".join(map(plain, paths)))
 
 
 @models.command()
@@ -109,13 +91,10 @@ def add(name: str, source: str, sha256: str | None, purpose: str, licence: str, 
     Example:
       upreel models add cartoon ~/Downloads/2x_Cartoon.pth --licence CC0-1.0
     """
-    from upreel.models import resolve, user_models
+    from upreel.service.models import add_model
 
-    facts = resolve.facts(user_models.add(name, source, sha256=sha256, purpose=purpose, licence=licence), {})
-    if as_json:
-        print_json(facts)
-    else:
-        _print_facts(facts)
+    facts = add_model(name, source, sha256=sha256, purpose=purpose, licence=licence)
+    (print_json if as_json else _print_facts)(facts)
 
 
 def _print_facts(facts: Mapping[str, Any]) -> None:
@@ -126,8 +105,9 @@ def _print_facts(facts: Mapping[str, Any]) -> None:
     ]
     for file in facts.get("files", ()):
         rows += [["file" if key == "path" else f"  {key}", value] for key, value in file.items() if value]
-    _print_columns(rows)
-    _print_columns([[t["name"], t["dtype"], str(list(t["shape"]))] for t in facts.get("tensors", ())])
+    click.echo(columns(rows))
+    if tensors := facts.get("tensors"):
+        click.echo(columns([[each["name"], each["dtype"], list(each["shape"])] for each in tensors]))
 
 
 def _worded(value: Any) -> str:
@@ -140,10 +120,3 @@ def _worded(value: Any) -> str:
             return ", ".join(map(str, value))
         case _:
             return str(value)
-
-
-def _print_columns(rows: list[list[str]]) -> None:
-    rows = [[plain(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

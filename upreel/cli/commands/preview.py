@@ -1,7 +1,5 @@
 """`upreel preview`: see what models make of a file before giving them a day."""
 
-import shlex
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,60 +36,20 @@ def preview(
     Example:
       upreel preview tape.mkv --model lite --model lanczos
     """
-    from upreel.jobs.intake.naming import Destination, check_output
-    from upreel.jobs.intake.sources import local_source
-    from upreel.models.resolve import check_models
-    from upreel.pipeline.pipeline import Pipeline
+    choices = [given_options(flags | {"model": model}) for model in dict.fromkeys(models or [None])]
+    for given in choices:
+        read_options(given)
+    from upreel.service.preview.files import write_preview
+    from upreel.service.resources import Device
 
-    source, choices = local_source(file), []
-    for model in dict.fromkeys(models or [None]):
-        typed = flags | {"model": model}
-        options = check_models(read_options(typed))
-        options = options.model_copy(update={"container": Destination().container(source, options)})
-        on_device = {"device": None if device == "auto" else device, "gpu_memory": gpu_memory}
-        choices.append((Path(options.model).name, options, _command(file, typed | on_device)))
-
-    page, sheet = (Path(output or "", f"{source.stem}.preview.{end}").absolute() for end in ("html", "png"))
-    check_output(str(sheet), source, None)
-
-    from upreel.service.preview.page import write_page
-    from upreel.service.preview.preview import Contender, make_preview
-    from upreel.service.preview.sheet import write_sheet
-
-    with progress(source.relative.name) as show:
-        contenders = [Contender(*choice) for choice in choices]
-        made = make_preview(Path(source.path), contenders, Pipeline(device, gpu_memory), show)
-    page.parent.mkdir(parents=True, exist_ok=True)
-    write_page(made, page)
-    write_sheet(made, sheet)
-
-    rows = [
-        {
-            "model": result.contender.name,
-            "frames_per_second": result.estimate.frames_per_second,
-            "seconds": result.estimate.seconds,
-            "command": result.contender.command,
-        }
-        for result in made.results
-    ]
+    with progress(Path(file).name) as show:
+        made = write_preview(file, output or Path(), choices, Device(device, gpu_memory), show)
     if as_json:
-        return print_json({"page": page, "sheet": sheet, "models": rows, "warnings": made.warnings})
+        return print_json(made)
     for warning in made.warnings:
         click.echo(f"warning: {plain(warning)}", err=True)
-    for row in made.results:
-        rate, whole = row.estimate.frames_per_second, duration(row.estimate.seconds)
-        click.echo(f"{plain(row.contender.name)}: {rate:.1f} frames/s, about {whole} for the whole file")
-        click.echo(f"  {plain(row.contender.command)}")
-    return click.echo(f"{plain(page)}\n{plain(sheet)}")
-
-
-def _command(file: str, flags: Mapping[str, Any]) -> str:
-    words = ["upreel", "restore", f"./{file}" if file.startswith("-") else file]
-    for name, value in given_options(flags).items():
-        flag = name.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{flag}" if value else f"--no-{flag}")
-            continue
-        for each in value if isinstance(value, tuple) else [value]:
-            words += [f"--{flag}", f"{each:g}" if isinstance(each, float) else str(each)]
-    return shlex.join(words)
+    for each in made.models:
+        whole = f"about {duration(each.seconds)} for the whole file"
+        click.echo(f"{plain(each.model)}: {each.frames_per_second:.1f} frames/s, {whole}")
+        click.echo(f"  {plain(each.command)}")
+    return click.echo(f"{plain(made.page)}\n{plain(made.sheet)}")

@@ -4,11 +4,18 @@ from typing import Any
 
 import click
 
-from upreel.cli.batch import Batch, batch_options, output_option, paths_argument, print_jobs, run_here
-from upreel.cli.dry_run import print_estimates
+from upreel.cli.batch import (
+    Failures,
+    batch_options,
+    output_option,
+    paths_argument,
+    print_estimates,
+    print_nothing,
+    print_output,
+)
 from upreel.cli.job_options import device_options, job_options, read_options
-from upreel.cli.printing import plain
-from upreel.errors import UnreachableError
+from upreel.cli.printing import plain, print_json
+from upreel.cli.progress import progress
 
 
 @click.command()
@@ -37,33 +44,22 @@ def restore(
       upreel restore holiday.mp4
       upreel restore rips/ -o restored/ --preset dvd
     """
-    from upreel.jobs.intake.decide import decide, reconsider, record_jobs
-    from upreel.jobs.intake.naming import Destination
-    from upreel.jobs.intake.request import Request
-    from upreel.pipeline.pipeline import Pipeline
-    from upreel.storage.files.paths import redact
-    from upreel.storage.fleet import open_local
+    from upreel.service.jobs import Batch, make_request
+    from upreel.service.resources import Device
 
-    request = Request.checked(Destination.parse(output), read_options(flags), local=True, overwrite=overwrite)
-    fleet, pipeline, batch = open_local(), Pipeline(device, gpu_memory), Batch()
-    decisions = batch.accepted(decide(fleet, paths, request))
-    pipeline.check_device()
+    failures = Failures()
+    callbacks = failures.callbacks(
+        on_job=print_nothing if as_json else print_output,
+        on_skip=lambda job: click.echo(f"{plain(job.output)}: done already", err=True),
+        track=progress,
+    )
+    batch = Batch(
+        paths, make_request(output, read_options(flags), local=True, overwrite=overwrite), callbacks
+    )
     if dry_run:
-        print_estimates(fleet, decisions, pipeline, batch, as_json=as_json)
-        batch.finish()
-    ended = []
-    for decision in decisions:
-        # One job at a time is recorded, so that Ctrl-C leaves no queue of jobs that nobody will run.
-        for job in batch.accepted(record_jobs(fleet, batch.accepted([reconsider(fleet, decision)]))):
-            if job.state == "done":
-                click.echo(f"{plain(redact(job.output))}: done already", err=True)
-            try:
-                ended.append(job if job.state == "done" else run_here(fleet, job, pipeline))
-            except UnreachableError as error:
-                batch.fail(error)
-                continue
-            if batch.note_end(ended[-1]) and not as_json:
-                click.echo(plain(redact(job.output)))
-    if as_json:
-        print_jobs(fleet, ended)
-    batch.finish()
+        print_estimates(batch.estimate(Device(device, gpu_memory)), as_json=as_json)
+    else:
+        jobs = batch.restore(Device(device, gpu_memory))
+        if as_json:
+            print_json(jobs)
+    failures.exit()

@@ -2,26 +2,24 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import click
 
 from upreel.cli.printing import json_option, print_json
-
-_STATES: tuple[Any, ...] = ("queued", "running", "done", "failed", "cancelled")
+from upreel.states import JOB_STATES, JobState
 
 
 @click.command()
 @click.argument("job", required=False)
 @click.option(
-    "--state", "states", type=click.Choice(_STATES), multiple=True, help="List every job in this state."
+    "--state", "states", type=click.Choice(JOB_STATES), multiple=True, help="List every job in this state."
 )
 @click.option("--all", "everything", is_flag=True, help="List every job.")
 @click.option("--workers", is_flag=True, help="List the workers instead.")
 @click.option("--watch", is_flag=True, help="Keep it up to date until Ctrl-C.")
 @json_option
 def status(
-    job: str | None, states: tuple[Any, ...], everything: bool, workers: bool, watch: bool, as_json: bool
+    job: str | None, states: tuple[JobState, ...], everything: bool, workers: bool, watch: bool, as_json: bool
 ) -> None:
     """Show totals and the jobs that matter now, or one JOB in full.
 
@@ -33,33 +31,27 @@ def status(
       upreel status --state failed --json
     """
     from upreel.cli import status_text
-    from upreel.service.status import Overview
-    from upreel.storage.fleet import open_fleet
-    from upreel.storage.sql.notices import Notices
+    from upreel.service.resources import open_fleet
+    from upreel.service.status import Status
 
     if watch and as_json:
         raise click.UsageError("--watch is for people; a program can call `status --json` again")
     fleet = open_fleet()
 
-    def facts(overview: Overview) -> list[dict[str, Any]]:
-        if workers:
-            return [overview.worker_facts(worker) for worker in overview.workers]
-        if job:
-            return [overview.job_details(fleet.record.get(job))]
-        listed = states or everything or as_json
-        jobs = overview.reports.jobs(states or _STATES) if listed else overview.jobs_that_matter()
-        return [overview.job_facts(each) for each in jobs]
-
     def text() -> str:
-        overview = Overview(fleet)
+        now = Status(fleet)
         if workers:
-            return status_text.of_workers(facts(overview))
+            return status_text.of_workers(now.workers())
         if job:
-            return status_text.of_job(facts(overview)[0])
-        return status_text.of_fleet(overview, facts(overview), Notices(fleet.database).all())
+            return status_text.of_job(now.details(job))
+        jobs = now.jobs(states or JOB_STATES) if states or everything else now.jobs_that_matter()
+        return status_text.of_fleet(now.summary(), jobs)
 
     if as_json:
-        print_json(facts(Overview(fleet)))
+        now = Status(fleet)
+        print_json(
+            now.workers() if workers else [now.details(job)] if job else now.jobs(states or JOB_STATES)
+        )
     elif watch:
         _watch(text)
     else:

@@ -5,15 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from upreel.cli.batch import Batch, batch_options, output_option, paths_argument, print_jobs, priority_option
-from upreel.cli.dry_run import print_estimates
+from upreel.cli.batch import (
+    Failures,
+    batch_options,
+    output_option,
+    paths_argument,
+    print_estimates,
+    print_nothing,
+    print_output,
+    priority_option,
+)
 from upreel.cli.job_options import job_options, read_options
-from upreel.cli.printing import json_option, plain
+from upreel.cli.printing import json_option, print_json
 from upreel.cli.progress import progress
+from upreel.states import Priority
 
 if TYPE_CHECKING:
-    from upreel.storage.fleet import Fleet
-    from upreel.storage.sql.values import Job, Priority
+    from upreel.service.resources import Callbacks
+    from upreel.service.views import JobView
 
 
 @click.command()
@@ -26,7 +35,7 @@ if TYPE_CHECKING:
 def submit(
     paths: tuple[str, ...],
     output: str | None,
-    priority: "Priority",
+    priority: Priority,
     and_wait: bool,
     overwrite: bool,
     dry_run: bool,
@@ -41,35 +50,24 @@ def submit(
     Example:
       upreel submit /mnt/tapes -o /mnt/restored --preset vhs
     """
-    from upreel.jobs.intake.decide import decide, record_jobs
-    from upreel.jobs.intake.naming import Destination
-    from upreel.jobs.intake.request import Request
-    from upreel.storage.fleet import open_fleet
+    from upreel.service.jobs import Batch, make_request
+    from upreel.service.resources import Device
 
-    request = Request.checked(
-        Destination.parse(output), read_options(flags), local=False, overwrite=overwrite, priority=priority
-    )
-    fleet, batch = open_fleet(), Batch()
-    decisions = batch.accepted(decide(fleet, paths, request))
+    failures = Failures()
+    callbacks = failures.callbacks(track=progress)
+    request = make_request(output, read_options(flags), local=False, overwrite=overwrite, priority=priority)
+    batch = Batch(paths, request, callbacks)
     if dry_run:
-        from upreel.pipeline.pipeline import Pipeline
-
-        print_estimates(fleet, decisions, Pipeline(), batch, as_json=as_json)
-        batch.finish()
-    jobs = []
-    if decisions:
-        from upreel.workers.broker import connect
-
-        broker = connect(fleet)
-        jobs = batch.accepted(record_jobs(fleet, decisions))
-        broker.send_jobs([job.id for job in jobs])
+        print_estimates(batch.estimate(Device()), as_json=as_json)
+        failures.exit()
+    jobs = batch.submit()
     if jobs and not as_json:
         click.echo("\n".join(job.id for job in jobs))
     if and_wait:
-        jobs = _wait_for(fleet, jobs, batch, print_outputs=False)
+        jobs = _wait_for([job.id for job in jobs], callbacks)
     if as_json:
-        print_jobs(fleet, jobs)
-    batch.finish()
+        print_json(jobs)
+    failures.exit()
 
 
 @click.command()
@@ -84,32 +82,25 @@ def wait(job_ids: tuple[str, ...], as_json: bool) -> None:
     Example:
       upreel wait 3fa9
     """
-    from upreel.storage.fleet import open_fleet
-    from upreel.storage.sql.values import LIVE
+    from upreel.service.resources import open_fleet
+    from upreel.service.waiting import queued_ids
 
-    fleet, batch = open_fleet(), Batch()
-    named = [fleet.record.get(prefix) for prefix in job_ids]
-    jobs = named or [job for job in fleet.record.in_state(*LIVE) if not job.local]
-    jobs = _wait_for(fleet, jobs, batch, print_outputs=not as_json)
+    failures = Failures()
+    callbacks = failures.callbacks(on_job=print_nothing if as_json else print_output, track=progress)
+    jobs = _wait_for(job_ids or queued_ids(open_fleet()), callbacks)
     if as_json:
-        print_jobs(fleet, jobs)
-    batch.finish()
+        print_json(jobs)
+    failures.exit()
 
 
-def _wait_for(fleet: "Fleet", jobs: Sequence["Job"], batch: Batch, *, print_outputs: bool) -> list["Job"]:
-    from upreel.service.waiting import as_ended
-    from upreel.storage.files.paths import redact
+def _wait_for(job_ids: Sequence[str], callbacks: "Callbacks") -> list["JobView"]:
+    from upreel.service import waiting
+    from upreel.service.resources import open_fleet
 
-    ended = {}
     try:
-        with progress(f"{len(jobs):,} jobs" if len(jobs) > 1 else "1 job") as show:
-            for job in as_ended(fleet, jobs, lambda done, total: show("segment", done, total)):
-                ended[job.id] = job
-                if batch.note_end(job) and print_outputs:
-                    click.echo(plain(redact(job.output)))
+        return waiting.wait(open_fleet(), job_ids, callbacks)
     except KeyboardInterrupt:
         click.echo(
             "Stopped waiting. The jobs go on: `upreel wait` resumes, `upreel cancel` ends them.", err=True
         )
         raise click.exceptions.Exit(130) from None
-    return [ended[job.id] for job in jobs]

@@ -1,4 +1,4 @@
-"""`upreel worker`."""
+"""`upreel worker`: run the steps of submitted jobs."""
 
 import re
 
@@ -36,6 +36,6 @@ def worker(device: str, gpu_memory: float | None) -> None:
     Example:
       upreel worker --device cuda:0
     """
-    from upreel.workers.supervisor import run_workers
+    from upreel.service.control import run_workers
 
     run_workers(device, gpu_memory)

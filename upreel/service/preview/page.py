@@ -3,9 +3,9 @@
 import base64
 import json
 from importlib.resources import files
-from io import BytesIO
 from pathlib import Path
 
+from upreel.imaging.images import encode
 from upreel.service.preview.preview import Loop, Preview
 
 
@@ -40,9 +40,5 @@ def write_page(preview: Preview, path: Path) -> None:
 
 
 def _embedded(loop: Loop) -> list[str]:
-    addresses = []
-    for image in loop:
-        jpeg = BytesIO()
-        image.save(jpeg, "JPEG", quality=93, subsampling="4:4:4")
-        addresses.append(f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}")
-    return addresses
+    jpegs = (encode(image, ".jpg", quality=93, subsampling="4:4:4") for image in loop)
+    return [f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in jpegs]

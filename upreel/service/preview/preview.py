@@ -1,7 +1,7 @@
 """A few moments of a video, restored by each model through the real pipeline, encoder included."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,19 +15,21 @@ from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan, Segment
 from upreel.service.estimate import Estimate, Estimator
 from upreel.service.preview.moments import Moment, choose_moments
+from upreel.service.resources import OnProgress
 from upreel.video.read.peek import read_segment
 from upreel.video.read.reader import read_frames
 
 Loop = list[Image.Image]
-OnProgress = Callable[[str, int, int | None], None]
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
     options: Options
+    """Their `start` and `duration` limit the search for moments."""
+    whole: Options
     command: str
-    """What restores the whole file so."""
+    """The command that restores the whole file, with the options `whole`."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,7 @@ def make_preview(
             show(f"{contender.name}:", sum(map(len, loops)), sum(len(each.frames) for each in moments))
             loops.append(_restored(source, _as_shown(contender.options), plan, moment, pipeline))
         show(f"timing {contender.name} after", sum(map(len, loops)), None)
-        estimate = Estimator(pipeline).of_length(
-            source, contender.options, plan.video.time_seconds(plan.video.frame_count)
-        )
-        results.append(Result(contender, replace(estimate, frames=plan.video.frame_count), loops))
+        results.append(Result(contender, _estimate(source, contender, plan, pipeline), loops))
     largest = max(plans, key=lambda plan: plan.video.output_size.pixels)
     warnings = [warning for result in results for warning in result.estimate.sample.warnings]
     if plans[0].video.pictures.source_colorimetry.hdr:
@@ -81,12 +80,20 @@ def make_preview(
     )
 
 
+def _estimate(source: Path, contender: Contender, plan: Plan, pipeline: Pipeline) -> Estimate:
+    if contender.options != contender.whole:
+        return Estimator(pipeline).estimate(source, contender.whole)
+    frames = plan.video.frame_count
+    estimate = Estimator(pipeline).of_length(source, contender.whole, plan.video.time_seconds(frames))
+    return replace(estimate, frames=frames)
+
+
 def _reading(show: OnProgress, frames: int) -> None:
     show("plan", frames, None)
 
 
 def _as_shown(options: Options) -> Options:
-    """A page shows SDR, and stills come to the same as any lossless video."""
+    """A page can show only SDR. PNG output is previewed as FFV1, which gives the same pixels."""
     lossless = {"container": "mkv", "codec": "ffv1"} if options.container == "png" else {}
     return options.model_copy(update={"sdr": True, **lossless})
 
@@ -97,7 +104,7 @@ def _restored(source: Path, options: Options, plan: Plan, moment: Moment, pipeli
         segment = Path(folder, "segment")
         pipeline.segment(source, options, just_this, 0, segment, SegmentCallbacks())
         format = replace(plan.video.picture_format, size=plan.video.output_size)
-        return [to_image(frame, format) for frame in read_segment(segment)]
+        return [to_image(frame, format) for frame in read_segment(segment, format)]
 
 
 def _enlarged(source: Path, plan: Plan, moment: Moment) -> Loop:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from upreel.imaging.images import encode
 from upreel.service.preview.preview import Preview
 
 _CELL = (400, 300)
@@ -28,7 +29,7 @@ def write_sheet(preview: Preview, path: Path) -> None:
         ImageDraw.Draw(marked).rectangle(box, outline=_MARK, width=max(1, before.width // 200))
         for column, cell in enumerate([ImageOps.pad(marked, _CELL, color=_PAPER), *crops]):
             sheet.paste(cell, (_GAP + column * step_x, _CAPTION + row * step_y))
-    sheet.save(path, "PNG")
+    path.write_bytes(encode(sheet, ".png"))
 
 
 def _box_around(focus: tuple[float, float], size: tuple[int, int]) -> tuple[int, int, int, int]:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import av
 
-from upreel.frames import Frame
-from upreel.video.pixels import planes_of
+from upreel.frames import Frame, FrameFormat
+from upreel.video.pixels import pixel_format, planes_of
 from upreel.video.read.source import open_source, refuse_disc, url
 from upreel.video.read.stills import STILLS_PER_SECOND, list_stills
 
@@ -26,7 +26,9 @@ def read_tag(source: Path, name: str) -> str | None:
         return container.metadata.get(name)
 
 
-def read_segment(segment: Path) -> list[Frame]:
+def read_segment(segment: Path, format: FrameFormat) -> list[Frame]:
     """Every frame of a short segment, as the output will show it."""
     with av.open(url(segment)) as container:
-        return [tuple(plane.copy() for plane in planes_of(frame)) for frame in container.decode(video=0)]
+        # A decoder may give another layout than its encoder took: FFV1 gives packed pixels for planar RGB.
+        frames = (frame.reformat(format=pixel_format(format)) for frame in container.decode(video=0))
+        return [tuple(plane.copy() for plane in planes_of(frame)) for frame in frames]

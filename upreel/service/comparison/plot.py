@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from upreel.service.compare import Scores, mean_scores
+from upreel.imaging.images import encode
+from upreel.service.comparison.scores import Scores, mean_scores
 
 _TITLES = {
     "psnr": "PSNR in dB (higher is closer)",
@@ -40,4 +41,4 @@ def write_plot(scores: list[Scores], path: Path) -> None:
     for share in np.linspace(0, 1, _TICKS):
         place = (_LEFT + float(share) * (_RIGHT - _LEFT), image.height - _FOOT + 6)
         draw.text(place, f"{share * last_seconds:.1f} s", "#444", font, "ma")
-    image.save(path, "PNG")
+    path.write_bytes(encode(image, ".png"))

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from upreel.imaging.images import convert
 from upreel.options import Options
 from upreel.pipeline.assembly import OPTIONS_TAG
 from upreel.plan.video import VideoPlan
+from upreel.service.views import View
 from upreel.video.decide.video_plan import plan_video
 from upreel.video.read.peek import read_tag
 from upreel.video.read.reader import read_frames
@@ -31,7 +31,7 @@ _SMALLEST_SIDE = 32
 _SHAPE_TOLERANCE = 0.03
 
 
-class Scores(NamedTuple):
+class Scores(View):
     seconds: float
     psnr: float
     ssim: float
@@ -47,12 +47,12 @@ class _Video:
 
     @property
     def times(self) -> list[float]:
-        """When each frame starts, and then the end, from the first."""
+        """The start of each frame and the end of the last, in seconds from the first frame."""
         plan = self.plan
         return [plan.time_seconds(frame) - plan.time_seconds(0) for frame in range(plan.frame_count + 1)]
 
     def frames(self, numbers: list[int], format: FrameFormat) -> Iterator[Frame]:
-        """These frames, whose numbers never fall."""
+        """The frames with these numbers, which may repeat but must not decrease."""
         with closing(read_frames(self.path, self.plan, 0, numbers[-1] + 1)) as decoded:
             current = -1
             for number in numbers:
@@ -61,11 +61,11 @@ class _Video:
                 yield convert(frame, self.plan.input_format, format)
 
 
-def compare_videos(
+def score_frames(
     reference: Path, result: Path, side_by_side: Path | None, on_frames: OnFrames
 ) -> list[Scores]:
     first = _Video(
-        reference, plan_video(reference, _as_the_result_saw(reference, result), on_frames=on_frames)
+        reference, plan_video(reference, _reference_options(reference, result), on_frames=on_frames)
     )
     second = _Video(result, plan_video(result, _AS_SHOWN, on_frames=on_frames))
     format, times = _common_format(first, second), second.times
@@ -85,19 +85,20 @@ def compare_videos(
 
     vmaf_scores = measure_vmaf(pairs(), format, second.plan.timing.rate, side_by_side)
     return [
-        Scores(times[number], psnr, ssim, vmaf, flicker)
+        Scores(seconds=times[number], psnr=psnr, ssim=ssim, vmaf=vmaf, flicker=flicker)
         for number, ((psnr, flicker), (ssim, vmaf)) in enumerate(zip(errors, vmaf_scores, strict=True))
     ]
 
 
 def mean_scores(scores: list[Scores]) -> dict[str, float]:
-    means = {name: float(np.mean([getattr(each, name) for each in scores])) for name in Scores._fields[1:]}
-    # The first frame has no change to judge.
+    names = ("psnr", "ssim", "vmaf", "flicker")
+    means = {name: float(np.mean([getattr(each, name) for each in scores])) for name in names}
+    # Flicker is undefined for the first frame, so its mean is over the others.
     return means | {"flicker": means["flicker"] * len(scores) / max(1, len(scores) - 1)}
 
 
-def _as_the_result_saw(reference: Path, result: Path) -> Options:
-    """A source is cropped and cut as it was for upreel's result. Another result has been already."""
+def _reference_options(reference: Path, result: Path) -> Options:
+    """Crop and trim the reference as the result's job did, unless the reference is itself a result."""
     made_with = read_tag(result, OPTIONS_TAG)
     if not made_with or read_tag(reference, OPTIONS_TAG):
         return _AS_SHOWN
@@ -131,7 +132,7 @@ def _common_format(first: _Video, second: _Video) -> FrameFormat:
 
 
 def _matching_frames(first: _Video, second: _Video) -> list[int]:
-    """For each frame of the second video that the first lasts until, the first's frame of that time."""
+    """For each frame of the second video, the first video's frame at that time, while there is one."""
     if first.plan.frame_count == second.plan.frame_count:
         return list(range(first.plan.frame_count))
     log.warning(

@@ -1,0 +1,1 @@
+"""Comparing two videos: scores for each frame, and their plot."""

@@ -1,0 +1,92 @@
+"""Scanning a drop folder, and queueing or running what is new in it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from upreel.errors import JobError
+from upreel.jobs.intake.drop_folder import DropFolder, Findings, new_problems, take
+from upreel.jobs.intake.folder_scan import scan
+from upreel.jobs.intake.naming import Destination
+from upreel.jobs.intake.request import Request
+from upreel.presets import resolve_options
+from upreel.service.jobs import estimate_each, run_here
+from upreel.service.resources import Callbacks, Device, open_fleet
+from upreel.service.status import Status
+from upreel.service.views import EstimateView, JobView
+from upreel.states import Priority
+from upreel.storage.files.paths import absolute
+from upreel.storage.sql.values import Job
+
+
+class Ingest:
+    def __init__(
+        self,
+        folder: str,
+        output: str,
+        given: Mapping[str, Any],
+        device: Device,
+        *,
+        local: bool,
+        overwrite: bool,
+        priority: Priority,
+        settle_seconds: float,
+        redo: bool,
+    ) -> None:
+        """`given` holds the options as the user gave them, since each `upreel.toml` is laid over them."""
+        destination, options = Destination(folder=absolute(output)), resolve_options(given)
+        request = Request.checked(destination, options, local=local, overwrite=overwrite, priority=priority)
+        self._drop = DropFolder(absolute(folder), absolute(output), given, request, settle_seconds, redo)
+        self._fleet, self._device = open_fleet(local=local), device
+        self.settling = 0
+        """How many files the last scan left, because they had changed too lately."""
+        if local:
+            device.check()
+
+    def estimate(self, callbacks: Callbacks) -> Iterator[EstimateView]:
+        """What a scan would do. Nothing is recorded."""
+        findings = self._find()
+        for problem in findings.problems.values():
+            callbacks.on_error(JobError(problem))
+        return estimate_each(self._fleet, findings.decisions, self._device, callbacks)
+
+    def scan(self, callbacks: Callbacks) -> list[JobView]:
+        """Scan once, unless another scan is at the same folders. Each problem is reported only once."""
+        with self._drop.turn() as is_ours:
+            jobs = self._act_on(self._find(), callbacks) if is_ours else []
+        # Only the first scan redoes work: otherwise a watch would undo every `cancel`.
+        self._drop = replace(self._drop, redo=False)
+        return jobs
+
+    def _find(self) -> Findings:
+        findings = scan(self._fleet, self._drop)
+        self.settling = findings.settling
+        return findings
+
+    def _act_on(self, findings: Findings, callbacks: Callbacks) -> list[JobView]:
+        def report_problems() -> None:
+            for problem in new_problems(self._fleet, self._drop, findings):
+                callbacks.on_error(JobError(problem))
+
+        jobs, status, views = self._record(findings), Status(self._fleet), []
+        report_problems()
+        for job in jobs:
+            if self._drop.request.local:
+                job = run_here(self._fleet, job, self._device, callbacks)
+            views.append(status.view(job))
+            if job.state == "failed":
+                findings.note_failure(job)
+                report_problems()
+            else:
+                callbacks.on_job(views[-1])
+        return views
+
+    def _record(self, findings: Findings) -> list[Job]:
+        if self._drop.request.local or not (findings.decisions or findings.moved):
+            return take(self._fleet, findings)
+        from upreel.workers.broker import connect
+
+        broker = connect(self._fleet)
+        jobs = take(self._fleet, findings)
+        broker.send_jobs([job.id for job in jobs])
+        return jobs

@@ -1,0 +1,125 @@
+"""From paths to jobs, which are then estimated, queued for the workers, or run in this process."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from upreel.errors import JobError, OptionError, UnreachableError, UpreelError
+from upreel.jobs.intake.decide import Decision, decide, reconsider, record_jobs
+from upreel.jobs.intake.naming import Destination
+from upreel.jobs.intake.request import Request as Request
+from upreel.options import Options
+from upreel.service.resources import Callbacks, Device, open_fleet
+from upreel.service.status import Status
+from upreel.service.views import EstimateView, JobView
+from upreel.states import PRIORITIES, Priority
+from upreel.storage.files.paths import redact
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.values import Job
+
+Item = TypeVar("Item")
+
+
+def make_request(
+    output: str | None,
+    options: Options,
+    *,
+    local: bool,
+    overwrite: bool = False,
+    priority: Priority = "normal",
+) -> Request:
+    """`output` is a file, a folder or a URL. Without one, each output goes beside its source."""
+    if priority not in PRIORITIES:
+        raise OptionError(f"priority {priority!r}: choose urgent, normal or background")
+    return Request.checked(
+        Destination.parse(output), options, local=local, overwrite=overwrite, priority=priority
+    )
+
+
+class Batch:
+    """What is to be done for each source that some paths stand for. Making a batch records nothing."""
+
+    def __init__(self, paths: Sequence[str], request: Request, callbacks: Callbacks) -> None:
+        self._fleet = open_fleet(local=request.local)
+        self._callbacks = callbacks
+        self._decisions = accepted(decide(self._fleet, paths, request), callbacks)
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def estimate(self, device: Device) -> Iterator[EstimateView]:
+        return estimate_each(self._fleet, self._decisions, device, self._callbacks)
+
+    def submit(self) -> list[JobView]:
+        """Record the jobs, and send them to the workers."""
+        if not self._decisions:
+            return []
+        from upreel.workers.broker import connect
+
+        broker = connect(self._fleet)
+        outcomes = record_jobs(self._fleet, self._decisions)
+        broker.send_jobs([job.id for job in outcomes if isinstance(job, Job)])
+        return Status(self._fleet).views(accepted(outcomes, self._callbacks))
+
+    def restore(self, device: Device) -> list[JobView]:
+        """Run the jobs here, one after another. Returns those that ended, well or not."""
+        fleet, callbacks, ended = self._fleet, self._callbacks, []
+        if any(decision.action != "skip" for decision in self._decisions):
+            device.check()
+        for decision in self._decisions:
+            # One job at a time is recorded, so that Ctrl-C leaves no queue of jobs that nobody will run.
+            current = accepted([reconsider(fleet, decision)], callbacks)
+            for job in accepted(record_jobs(fleet, current), callbacks):
+                if job.state == "done":
+                    callbacks.on_skip(Status(fleet).view(job))
+                try:
+                    job = job if job.state == "done" else run_here(fleet, job, device, callbacks)
+                except UnreachableError as error:
+                    callbacks.on_error(error)
+                else:
+                    ended.append(report_end(fleet, job, callbacks))
+        return ended
+
+
+def accepted(outcomes: Iterable[Item | UpreelError], callbacks: Callbacks) -> list[Item]:
+    """Report the refusals among some outcomes, and return the rest."""
+    kept = []
+    for outcome in outcomes:
+        if isinstance(outcome, UpreelError):
+            callbacks.on_error(outcome)
+        else:
+            kept.append(outcome)
+    return kept
+
+
+def estimate_each(
+    fleet: Fleet, decisions: Sequence[Decision], device: Device, callbacks: Callbacks
+) -> Iterator[EstimateView]:
+    from upreel.service.estimate import Estimator
+
+    device.check()
+    estimator = Estimator(device.pipeline)
+    for decision in decisions:
+        try:
+            yield estimator.for_decision(fleet, decision)
+        except UpreelError as error:
+            callbacks.on_error(error)
+
+
+def run_here(fleet: Fleet, job: Job, device: Device, callbacks: Callbacks) -> Job:
+    """Run a local job to its end."""
+    from upreel.jobs.run.local import run_local
+
+    with callbacks.track(PurePosixPath(redact(job.source)).name) as show:
+        return run_local(
+            fleet, job.id, device.pipeline, lambda now: show(now.stage, now.frames_done, now.frames_total)
+        )
+
+
+def report_end(fleet: Fleet, job: Job, callbacks: Callbacks) -> JobView:
+    view = Status(fleet).view(job)
+    if job.state == "done":
+        callbacks.on_job(view)
+    else:
+        callbacks.on_error(JobError(job.failure))
+    return view

@@ -1,0 +1,58 @@
+"""The fleet's figures as Prometheus gauges."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from upreel.service.status import Status
+from upreel.storage.fleet import Fleet
+
+
+class Gauge(NamedTuple):
+    name: str
+    help: str
+    value: float | Mapping[str, int] | None
+    """None while it is not known. A mapping gives a value for each of `label`."""
+    label: str = ""
+
+    def lines(self) -> Iterator[str]:
+        """The gauge in Prometheus's text format."""
+        yield f"# HELP upreel_{self.name} {self.help}"
+        yield f"# TYPE upreel_{self.name} gauge"
+        if isinstance(self.value, Mapping):
+            yield from (f'upreel_{self.name}{{{self.label}="{key}"}} {n}' for key, n in self.value.items())
+        elif self.value is not None:
+            yield f"upreel_{self.name} {round(self.value, 3)}"
+
+
+def gauges(fleet: Fleet) -> list[Gauge]:
+    status = Status(fleet)
+    totals, workers = status.totals, status.live_workers
+    devices = Counter("cpu" if worker.device == "cpu" else "gpu" for worker in workers)
+    return [
+        Gauge(
+            "jobs", "Jobs in each state.", {str(key): count for key, count in totals.jobs.items()}, "state"
+        ),
+        Gauge("unplanned_jobs", "Live jobs whose length is not known yet.", totals.unplanned_jobs),
+        Gauge(
+            "waiting_steps",
+            "Steps ready for a worker.",
+            {str(key): count for key, count in totals.waiting_steps.items()},
+            "queue",
+        ),
+        Gauge(
+            "backlog_frames", "Frames left in live jobs; unplanned ones count as average.", totals.frames_left
+        ),
+        Gauge("backlog_seconds", "How long one worker would need for those frames.", status.backlog_seconds),
+        Gauge("frames_done", "Frames restored, in all jobs.", totals.frames_done),
+        Gauge("frames_per_second", "The rate of all running segments together.", status.frames_per_second),
+        Gauge("worker_frames_per_second", "One worker's recent rate.", totals.recent_frames_per_second),
+        Gauge(
+            "step_failures", "Failed attempts at steps, less those forgiven by a retry.", totals.step_failures
+        ),
+        Gauge("workers", "Live workers.", {device: devices[device] for device in ("cpu", "gpu")}, "device"),
+        Gauge(
+            "busy_workers", "Live workers that are running a step.", sum(bool(each.step) for each in workers)
+        ),
+        Gauge("paused", "1 while the queue is paused.", int(status.paused)),
+    ]

@@ -1,0 +1,68 @@
+"""The whole of `upreel preview`: from a file and some models to a page and a contact sheet."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from upreel.jobs.intake.naming import Destination, check_output
+from upreel.jobs.intake.sources import Source, local_source
+from upreel.models.resolve import check_models
+from upreel.options import Options
+from upreel.presets import resolve_options, restore_command
+from upreel.service.preview.page import write_page
+from upreel.service.preview.preview import Contender, make_preview
+from upreel.service.preview.sheet import write_sheet
+from upreel.service.resources import Device, OnProgress
+from upreel.service.views import View
+
+
+class ModelResult(View):
+    model: str
+    frames_per_second: float
+    seconds: float
+    """For the whole file, as is the command."""
+    command: str
+
+
+class PreviewFiles(View):
+    page: Path
+    sheet: Path
+    models: list[ModelResult]
+    warnings: list[str]
+
+
+def write_preview(
+    file: str, folder: Path, choices: Sequence[Mapping[str, Any]], device: Device, on_progress: OnProgress
+) -> PreviewFiles:
+    """Each of `choices` holds the options for one model, as the user gave them."""
+    source = local_source(file)
+    contenders = [_contender(file, source, given, device) for given in choices]
+    page, sheet = (Path(folder, f"{source.stem}.preview.{end}").absolute() for end in ("html", "png"))
+    check_output(str(sheet), source, None)
+    preview = make_preview(Path(source.path), contenders, device.pipeline, on_progress)
+    page.parent.mkdir(parents=True, exist_ok=True)
+    write_page(preview, page)
+    write_sheet(preview, sheet)
+    models = [
+        ModelResult(
+            model=result.contender.name,
+            frames_per_second=result.estimate.frames_per_second,
+            seconds=result.estimate.seconds,
+            command=result.contender.command,
+        )
+        for result in preview.results
+    ]
+    return PreviewFiles(page=page, sheet=sheet, models=models, warnings=preview.warnings)
+
+
+def options_for(source: Source, given: Mapping[str, Any]) -> Options:
+    """The options that a job on this source would have, with its output beside it."""
+    options = check_models(resolve_options(given))
+    return options.model_copy(update={"container": Destination().container(source, options)})
+
+
+def _contender(file: str, source: Source, given: Mapping[str, Any], device: Device) -> Contender:
+    whole = {name: value for name, value in given.items() if name not in ("start", "duration")}
+    on_device = {"device": None if device.name == "auto" else device.name, "gpu_memory": device.memory_gb}
+    options, command = options_for(source, given), restore_command([file], whole | on_device)
+    return Contender(Path(options.model).name, options, options_for(source, whole), command)

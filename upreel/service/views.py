@@ -1,0 +1,103 @@
+"""What the service tells its clients. A field's name is its JSON key, which later releases must keep."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from upreel.states import JobState, Priority
+from upreel.storage.queues import StepKind
+from upreel.storage.sql.values import StepState
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True, from_attributes=True)
+
+
+class JobView(View):
+    """Passwords in its URLs are hidden. Times are seconds since 1970."""
+
+    id: str
+    state: JobState
+    source: str
+    output: str
+    frames_done: int
+    frames_total: int | None
+    error: str | None
+    warnings: list[str]
+    step: StepKind | None
+    waiting_for: str | None
+    frames_per_second: float | None
+    seconds_left: float | None
+    priority: Priority
+    local: bool
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+    unredacted_output: str = Field(exclude=True, repr=False)
+
+
+class StepView(View):
+    kind: StepKind
+    index: int
+    state: StepState
+    queue: str
+    failures: int
+    error: str | None
+    worker: str | None
+    device: str | None
+    start_frame: int | None
+    end_frame: int | None
+    frames_done: int
+    frames_per_second: float | None
+    started_at: float | None
+    finished_at: float | None
+    attempts: int = Field(validation_alias="attempt")
+
+
+class JobDetails(JobView):
+    options: dict[str, Any]
+    """Only those that differ from their defaults."""
+    weights_sha256: str | None
+    tile: int | None
+    thumbnail: str | None
+    steps: list[StepView]
+
+
+class WorkerView(View):
+    name: str
+    host: str
+    pid: int
+    device: str
+    alive: bool
+    error: str | None
+    state: str
+    job: str | None
+    step: str | None
+    frames_per_second: float | None
+    seen_seconds_ago: float
+
+
+class FleetView(View):
+    jobs: dict[JobState, int]
+    live_workers: int
+    frames_per_second: float
+    seconds_left: float | None
+    paused: bool
+    out_of_reach: list[str]
+    """The shares and stores that jobs are waiting for, in words."""
+    drop_folder_problems: list[str]
+
+
+class EstimateView(View):
+    """What would be done to one source. A skipped or remote one has no figures."""
+
+    source: str
+    output: str
+    action: Literal["start", "resume", "skip"]
+    width: int | None = None
+    height: int | None = None
+    frames: int | None = None
+    output_bytes: int | None = None
+    seconds: float | None = None
+    basis: str | None = None
+    warnings: list[str] = []
