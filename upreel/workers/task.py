@@ -52,7 +52,6 @@ class StepProcess:
             _PINNED_GPU if config.device.startswith("cuda") else config.device, config.gpu_memory_gb
         )
         self._runner = StepRunner(self._fleet, self._pipeline, self._broker.send, self._end)
-        logging.getLogger("upreel.models.downloads").addFilter(self._note_download)
 
     def prepare(self) -> None:
         """Requeue any step that the previous step process held when it died, then run the self-test."""
@@ -108,12 +107,6 @@ class StepProcess:
         traceback = None if isinstance(outcome.error, UpreelError) else outcome.error
         log.error("%s: %s; starting a new process", outcome.result, outcome.error, exc_info=traceback)
         os._exit(1)
-
-    def _note_download(self, _: logging.LogRecord) -> bool:
-        """A model's first download can outlast the stall check, and makes no frames."""
-        if self._runner.lease:
-            self._runner.lease.note_progress()
-        return True
 
 
 @signals.worker_process_init.connect

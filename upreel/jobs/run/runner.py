@@ -49,15 +49,13 @@ class StepRunner:
     send: Callable[[Sequence[Ticket]], object] = lambda tickets: None
     end_process: Callable[[Outcome], None] | None = None
     """The only way to stop a step that has stalled. Without it there is no stall check."""
-    lease: Lease | None = None
-    """That of the latest step."""
 
     def run(self, claim: Claim, on_frames: OnFrames = lambda done: None) -> Outcome:
         on_stall = (lambda: self._stalled(claim)) if self.end_process else None
         try:
-            with Lease(self.fleet, claim.step, on_stall) as self.lease:
+            with Lease(self.fleet, claim.step, on_stall) as lease:
                 try:
-                    self._attempt(claim, self.lease, on_frames)
+                    self._attempt(claim, lease, on_frames)
                 except Exception as error:
                     return self._settle(claim, error)
         except (KeyboardInterrupt, SystemExit):

@@ -20,6 +20,7 @@ from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.preflight import check_paths, space_warnings
 from upreel.jobs.run.protocol import Pipeline
 from upreel.jobs.staged_weights import with_staged_weights
+from upreel.models.resolve import models_of, pull
 from upreel.options import Options
 from upreel.plan.job import Plan
 from upreel.storage.files import paths
@@ -180,7 +181,11 @@ class Attempt:
         return self.cache.fetch(self.job.source, self.job.id, self.tick)
 
     def _options(self) -> Options:
-        return with_staged_weights(self.job, self.fleet.store, self.cache, self.tick)
+        """The job's options, once every file that they name is on this machine."""
+        options = with_staged_weights(self.job, self.fleet.store, self.cache, self.tick)
+        for model in models_of(options):
+            pull(model, self.tick)  # A first download can outlast the stall check, and makes no frames.
+        return options
 
     def _warn(self, warning: str) -> None:
         if retry_while_down(self.fleet.claims.warn, self.step, warning):
