@@ -1,6 +1,6 @@
 """Pictures as `video` and `engines` hand them to each other: integer planes and their colour facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
@@ -51,3 +51,6 @@ class FrameFormat:
     def chroma_size(self) -> Size:
         across, down = self.chroma_step
         return Size(-(-self.size.width // across), -(-self.size.height // down))
+
+    def as_ycbcr(self) -> "FrameFormat":
+        return replace(self, matrix="bt709", full_range=False) if self.matrix == "rgb" else self

@@ -20,8 +20,9 @@ from pydantic import (
 )
 
 from upreel.errors import OptionError
-from upreel.formats import unwritten_keys
+from upreel.formats import Since, unwritten_keys
 from upreel.option_spec import OptionSpec, option
+from upreel.repairs import AUTOMATIC, REPAIRS, RepairChoice, canonical_repairs
 
 Container = Literal["mkv", "mp4", "mov", "webm", "png"]
 ColorFix = Literal["none", "adain", "wavelet"]
@@ -157,6 +158,15 @@ class Options(Value):
         le=16,
     )
 
+    repair: Annotated[str | None, BeforeValidator(canonical_repairs), Since(2)] = option(
+        None,
+        "repair",
+        f"Mend {', '.join(REPAIRS)}. auto mends the first three where it finds them.",
+        metavar="auto|off|NAME[=STRENGTH],...",
+        unset="auto; off for a plain resize",
+        examples=["auto", "off", "auto,shake", "auto,fade", "auto,shake,fade", *AUTOMATIC],
+    )
+
     scale: float | None = option(
         None, "picture", "Enlarge by this.", unset="2; 1 for a 1x model or above 1080p", ge=0.1, le=16
     )
@@ -209,6 +219,10 @@ class Options(Value):
     )
     segment_seconds: float = option(20.0, "work", "The length of a segment, the unit of retry.", gt=0)
     seed: int = option(0, "work", "For models that use noise.", ge=0, lt=2**32)
+
+    @property
+    def repairs(self) -> RepairChoice:
+        return RepairChoice.parse(self.repair or "off")
 
     @property
     def encodes_on_gpu(self) -> bool:

@@ -8,6 +8,7 @@ from upreel.options import Options
 from upreel.plan.job import Plan, pack_segments
 from upreel.plan.video import VideoPlan
 from upreel.stages.upscale.chain import Chain
+from upreel.video.decide.damage import measure_damage
 from upreel.video.decide.video_plan import plan_video
 
 # No one would wait for a CPU to run a model of this size, so its segments go to GPU workers only.
@@ -20,6 +21,10 @@ _LAPTOP_MULTIPLY_ADDS_PER_SECOND = 10**11
 
 def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames) -> Plan:
     video = plan_video(source, options, default_scale=2 if chain.enlarges else 1, on_frames=on_frames)
+    measured = measure_damage(
+        source, video, options.repairs.candidates, lambda done: on_frames(video.frame_count + done)
+    )
+    damage = tuple(shot.to_mend(options.repairs) for shot in measured)
     most_frames = video.frame_count
     if chain.feathers and chain.remembers:
         most_frames = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.picture_format.size.pixels * 3 * 4))
@@ -32,6 +37,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         weights_sha256=chain.sha256,
         needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
         warnings=(*video.warnings, *_misfits(chain, video)),
+        damage=damage if any(shot.findings for shot in damage) else (),
     )
 
 

@@ -3,9 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from upreel.formats import Since
 from upreel.options import Value
+from upreel.plan.repairs.damage import Damage
 from upreel.plan.video import VideoPlan
 
 
@@ -26,6 +28,11 @@ class Plan(Value):
     weights_sha256: str
     needs_gpu: bool
     warnings: tuple[str, ...]
+    damage: Annotated[tuple[Damage, ...], Since(2)] = ()
+    """What is to be mended in each shot. Empty if nothing is, in any."""
+
+    def damage_in(self, shot: range) -> Damage:
+        return self.damage[bisect_right(self.video.cuts, shot.start)] if self.damage else Damage()
 
     def shots_in(self, frames: range) -> list[range]:
         """The whole shots that these frames touch."""

@@ -6,16 +6,19 @@ A source frame is one that the decoder gives. Deinterlacing makes a frame from h
 import math
 from enum import IntEnum
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
+from upreel.formats import Since
 from upreel.options import Value
-from upreel.plan.series import Series
+from upreel.plan.series import Integers, Series
 
 TICKS_PER_SECOND = 120_000
 """Every common frame and field rate, and the millisecond, is a whole number of these ticks."""
+
+_LONGEST_HOLD = 6
 
 Cadence = Literal["progressive", "interlaced", "telecined", "shifted", "mixed"]
 
@@ -56,6 +59,18 @@ class Timing(Value):
     source_rate: Fraction
     cadence: Cadence
     cuts: tuple[int, ...]
+    repeats: Annotated[Series, Since(2)] = Series()
+    """The frames that only show the picture before them again."""
+
+    def picture_edges(self, shot: range) -> Integers:
+        """The frames that begin each of a shot's pictures, and then the end of the shot.
+
+        A picture that is held for long counts again every few frames, which bounds a stage's look-ahead.
+        """
+        frames, repeats = np.arange(shot.start, shot.stop), self.repeats.values
+        repeats = repeats[slice(*repeats.searchsorted([shot.start + 1, shot.stop]))]
+        began = np.maximum.accumulate(np.where(np.isin(frames, repeats), shot.start, frames))
+        return np.append(frames[(frames - began) % _LONGEST_HOLD == 0], shot.stop)
 
     @property
     def is_even_at_the_ends(self) -> bool:

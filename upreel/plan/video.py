@@ -4,6 +4,8 @@ A *source frame* is one that the decoder gives. A plain *frame* is one of the ou
 may have made from half a source frame or from two.
 """
 
+from itertools import pairwise
+
 from pydantic import Field
 
 from upreel.frames import FrameFormat, Size
@@ -35,6 +37,10 @@ class VideoPlan(Value):
     def cuts(self) -> tuple[int, ...]:
         """The first frame of each shot except the first."""
         return self.timing.cuts
+
+    @property
+    def shots(self) -> list[range]:
+        return [range(start, stop) for start, stop in pairwise([0, *self.cuts, self.frame_count])]
 
     @property
     def input_format(self) -> FrameFormat:

@@ -1,12 +1,28 @@
 """The stages that a shot passes through, in order."""
 
+from collections.abc import Iterator
+
 from upreel.options import Options
 from upreel.plan.job import Plan
-from upreel.stages.stage import Cascade
+from upreel.plan.repairs.damage import Damage
+from upreel.repairs import RepairChoice
+from upreel.stages.repair.distinct import DistinctPictures
+from upreel.stages.stage import Cascade, Stage
 from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Advance
 from upreel.stages.upscale.upscaler import Upscaler
 
 
 def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, advance: Advance) -> Cascade:
-    return Cascade([Upscaler(models, options, shot, advance)])
+    stages: list[Stage] = []
+    if (damage := plan.damage_in(shot)).findings:
+        edges = plan.video.timing.picture_edges(shot)
+        repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
+        stages.append(DistinctPictures(Cascade(repairs), edges))
+    stages.append(Upscaler(models, options, shot, advance))
+    return Cascade(stages)
+
+
+def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iterator[Stage]:
+    """Those that work on single frames come first, so that motion is estimated on steadier pictures."""
+    yield from ()

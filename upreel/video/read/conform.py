@@ -92,6 +92,6 @@ def _formatting_filters(pictures: Pictures) -> list[str]:
         rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
         filters += [*_conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_colorimetry)]
         filters += _conversion(rgb, wanted, stored.size)
-    elif wanted.chroma_step != stored.chroma_step:
+    elif (wanted.chroma_step, wanted.matrix) != (stored.chroma_step, stored.matrix):
         filters += _conversion(stored, wanted, stored.size)
     return [*filters, *upright_filters(pictures.geometry.orientation)]

@@ -1,0 +1,1 @@
+"""The analysers that measure each shot's faults."""

@@ -1,0 +1,10 @@
+"""The analyser of each repair's fault."""
+
+from collections.abc import Callable
+
+from upreel.analysis.analyser import Analyser
+from upreel.analysis.damage.shot import ShotFacts
+from upreel.plan.repairs.finding import Finding
+from upreel.repairs import Repair
+
+ANALYSERS: dict[Repair, Callable[[ShotFacts], Analyser[Finding | None]]] = {}

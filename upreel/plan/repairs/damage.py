@@ -1,0 +1,25 @@
+"""The faults of one shot."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from upreel.options import Value
+from upreel.plan.repairs.finding import Finding
+from upreel.repairs import REPAIRS, Repair, RepairChoice
+
+
+class Damage(Value):
+    """Each field is named for its repair, and is None if there is nothing for that repair to do."""
+
+    @classmethod
+    def of(cls, findings: Mapping[Repair, Finding | None]) -> Self:
+        return cls.model_validate(findings)
+
+    @property
+    def findings(self) -> dict[Repair, Finding]:
+        return {repair: finding for repair in REPAIRS if (finding := getattr(self, repair, None))}
+
+    def to_mend(self, choice: RepairChoice) -> Self:
+        """Only the findings whose repairs will be made."""
+        findings = self.findings.items()
+        return self.of({name: each for name, each in findings if choice.strength(name, found=each.found)})

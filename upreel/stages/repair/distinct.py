@@ -1,0 +1,41 @@
+"""Showing repairs each picture of a shot once, in Y'CbCr.
+
+A repeated frame repeats its dust and noise too, so it would be a neighbour that vouches for them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from upreel.imaging.clip import Clip, overlap, single_frames
+from upreel.imaging.convert import converted
+from upreel.plan.series import Integers
+from upreel.stages.stage import Stage
+
+
+@dataclass(frozen=True)
+class DistinctPictures:
+    """Runs `repairs` on a shot's pictures, numbered from 0, and shows each for as long as it was shown."""
+
+    repairs: Stage
+    edges: Integers
+    """The frame at which each picture begins, and then the end of the shot."""
+
+    def needs(self, wanted: range) -> range:
+        pictures = self.repairs.needs(self._pictures_in(wanted))
+        return range(self.edges[pictures.start], self.edges[pictures.stop - 1] + 1)
+
+    def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
+        for picture in single_frames(self.repairs.run(self._distinct(clips), self._pictures_in(wanted))):
+            showings = range(self.edges[picture.frames.start], self.edges[picture.frames.stop])
+            for number in overlap(showings, wanted):
+                yield Clip(range(number, number + 1), picture.planes, picture.format)
+
+    def _distinct(self, clips: Iterator[Clip]) -> Iterator[Clip]:
+        for frame in single_frames(clips):
+            picture = self._pictures_in(frame.frames).start
+            if self.edges[picture] == frame.frames.start:
+                yield converted(frame, frame.format.as_ycbcr()).numbered(picture)
+
+    def _pictures_in(self, frames: range) -> range:
+        first, last = self.edges.searchsorted([frames.start, frames.stop - 1], side="right").tolist()
+        return range(first - 1, last)
