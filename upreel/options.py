@@ -25,6 +25,7 @@ from upreel.option_spec import OptionSpec, option
 from upreel.repairs import AUTOMATIC, REPAIRS, RepairChoice, canonical_repairs
 
 Container = Literal["mkv", "mp4", "mov", "webm", "png"]
+Deinterlace = Literal["auto", "off", "field", "frame", "ivtc"]
 ColorFix = Literal["none", "adain", "wavelet"]
 
 LONGEST_SIDE = 16384
@@ -181,8 +182,11 @@ class Options(Value):
     )
     start: Seconds = option(0.0, "picture", "Begin here, in seconds or H:MM:SS.", metavar="TIME", ge=0)
     duration: Seconds | None = option(None, "picture", "Restore only this much.", metavar="TIME", gt=0)
-    deinterlace: Annotated[Literal["auto", "off", "field", "ivtc"], Word] = option(
-        "auto", "picture", "A frame from each field, or inverse telecine."
+    deinterlace: Annotated[Deinterlace, Word, Since(2, values=("frame",))] = option(
+        "auto", "picture", "A frame from each field or each pair of fields, or inverse telecine."
+    )
+    drop_repeats: Annotated[bool, Since(2)] = option(
+        False, "picture", "Drop frames that were repeated to raise a film's frame rate."
     )
 
     container: Annotated[Container | None, Word] = option(

@@ -13,8 +13,9 @@ from upreel.options import Options, parse_options
 from upreel.settings import home
 
 BUILT_IN: dict[str, dict[str, Any]] = {
-    "dvd": {"crop": "auto", "fit": "1920x1080"},
-    "vhs": {"crop": "8:0:8:12", "scale": 2},
+    "dvd": {"crop": "auto", "drop_repeats": True, "fit": "1920x1080"},
+    "vhs": {"crop": "auto", "repair": "auto,tape", "scale": 2},
+    "film": {"crop": "auto", "drop_repeats": True, "repair": "auto,dust,shake,fade"},
     "anime": {"model": "anime", "repeat_tolerance": 6},
     "share": {
         "codec": "h264",

@@ -53,9 +53,7 @@ def canonical_repairs(value: Any) -> Any:
 def _named(item: str) -> tuple[str, float]:
     match = _ITEM.fullmatch(item)
     if not match or match[1] not in REPAIRS:
-        raise ValueError(
-            f"write off, or a list such as auto,shake or dust=0.5 from auto, {', '.join(REPAIRS)}"
-        )
+        raise ValueError(f"write off, or any of auto, {', '.join(REPAIRS)}, as in auto,shake or dust=0.5")
     strength = float(match[2] or 1)
     if strength > 1:
         raise ValueError(f"the strength of {match[1]} runs from 0 to 1")

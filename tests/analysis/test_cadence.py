@@ -8,8 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.analysis.scenes import CADENCES, MOTIONS, SIZES, dithered, scene, texture
 from tests.video.pipeline import assert_any_range_reads_alike, frames_of, lumas_of, plan_for, restore, warns
 from tests.videos import write_video
+from upreel.analysis.cadence import plan_frames
+from upreel.analysis.fields import FieldMeter
+from upreel.frames import FrameFormat, Size
 
 NTSC = Fraction(30000, 1001)
 LOSSLESS = {"codec": "ffv1", "rate": NTSC}
@@ -92,7 +96,7 @@ def test_telecine_gives_back_the_films_own_frames(tmp_path_factory, skipped_fram
     lumas = [planes[0] for planes in frames_of(source, plan)]
     assert [moment_of(luma) for luma in lumas] == sorted(set(fields))
     assert all(np.array_equal(luma, moment(moment_of(luma))) for luma in lumas[1:])
-    assert np.diff(plan.timing.ticks.values[1:-1]) == pytest.approx(5005)
+    assert set(np.diff(plan.timing.ticks.values)) == {5005}
     assert (plan.timing.cadence, plan.warnings) == ("telecined", ())
 
 
@@ -143,6 +147,8 @@ def test_a_still_stretch_of_tape_keeps_the_field_rate(tmp_path):
     [
         (range(40), "off", 20),
         (doubled(range(20)), "field", 40),
+        (range(40), "frame", 20),
+        (doubled(range(20)), "ivtc", 20),
         ([0] * 100, "ivtc", pytest.approx(40, abs=1)),
     ],
 )
@@ -159,3 +165,64 @@ def test_an_excerpt_of_interlaced_video_is_the_same_as_that_part_of_the_whole(tm
 def test_no_clip_of_the_quality_set_is_taken_for_interlaced_or_cut(shared):
     plans = [plan_for(path, codec="ffv1") for path in sorted(shared.glob("quality/x*/*/*.mkv"))]
     assert {(plan.frame_count, plan.cuts) for plan in plans} == {(24, ())}
+
+
+def judged(frames):
+    meter = FieldMeter()
+    for luma in frames:
+        meter.add((luma,) * 3, FrameFormat(Size(*luma.shape[::-1])))
+    return plan_frames(meter.finish(), "auto", flagged=False, flagged_bottom_first=False)
+
+
+@pytest.mark.parametrize("motion", MOTIONS)
+@pytest.mark.parametrize("cadence", CADENCES)
+def test_random_scenes_of_every_size_and_noise_give_one_frame_for_each_picture(cadence, motion):
+    first_seed = 1000 + 100 * list(CADENCES).index(cadence) + 10 * MOTIONS.index(motion)
+    for seed, size in enumerate(SIZES[:-1], first_seed):
+        filmed = scene(seed, cadence, motion, size, noise=(0, 2, 5, 8)[seed // 10 % 4 - seed % 4], frames=30)
+        frames = judged(filmed.frames)
+        new_pictures = np.flatnonzero(np.diff(filmed.moments, prepend=-1))
+        # The first and last fields have a neighbour on one side only.
+        assert {*frames.fields[:-1]} ^ {*new_pictures} <= {1, 2, 59}, size
+        assert cadence == "progressive" or set(frames.bottom_first) == {filmed.bottom_first}
+
+
+@pytest.mark.parametrize("side", [2, 4, 8])
+@pytest.mark.parametrize("size", [(160, 120), (320, 200)])
+def test_dither_is_not_taken_for_combing(size, side):
+    picture = texture(np.random.default_rng(side), *size)
+    fade = [dithered(picture * (0.3 + step / 60), side) for step in range(30)]
+    pan = [dithered(np.roll(picture, step, 1), side) for step in range(30)]
+    assert not judged(fade).field_sources.any()
+    assert not judged(pan).field_sources.any()
+
+
+def test_a_hard_edge_that_steps_down_is_not_taken_for_combing():
+    frames = np.full((60, 38, 54), 60, np.uint8)
+    for number, frame in enumerate(frames):
+        frame[number // 5 * 2 :][:8, 20:28] = 20
+    assert not judged(frames).field_sources.any()
+
+
+@pytest.mark.parametrize("length", [3, 10])
+def test_a_short_interlaced_insert_is_mended_and_the_rate_is_kept(tmp_path, length):
+    film = doubled(range(0, 100, 2)) * 2
+    frames = woven([*film, *range(2 * length), *film, *film])
+    source = write_video(tmp_path / "a.mkv", frames, **LOSSLESS)
+    plan = plan_for(source)
+    assert (plan.frame_count, plan.timing.rate) == (len(frames), NTSC)
+    assert not any(is_combed(planes[0]) for planes in frames_of(source, plan))
+    assert warns(plan, f"{length} interlaced frames")
+
+
+def test_film_at_25_with_a_field_repeated_twice_a_second_gets_its_24_back(tmp_path):
+    fields = [number for number in range(72) for _ in range(3 if number % 12 == 11 else 2)]
+    source = write_video(tmp_path / "a.mkv", woven(fields), codec="ffv1", rate=25)
+    plan = plan_for(source)
+    assert [moment_of(planes[0]) for planes in frames_of(source, plan)] == list(range(72))
+    assert set(np.diff(plan.timing.ticks.values)) == {5000}
+
+
+def test_real_hard_telecine_comes_out_at_one_rate(shared):
+    timing = plan_for(shared / "real/telecine-hard.mkv").timing
+    assert (timing.rate, set(np.diff(timing.ticks.values))) == (Fraction(24000, 1001), {5005})

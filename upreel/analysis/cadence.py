@@ -1,22 +1,24 @@
-"""Cadence detection and field matching: which fields show the same moment, judged from the pictures.
+"""Which fields show the same moment, judged from the pictures, and so how to make whole frames of them.
 
-Two frames hold four fields, and each cadence has a signature: which of the top and bottom fields comb
-against each other. One frame's signature is faint or absent, so Viterbi's algorithm finds the likeliest
-sequence of patterns over the whole video, with a cost for every change of pattern.
+Two frames hold four fields, and each way of spreading pictures over fields leaves its own mark on which
+top and bottom fields differ. One frame's mark is faint or absent, so the likeliest run of patterns through
+the whole video is found at once, with a cost on every change of pattern.
 """
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from upreel.analysis.measures import Floats
+from upreel.analysis.fields import FieldMeasures
+from upreel.analysis.pooling import Floats
+from upreel.analysis.viterbi import cheapest_states
+from upreel.options import Deinterlace
 from upreel.plan.series import Integers
 from upreel.plan.timeline import Cadence, FieldSource
 
 Booleans = NDArray[np.bool_]
-Mode = Literal["auto", "off", "field", "ivtc"]
 
 
 class _Pattern(NamedTuple):
@@ -24,21 +26,26 @@ class _Pattern(NamedTuple):
 
     cadence: Cadence
     pictures: str
-    follows: int
-    """The place in `_ONE_ORDER` of the pattern before it."""
+    follows: tuple[int, ...]
+    """The places in `_ONE_ORDER` of the patterns that may come before it."""
+    cost: float = 0
 
 
 _ONE_ORDER = (
-    _Pattern("progressive", "aabb", 0),
-    _Pattern("interlaced", "abcd", 1),
-    _Pattern("shifted", "abbc", 2),
-    _Pattern("telecined", "aabb", 7),
-    _Pattern("telecined", "aaab", 3),
-    _Pattern("telecined", "abbc", 4),
-    _Pattern("telecined", "abbb", 5),
-    _Pattern("telecined", "aabb", 6),
+    _Pattern("progressive", "aabb", (0, 9)),
+    _Pattern("interlaced", "abcd", (1,)),
+    _Pattern("shifted", "abbc", (2, 8)),
+    # 3:2 pulldown.
+    _Pattern("telecined", "aabb", (7,)),
+    _Pattern("telecined", "aaab", (3,)),
+    _Pattern("telecined", "abbc", (4,)),
+    _Pattern("telecined", "abbb", (5,)),
+    _Pattern("telecined", "aabb", (6,)),
+    # In any other pulldown, a picture held for three fields shifts those after it, or shifts them back.
+    _Pattern("shifted", "aaab", (0, 9), cost=0.7),
+    _Pattern("shifted", "abbb", (2, 8), cost=0.7),
 )
-# How `Measures.combs` rank, from least to most, when the top field is first.
+# How `FieldMeasures.combs` rank, from least to most, when the top field is first.
 _MARKS = {
     "aabb": (0, 1, 0, 1),
     "abcd": (0, 0, 0, 1),
@@ -51,30 +58,36 @@ _OTHER_ORDER = [0, 3, 2, 1]
 # A state is a pattern and a field order: first every pattern top first, then every pattern bottom first.
 _PATTERNS = _ONE_ORDER * 2
 _BOTTOM_FIRST = np.arange(len(_PATTERNS)) >= len(_ONE_ORDER)
-_FOLLOWS = np.array([pattern.follows for pattern in _PATTERNS]) + _BOTTOM_FIRST * len(_ONE_ORDER)
+_LEADS_TO = np.kron(
+    np.eye(2), [[place in pattern.follows for pattern in _ONE_ORDER] for place in range(len(_ONE_ORDER))]
+).astype(bool)
 _CADENCES = np.array([pattern.cadence for pattern in _PATTERNS])
 _TOP_FIRST_MARKS = np.array([_MARKS[pattern.pictures] for pattern in _ONE_ORDER], np.float32)
 _STATE_MARKS = np.vstack([_TOP_FIRST_MARKS, _TOP_FIRST_MARKS[:, _OTHER_ORDER]])
 _JOINS_PREVIOUS = np.array([pattern.pictures[1] == pattern.pictures[2] for pattern in _PATTERNS])
 _JOINS_WITHIN = np.array([pattern.pictures[2] == pattern.pictures[3] for pattern in _PATTERNS])
 
-_NOISE = 4.0
-"""Mean square differences of about this size are grain and compression."""
 _FLAGGED_CONTRAST, _UNFLAGGED_CONTRAST = 1.5, 1.9
-"""Comb scores within this factor of each other are no evidence."""
+"""Combs that are within this factor of each other tell nothing."""
+_FAINT_COMB = 0.02
+_LEAST_COMB_RATIO = 15
+_TELLING_BLOCKS = 0.7
+_MOST_CERTAINTY = 2.0
 _CONTRARY_COST = 2.5
 """Fine detail can look like either field order by turns, which real fields never do."""
 _IRREGULAR_COST = 0.35
 """Interlaced video may show any pattern for a frame: motion is uneven, and some pulldowns are odd."""
-_CHANGE_COST = 2.5
+_CHANGE_COST = 3.0
 _UNFLAGGED_COST = 2.0
-"""The cost of calling a source interlaced or telecined when it is flagged progressive."""
-_LEAST_UNFLAGGED_SHARE = 0.03
+"""What the evidence must outweigh for a source to be combed when its flags say that it is not."""
+_INSERT_SHARE = 0.03
+"""So little interlacing in a progressive video is mended without changing the frame rate."""
+_LEAST_UNFLAGGED_EVIDENCE = 6
 _FIELD_RATE_SHARE = 0.25
 """With this much true interlacing, every field becomes a frame, which keeps the rate steady."""
 _MIXED_SHARE = 0.05
-_PLAINLY_DIFFERENT = 10
-"""Times the usual difference between two fields of one picture."""
+_PLAINLY_DIFFERENT = 5
+"""Times the usual comb between two fields of one picture."""
 
 
 @dataclass(frozen=True)
@@ -89,45 +102,76 @@ class Frames:
     bottom_first: Booleans
     """For each source frame."""
 
+    def without(self, dropped: Booleans) -> "Frames":
+        """Each dropped frame's fields go to the frame before it."""
+        return replace(
+            self,
+            fields=self.fields[np.append(~dropped, True)],
+            source_frames=self.source_frames[~dropped],
+            field_sources=self.field_sources[~dropped],
+        )
 
-def plan_frames(combs: Floats, mode: Mode, *, flagged: bool, flagged_bottom_first: bool) -> Frames:
+
+def plan_frames(
+    measures: FieldMeasures, mode: Deinterlace, *, flagged: bool, flagged_bottom_first: bool
+) -> Frames:
     """`flagged` says that the source calls itself interlaced. That lowers the bar, but proves nothing."""
-    count = len(combs)
-    untouched = _frames("progressive", np.arange(0, 2 * count + 1, 2), np.zeros(count, bool))
+    count = len(measures.combs)
     if mode == "off":
-        return untouched
+        return _at_frame_rate("progressive", np.zeros(count, bool), np.zeros(count, bool))
     expected = flagged or mode != "auto"
-    marks, certainty = _marks(combs, _FLAGGED_CONTRAST if expected else _UNFLAGGED_CONTRAST)
-    states = _likeliest_states(_misfits(marks, certainty), _entry_costs(mode, flagged, flagged_bottom_first))
+    marks, certainty = _marks(measures, _FLAGGED_CONTRAST if expected else _UNFLAGGED_CONTRAST)
+    entry_costs = _entry_costs(mode, flagged, flagged_bottom_first)
+    states = cheapest_states(_misfits(marks, certainty), entry_costs, _change_costs(entry_costs))
     shares = _shares(states, certainty)
-    if 1 - shares.get("progressive", 0) <= (0 if expected else _LEAST_UNFLAGGED_SHARE):
-        return untouched
+    combed_share = 1 - shares.get("progressive", 0)
+    doubtful = combed_share <= _INSERT_SHARE or combed_share * certainty.sum() < _LEAST_UNFLAGGED_EVIDENCE
+    if combed_share == 0 or (doubtful and not expected):
+        return _with_inserts(marks, certainty, measures.combs, states)
 
     bottom_first = _field_orders(states)
+    if mode == "frame":
+        return _at_frame_rate("interlaced", np.ones(count, bool), bottom_first)
     if shares.get("interlaced", 0) >= _FIELD_RATE_SHARE:
         mixed = shares["interlaced"] < 1 - _MIXED_SHARE
         return _frames("mixed" if mixed else "interlaced", np.arange(2 * count + 1), bottom_first)
-    cadence: Cadence = next(iter(shares)) if len(shares) == 1 else "mixed"
-    return _frames(cadence, _first_fields(states, combs, certainty), bottom_first)
+    return _frames(_film_cadence(states), _first_fields(states, measures.combs, certainty), bottom_first)
 
 
-def _marks(combs: Floats, least_contrast: float) -> tuple[Floats, Floats]:
+def _marks(measures: FieldMeasures, least_contrast: float) -> tuple[Floats, Floats]:
     """Each frame's combs from 0 for the least to 1 for the most, and how far they can be trusted."""
-    levels = np.sqrt(combs + _NOISE)
+    combs = measures.combs
+    levels = np.sqrt(combs + _FAINT_COMB)
     # Motion shows between frames. What shows only within one is fine detail, such as a striped roof.
     least, most = levels.min(axis=1, keepdims=True), levels[:, 1::2].max(axis=1, keepdims=True)
     marks = ((levels - least) / np.maximum(most - least, 1e-6)).clip(max=1)
-    return marks, (1.5 * np.log(np.square(most / least)[:, 0] / least_contrast)).clip(0, 1)
+    # Steady motion combs a frame by a ninth of the widest pair's difference. With far less, both frames are
+    # whole, and one pair across them matches only because the picture moved up or down by a row.
+    marks[combs[:, 0::2].max(axis=1) < combs[:, 1::2].max(axis=1) / _LEAST_COMB_RATIO] = _MARKS["aabb"]
+    clarity = (1.5 * np.log(np.square(most / least)[:, 0] / least_contrast)).clip(0, _MOST_CERTAINTY)
+    clarity *= levels.max(axis=1) < 1.2 * most[:, 0]
+    blocks = measures.moving_blocks
+    return marks, clarity * blocks / (blocks + _TELLING_BLOCKS)
 
 
-def _entry_costs(mode: Mode, flagged: bool, flagged_bottom_first: bool) -> NDArray[np.float64]:
-    """The prior cost of each state. It alone decides where nothing moves."""
+def _entry_costs(mode: Deinterlace, flagged: bool, flagged_bottom_first: bool) -> NDArray[np.float64]:
+    """What it takes to believe each state at all. Where nothing moves, only this decides."""
     costs: NDArray[np.float64] = np.where(flagged_bottom_first == _BOTTOM_FIRST, 0.0, 0.1)
-    if mode != "auto":
-        return np.where(("interlaced" if mode == "field" else "telecined") == _CADENCES, costs, np.inf)
+    if mode in ("field", "frame"):
+        return np.where(_CADENCES == "interlaced", costs, np.inf)
+    if mode == "ivtc":
+        costs += np.select([_CADENCES == "telecined", _CADENCES == "interlaced"], [0, np.inf], 1)
+        return costs
     costs += np.where(_CADENCES == "progressive", 0, 0.3 if flagged else _UNFLAGGED_COST)
     costs[np.isin(_CADENCES, ("shifted", "telecined"))] += 0.5
     return costs
+
+
+def _change_costs(entry_costs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From one state to another. What it took to believe in combing at all is not paid again."""
+    entering = (entry_costs - np.minimum(entry_costs, _UNFLAGGED_COST)[:, None]).clip(0)
+    goes_on = _LEADS_TO & (_CADENCES[:, None] == _CADENCES) & np.isfinite(entry_costs)
+    return np.where(goes_on, 0, entering + np.where(_LEADS_TO, 0, _CHANGE_COST))
 
 
 def _misfits(marks: Floats, certainty: Floats) -> Floats:
@@ -141,34 +185,21 @@ def _misfits(marks: Floats, certainty: Floats) -> Floats:
         misfits[:, interlaced] = np.minimum(misfits[:, interlaced], irregular)
         misfits[:, ordered & (_CADENCES != "progressive")] += _CONTRARY_COST * contrary.clip(0)[:, None] ** 2
     misfits *= certainty[:, None]
+    misfits += [pattern.cost for pattern in _PATTERNS]
     return misfits
-
-
-def _likeliest_states(misfits: Floats, entry_costs: NDArray[np.float64]) -> Integers:
-    """Viterbi's algorithm."""
-    count = len(misfits)
-    changed = np.zeros(misfits.shape, bool)
-    best_before = np.zeros(count, np.int64)
-    # Transition costs. The prior cost of combing in an unflagged source is paid only once.
-    change_costs = _CHANGE_COST + (entry_costs - np.minimum(entry_costs, _UNFLAGGED_COST)[:, None]).clip(0)
-    costs = entry_costs.copy()
-    for frame in range(1, count):
-        best_before[frame] = best = costs.argmin()
-        staying, changing = costs[_FOLLOWS], costs[best] + change_costs[best]
-        np.less(changing, staying, out=changed[frame])
-        costs = np.minimum(staying, changing) + misfits[frame]
-    states = np.empty(count, np.int64)
-    state = costs.argmin()
-    for frame in reversed(range(count)):
-        states[frame] = state
-        state = best_before[frame] if changed[frame, state] else _FOLLOWS[state]
-    return states
 
 
 def _shares(states: Integers, certainty: Floats) -> dict[Cadence, float]:
     """Each cadence's part of the motion, since still frames fit any pattern."""
-    cadences, weights = _CADENCES[states], certainty.astype(np.float64) + 1e-3
+    cadences, weights = _CADENCES[states], certainty.astype(np.float64).clip(max=1) + 1e-3
     return {name: weights[cadences == name].sum() / weights.sum() for name in set(cadences.tolist())}
+
+
+def _film_cadence(states: Integers) -> Cadence:
+    cadences: set[Cadence] = set(_CADENCES[states].tolist())
+    if cadences == {"progressive", "shifted"} and _LEADS_TO[states[:-1], states[1:]].all():
+        return "telecined"
+    return cadences.pop() if len(cadences) == 1 else "mixed"
 
 
 def _field_orders(states: Integers) -> Booleans:
@@ -181,15 +212,35 @@ def _field_orders(states: Integers) -> Booleans:
 
 def _first_fields(states: Integers, combs: Floats, certainty: Floats) -> Integers:
     """The fields that begin a new picture."""
-    unbroken = _FOLLOWS[states] == np.r_[-1, states[:-1]]
+    unbroken = np.r_[False, _LEADS_TO[states[:-1], states[1:]]]
     joins = np.stack([_JOINS_PREVIOUS[states] & unbroken, _JOINS_WITHIN[states]], axis=1)
-    # A brief video insert is too short to change the pattern, so never weave fields that plainly differ.
+    # A moment of video does not pay for a change of pattern, but fields that plainly differ are not joined.
     differences = np.stack([np.where(_BOTTOM_FIRST[states], combs[:, 3], combs[:, 1]), combs[:, 2]], axis=1)
-    moving = certainty[:, None] > 0.5
+    moving = certainty[:, None] > 1
     usual = np.median(differences[joins & moving]) if (joins & moving).any() else 0
-    plain = np.maximum(_PLAINLY_DIFFERENT * (usual + _NOISE), combs.max(axis=1, keepdims=True) / 6)
-    joins &= differences <= plain
+    plain = np.maximum(_PLAINLY_DIFFERENT * (usual + _FAINT_COMB), combs.max(axis=1, keepdims=True) / 6)
+    joins &= ~moving | (differences <= plain)
     return np.flatnonzero(~np.r_[joins.ravel(), False])
+
+
+def _with_inserts(marks: Floats, certainty: Floats, combs: Floats, states: Integers) -> Frames:
+    """Progressive frames, of which a few in a row may be combed: too few to pay for a change of pattern."""
+    is_video = (
+        np.square(marks[:, None] - _STATE_MARKS[_CADENCES == "interlaced"]).sum(axis=2).min(axis=1) < 0.1
+    )
+    suspect = (is_video & (certainty > 1)) | (~_JOINS_WITHIN[states] & (certainty > 0.5))
+    # Two suspects in a row make an insert, which takes in a combed frame at either end.
+    inserts = np.convolve(np.r_[suspect[1:] & suspect[:-1], False], np.ones(4))[1:-2] > 0
+    bottom_first = combs[inserts, 1].sum() > combs[inserts, 3].sum()
+    combed = inserts & (combs[:, 2] > combs.max(axis=1) / _LEAST_COMB_RATIO)
+    return _at_frame_rate("progressive", combed, np.full(len(states), bottom_first))
+
+
+def _at_frame_rate(cadence: Cadence, combed: Booleans, bottom_first: Booleans) -> Frames:
+    """A frame for each source frame. One that is combed is made from its first field."""
+    whole = _frames(cadence, np.arange(0, 2 * len(combed) + 1, 2), bottom_first)
+    first_field = np.where(bottom_first, FieldSource.BOTTOM_FIELD_FIRST, FieldSource.TOP_FIELD_FIRST)
+    return replace(whole, field_sources=np.where(combed, first_field, FieldSource.WHOLE))
 
 
 def _frames(cadence: Cadence, fields: Integers, bottom_first: Booleans) -> Frames:

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from upreel.analysis.measures import Floats, Measures
+from upreel.analysis.changes import Changes
+from upreel.analysis.pooling import Floats
 from upreel.plan.series import Integers
 
 _NEIGHBOURS = 6
@@ -14,10 +15,10 @@ _STANDS_OUT = 3
 _VISIBLE_MOTION = 1
 
 
-def find_cuts(measures: Measures) -> NDArray[np.bool_]:
+def find_cuts(measured: Changes) -> NDArray[np.bool_]:
     """For each source frame, whether its top and its bottom field begin a shot."""
     return np.stack(
-        [_cuts(measures.changes[:, side], measures.changes_over_two[:, side]) for side in (0, 1)], axis=1
+        [_cuts(measured.over_one[:, side], measured.over_two[:, side]) for side in (0, 1)], axis=1
     )
 
 
@@ -55,9 +56,9 @@ def first_frames(
     return tuple(np.unique(frames[frames > 0]).tolist())
 
 
-def repeated_share(measures: Measures) -> float:
+def repeated_share(measured: Changes) -> float:
     """The share of frames that repeat the previous one, counting only frames next to motion."""
-    changes = np.pad(measures.changes.max(axis=1)[1:], 1)
+    changes = np.pad(measured.over_one.max(axis=1)[1:], 1)
     beside = np.maximum(changes[:-2], changes[2:])
     active = np.maximum(beside, changes[1:-1]) > _VISIBLE_MOTION
     still = changes[1:-1] < beside / 5

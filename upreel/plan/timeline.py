@@ -61,6 +61,9 @@ class Timing(Value):
     cuts: tuple[int, ...]
     repeats: Annotated[Series, Since(2)] = Series()
     """The frames that only show the picture before them again."""
+    padding_cycle: Annotated[float | None, Since(2)] = None
+    """One source frame in this many is a repeat that was added to raise the film's frame rate."""
+    padding_dropped: Annotated[bool, Since(2)] = False
 
     def picture_edges(self, shot: range) -> Integers:
         """The frames that begin each of a shot's pictures, and then the end of the shot.

@@ -19,7 +19,7 @@ from upreel.video.probe.packet_index import PacketIndex
 _CADENCES = {
     "progressive": "progressive",
     "interlaced": "interlaced; each field will become a frame",
-    "telecined": "film with 3:2 pulldown; its own frames will be recovered",
+    "telecined": "film with pulldown; its own frames will be recovered",
     "shifted": "whole pictures split across frames; their fields will be put back together",
     "mixed": "a mixture of cadences; every distinct picture will be kept",
 }
@@ -39,6 +39,9 @@ def summarize(plan: VideoPlan, options: Options, frame_index: FrameIndex) -> Ite
     yield "Video", f"{plan.decode_plan.codec}, {_shape(pictures.geometry)}"
     yield "Colour", _color(pictures.stored_format, pictures.source_colorimetry)
     yield "Fields", _fields(timing, options, frame_index)
+    if timing.padding_cycle:
+        fate = "they will be dropped" if timing.padding_dropped else "--drop-repeats would drop them"
+        yield "Repeats", f"one frame in {timing.padding_cycle:g} repeats the one before; {fate}"
     yield "Frames", _frames(plan)
     yield "Shots", f"{len(plan.cuts) + 1:,}"
     if changes := list(_reshaping(pictures.geometry)):
@@ -81,6 +84,9 @@ def _irregularities(plan: VideoPlan, frame_index: FrameIndex) -> Iterator[str]:
     if plan.timing.cadence == "mixed":
         rate = "" if _is_steady(plan.timing) else ", so the frame rate will vary"
         yield f"its cadence is mixed; every distinct picture will be kept{rate}"
+    combed = int(np.count_nonzero(plan.timing.field_sources.values))
+    if plan.timing.cadence == "progressive" and combed:
+        yield f"it is progressive but for {_count(combed, 'interlaced frame')}, which will be deinterlaced"
     if geometry.placements:
         yield f"its pictures change size; all will be brought to the usual {geometry.stored}"
     if len({aspect for size, aspect in frame_index.shapes if size == geometry.stored}) > 1:
@@ -126,6 +132,8 @@ def _fields(timing: Timing, options: Options, frame_index: FrameIndex) -> str:
     if options.deinterlace == "off":
         return "left as they are"
     text = _CADENCES[timing.cadence]
+    if options.deinterlace == "frame":
+        text = "interlaced; each pair of fields will become a frame"
     if timing.cadence == "interlaced":
         top_first = timing.field_sources[0] in (FieldSource.TOP_FIELD_FIRST, FieldSource.BOTTOM_FIELD_SECOND)
         text += f", {'top' if top_first else 'bottom'} first"

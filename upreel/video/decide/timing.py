@@ -3,10 +3,13 @@
 import math
 from pathlib import Path
 
-from upreel.analysis.cadence import Mode, plan_frames
+import numpy as np
+
+from upreel.analysis.cadence import Frames, plan_frames
 from upreel.analysis.cuts import find_cuts, first_frames
+from upreel.analysis.repeats import Padding, find_padding, find_repeats, frame_changes
 from upreel.errors import OptionError
-from upreel.options import Options
+from upreel.options import Deinterlace, Options
 from upreel.plan.series import Integers, Series
 from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
 from upreel.video.probe import timestamps
@@ -30,7 +33,7 @@ def plan_timing(
     source: Path, options: Options, header: Header, packet_index: PacketIndex, frame_index: FrameIndex
 ) -> Timing:
     frames = plan_frames(
-        frame_index.measures.combs,
+        frame_index.fields,
         _deinterlace_mode(options, frame_index),
         flagged=frame_index.flagged_interlaced,
         flagged_bottom_first=header.flagged_bottom_first,
@@ -38,9 +41,13 @@ def plan_timing(
     source_ticks = timestamps.snapped_to_rate(
         timestamps.source_ticks(packet_index, frame_index.packets), packet_index.precision_ticks
     )
-    ticks = timestamps.field_ticks(source_ticks, frames.fields)
-    if frames.cadence != "progressive" or frame_index.decode_plan.codec == "mpeg2video":
-        ticks = timestamps.snapped_to_rate(timestamps.without_pulldown(ticks), packet_index.precision_ticks)
+    changes = frame_changes(frame_index.fields.peaks, frames)
+    repeats, padding = find_repeats(changes), find_padding(changes)
+    dropped = padding if options.drop_repeats or options.deinterlace == "ivtc" else None
+    if dropped:
+        frames, repeats = frames.without(dropped.frames), repeats[~dropped.frames]
+    ticks = _frame_ticks(frames, dropped, source_ticks, packet_index, frame_index.decode_plan.codec)
+
     rate = timestamps.usual_rate(ticks)
 
     asked, excerpt = asked_span(options, packet_index), bool(options.start or options.duration)
@@ -49,7 +56,7 @@ def plan_timing(
         first, stop = _frames_within(source, ticks, asked, packet_index)
         ticks = _with_holds_cut(ticks[first : stop + 1], asked)
     origin_ticks = int(ticks[0]) if first else min(asked.start_ticks, int(ticks[0]))
-    cuts = first_frames(find_cuts(frame_index.measures), frames.bottom_first, frames.fields)
+    cuts = first_frames(find_cuts(frame_index.changes), frames.bottom_first, frames.fields)
     return Timing(
         source_frames=Series(frames.source_frames[first:stop]),
         field_sources=Series(frames.field_sources[first:stop]),
@@ -61,10 +68,29 @@ def plan_timing(
         source_rate=timestamps.usual_rate(source_ticks),
         cadence=frames.cadence,
         cuts=tuple(cut - first for cut in cuts if first < cut < stop),
+        repeats=Series(np.flatnonzero(repeats[first + 1 : stop]) + 1),
+        padding_cycle=padding and round(padding.cycle, 1),
+        padding_dropped=dropped is not None,
     )
 
 
-def _deinterlace_mode(options: Options, frame_index: FrameIndex) -> Mode:
+def _frame_ticks(
+    frames: Frames, dropped: Padding | None, source_ticks: Integers, packet_index: PacketIndex, codec: str
+) -> Integers:
+    """Each frame is shown when its first field was, but film gets back its own even pace."""
+    ticks = timestamps.field_ticks(source_ticks, frames.fields)
+    if dropped or frames.cadence == "telecined":
+        even = timestamps.at_one_rate(ticks, timestamps.usual_rate(source_ticks))
+        if even is not None:
+            return even
+    if dropped:
+        return timestamps.smoothed(ticks, round(dropped.cycle) - 1)
+    if frames.cadence != "progressive" or codec == "mpeg2video":
+        return timestamps.snapped_to_rate(timestamps.without_pulldown(ticks), packet_index.precision_ticks)
+    return ticks
+
+
+def _deinterlace_mode(options: Options, frame_index: FrameIndex) -> Deinterlace:
     too_small = any(min(format.size) < _SMALLEST_INTERLACED for format in frame_index.formats)
     has_no_fields = options.deinterlace == "auto" and frame_index.decode_plan.codec in _NEVER_INTERLACED
     return "off" if too_small or has_no_fields else options.deinterlace

@@ -40,7 +40,7 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
         tracks=tuple(tracks.kept),
         chapter_count=tracks.chapter_count,
         strip_metadata=options.strip_metadata,
-        repeated_share=repeated_share(frame_index.measures),
+        repeated_share=repeated_share(frame_index.changes),
         estimated_bytes=round(pixels * bits_per_pixel(pictures.encoding) / 8) + tracks.size_bytes,
     )
     warnings = (*warnings_about(plan, options, packet_index, frame_index), *header.warnings, *tracks.warnings)

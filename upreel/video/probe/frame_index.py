@@ -12,7 +12,8 @@ import numpy as np
 
 from upreel.analysis.analyser import Analyser
 from upreel.analysis.bars import BarFinder
-from upreel.analysis.measures import Measures, Meter
+from upreel.analysis.changes import ChangeMeter, Changes
+from upreel.analysis.fields import FieldMeasures, FieldMeter
 from upreel.callbacks import OnFrames
 from upreel.errors import SourceError
 from upreel.frames import FrameFormat, Size
@@ -37,7 +38,8 @@ class FrameIndex:
     decode_plan: DecodePlan
     packets: Integers
     """For each source frame, the number of its packet, or -1."""
-    measures: Measures
+    changes: Changes
+    fields: FieldMeasures
     formats: Counter[FrameFormat]
     """How many source frames have each format."""
     shapes: Counter[tuple[Size, Fraction]]
@@ -129,8 +131,9 @@ class _FrameIndexer:
         self._source, self._decode_plan, self._packets = source, decode_plan, packets
         self._decoder, self._seek_points = Decoder(source, decode_plan), _SeekPointList(packet_index, packets)
         self._numbers = array("q")
-        self._planar, self._meter, self._bar_finder = PlanarConverter(decode_plan.codec), Meter(), BarFinder()
-        self._analysers: list[Analyser[object]] = [self._meter]
+        self._planar = PlanarConverter(decode_plan.codec)
+        self._change_meter, self._field_meter, self._bar_finder = ChangeMeter(), FieldMeter(), BarFinder()
+        self._analysers: list[Analyser[object]] = [self._change_meter, self._field_meter]
         if find_bars:
             self._analysers.append(self._bar_finder)
         self._formats: Counter[FrameFormat] = Counter()
@@ -152,7 +155,8 @@ class _FrameIndexer:
         return FrameIndex(
             decode_plan=self._decode_plan.model_copy(update={"seek_points": self._seek_points.finish()}),
             packets=np.array(self._numbers),
-            measures=self._meter.finish(),
+            changes=self._change_meter.finish(),
+            fields=self._field_meter.finish(),
             formats=self._formats,
             shapes=self._shapes,
             bars=self._bar_finder.finish(),

@@ -50,6 +50,30 @@ def without_pulldown(ticks: Integers) -> Integers:
     return np.where(late, ticks + _NTSC_FIELD_TICKS // 2, ticks)
 
 
+def at_one_rate(ticks: Integers, source_rate: Fraction) -> Integers | None:
+    """A film's frames evenly spaced, if that puts none of them as much as a frame from its own time."""
+    count, length = len(ticks) - 1, int(ticks[-1] - ticks[0])
+    mean_rate = Fraction(TICKS_PER_SECOND * count, length)
+    # Film that was padded to another rate had a usual one, or else a simple fraction of the other.
+    usual = Fraction(round(mean_rate) * source_rate / max(1, round(source_rate)))
+    simple = [source_rate * (mean_rate / source_rate).limit_denominator(most) for most in (6, 26)]
+    for rate in filter(None, [usual, *simple, mean_rate]):
+        frame_ticks = float(TICKS_PER_SECOND / rate)
+        even: Integers = ticks[0] + np.rint(np.arange(len(ticks)) * frame_ticks).astype(np.int64)
+        if abs(even - ticks)[:-1].max() < frame_ticks and abs(even[-1] - ticks[-1]) < 1.5 * frame_ticks:
+            return even
+    return None
+
+
+def smoothed(ticks: Integers, cycle: int) -> Integers:
+    """Even out a pattern of durations that recurs every `cycle` frames, moving no frame by more than one."""
+    padded = np.pad(ticks, cycle, "reflect", reflect_type="odd")
+    weights = np.convolve(np.ones(cycle), np.ones(cycle)) / cycle**2
+    usual = np.median(np.diff(ticks))
+    even = np.convolve(padded[1:-1], weights, "valid").clip(ticks - usual, ticks + usual)
+    return np.array(even.round(), np.int64)
+
+
 def usual_rate(ticks: Integers) -> Fraction:
     """Frames a second, as a whole or an NTSC number if it is near enough to one."""
     durations = np.diff(ticks[:-1] if len(ticks) > 2 else ticks)  # The last duration is unreliable.

@@ -1,0 +1,72 @@
+"""How much each source frame differs from those before it as a whole, from which cuts are judged."""
+
+from array import array
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from upreel.analysis.pooling import Floats, pooled
+from upreel.frames import Frame, FrameFormat
+
+_COLUMNS = 80
+_THUMBNAIL_ROWS, _THUMBNAIL_COLUMNS = 18, 20
+_WHOLLY_DIFFERENT = 48.0
+"""The cap on each thumbnail pixel's difference, so that a bright caption appearing is not a cut."""
+
+
+class Changes(NamedTuple):
+    """A row for each source frame, in 8-bit levels."""
+
+    over_one: Floats
+    """How far the top and the bottom field's thumbnails are from those of the frame before."""
+    over_two: Floats
+    """The same, from the frame before that."""
+
+
+class _Thumbnails(NamedTuple):
+    fields: Floats
+    chroma: Floats
+
+
+class ChangeMeter:
+    def __init__(self) -> None:
+        self._rows = array("f")
+        self._past: deque[_Thumbnails] = deque(maxlen=2)
+        self._format: FrameFormat | None = None
+
+    def add(self, frame: Frame, format: FrameFormat) -> None:
+        present = _thumbnails(frame, format.bit_depth)
+        if self._format and (format.size, format.chroma_step) == (
+            self._format.size,
+            self._format.chroma_step,
+        ):
+            self._rows.extend(change for past in self._past for change in _distances(present, past))
+        else:
+            self._rows.extend([_WHOLLY_DIFFERENT if self._format else 0.0] * 4)
+            self._past.appendleft(present)
+        self._past.appendleft(present)
+        self._format = format
+
+    def finish(self) -> Changes:
+        rows = np.array(self._rows, np.float32).reshape(-1, 4)
+        return Changes(rows[:, :2], rows[:, 2:])
+
+
+def _thumbnails(frame: Frame, bit_depth: int) -> _Thumbnails:
+    luma, cb, cr = frame
+    columns = luma[:, :: -(-luma.shape[1] // _COLUMNS)]
+    rows = columns[: len(columns) // 2 * 2] if len(columns) > 1 else columns.repeat(2, axis=0)
+    fields = pooled(pooled(rows.reshape(-1, 2, rows.shape[1]), 0, _THUMBNAIL_ROWS), 2, _THUMBNAIL_COLUMNS)
+    sparse = np.s_[:: -(-cb.shape[0] // _THUMBNAIL_ROWS), :: -(-cb.shape[1] // _THUMBNAIL_COLUMNS)]
+    codes_per_level = np.float32(1 << bit_depth - 8)
+    return _Thumbnails(fields / codes_per_level, np.stack([cb[sparse], cr[sparse]]) / codes_per_level)
+
+
+def _distances(present: _Thumbnails, past: _Thumbnails) -> Floats:
+    """For the top and the bottom field."""
+    luma, chroma = (
+        np.minimum(abs(now - then), _WHOLLY_DIFFERENT) for now, then in zip(present, past, strict=True)
+    )
+    distances: Floats = luma.mean(axis=(0, 2)) + chroma.mean()
+    return distances
