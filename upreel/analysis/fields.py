@@ -17,7 +17,8 @@ _COLUMNS, _FIELD_ROWS = 128, 120
 _BLOCK = 8
 _BATCH_FRAMES = 8
 _SMALLEST_SIDE = 12
-_ROUGHEST = 8
+_ROUGHEST = 4
+"""A block has no say if its steps from pixel to pixel are this many times its change, in mean square."""
 _COMB_OF_NOISE = 0.37
 """What `_comb` measures in pure noise, if its change from frame to frame is 1."""
 _MOST_COMB = 2.25

@@ -1,59 +1,40 @@
-"""The work of the three kinds of step, on local files. It knows nothing of SQL, stores or queues.
-
-torch and PyAV take seconds to import, so each method imports what it uses.
-"""
+"""The work of the three kinds of step, on local files. It knows nothing of SQL, stores or queues."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
+from upreel.engines.self_test import check_device
 from upreel.errors import ModelError
+from upreel.imaging.cores import share_cores
 from upreel.options import Options
+from upreel.pipeline.assembly import assemble_output
+from upreel.pipeline.model_cache import ModelCache
+from upreel.pipeline.planner import make_plan, slow_cpu_warning
+from upreel.pipeline.segment import SegmentRun
+from upreel.pipeline.tile_size import run_with_fitting_tiles
 from upreel.plan.job import Plan
-
-if TYPE_CHECKING:
-    from upreel.pipeline.model_cache import ModelCache
 
 
 class Pipeline:
     """One process's device, with the current job's models kept loaded from step to step."""
 
     def __init__(self, device: str = "auto", gpu_memory_gb: float | None = None) -> None:
-        self._device = device
-        self._gpu_memory_gb = gpu_memory_gb
-
-    @cached_property
-    def model_cache(self) -> "ModelCache":
-        from upreel.pipeline.model_cache import ModelCache
-
-        return ModelCache(self._device, self._gpu_memory_gb)
+        self.model_cache = ModelCache(device, gpu_memory_gb)
 
     @property
     def device(self) -> str:
         return str(self.model_cache.device)
 
-    def check_device(self) -> None:
-        """Refuse a device that was named and is not here, before a job is recorded for it."""
-        if self._device not in ("auto", "cpu"):
-            _ = self.model_cache
-
     def share_cores(self, workers: int) -> None:
         """Use only this process's part of the cores, given how many are computing on them."""
-        from upreel.imaging.cores import share_cores
-
         share_cores(workers)
 
     def self_test(self) -> None:
         """Raise if this process cannot restore a picture correctly."""
-        from upreel.engines.self_test import check_device
-
         check_device(self.model_cache.device)
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan:
-        from upreel.pipeline.planner import make_plan
-
         return make_plan(source, options, self.model_cache.load(options), on_frames)
 
     def segment(
@@ -65,10 +46,6 @@ class Pipeline:
         destination: Path,
         callbacks: SegmentCallbacks,
     ) -> None:
-        from upreel.pipeline.planner import slow_cpu_warning
-        from upreel.pipeline.segment import SegmentRun
-        from upreel.pipeline.tile_size import run_with_fitting_tiles
-
         chain, frames = self.model_cache.load(options), plan.segments[index].frames
         if chain.sha256 != plan.weights_sha256:
             raise ModelError(
@@ -94,6 +71,4 @@ class Pipeline:
         destination: Path,
         on_frames: OnFrames,
     ) -> None:
-        from upreel.pipeline.assembly import assemble_output
-
         assemble_output(source, options, plan, segments, destination, on_frames)

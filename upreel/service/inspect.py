@@ -1,15 +1,20 @@
 """What is in a source, and what a job would do to it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from upreel.callbacks import OnFrames
 from upreel.jobs.intake.naming import Destination
+from upreel.jobs.intake.request import with_new_defaults
 from upreel.jobs.intake.sources import local_source
 from upreel.options import Options
+from upreel.plan.repairs.faults import Fault, gather_faults
 from upreel.plan.video import VideoPlan
+from upreel.repairs import REPAIRS
 from upreel.service.resources import Device
 from upreel.service.views import View
-from upreel.video.decide.advice import suggest_preset
+from upreel.video.decide.advice import suggest_preset, suggest_repairs
+from upreel.video.decide.damage import measure_damage
 from upreel.video.decide.video_plan import plan_video
 
 
@@ -45,24 +50,41 @@ class TrackView(View):
     encoder: str | None
 
 
+class FaultView(View):
+    repair: str
+    shots: list[int]
+    """The shots in which it was found, counted from 0."""
+    description: str
+    mended: bool
+
+
 class Inspection(View):
     source: SourceView
     output: OutputView
     crop: dict[str, int]
     cuts: list[int]
     tracks: list[TrackView]
+    faults: list[FaultView]
     description: list[tuple[str, str]]
     """A label and plain words for each finding."""
     warnings: list[str]
     suggested_preset: str | None
     suggestion_reason: str | None
+    suggested_options: dict[str, str]
 
 
 def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool = True) -> Inspection:
     """Read all that a job would read. No model runs, and nothing is written."""
-    plan = _plan(file, options, on_frames)
+    source = local_source(file)
+    path, options = Path(source.path), with_new_defaults(options)
+    plan = _plan(
+        path, options.model_copy(update={"container": Destination().container(source, options)}), on_frames
+    )
+    damage = measure_damage(path, plan, REPAIRS, lambda done: on_frames(plan.frame_count + done))
+    faults = gather_faults(plan.shots, damage, options.repairs)
     pictures, geometry = plan.pictures, plan.pictures.geometry
-    advice = suggest_preset(plan) if suggest else None
+    advice = suggest_preset(plan, damage, faults) if suggest else None
+    more_repairs = suggest_repairs(faults, options.repairs)
     return Inspection(
         source=SourceView(
             codec=plan.decode_plan.codec,
@@ -89,18 +111,27 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
         crop=geometry.crop._asdict(),
         cuts=list(plan.cuts),
         tracks=[TrackView.model_validate(track) for track in plan.tracks],
-        description=plan.describe(),
+        faults=[FaultView.model_validate(fault) for fault in faults],
+        description=[*plan.describe(), *_describe(faults, len(plan.shots))],
         warnings=list(plan.warnings),
         suggested_preset=advice.preset if advice else None,
         suggestion_reason=advice.reason if advice else None,
+        suggested_options={"repair": str(more_repairs)} if more_repairs else {},
     )
 
 
-def _plan(file: str, options: Options, on_frames: OnFrames) -> VideoPlan:
-    source = local_source(file)
-    options = options.model_copy(update={"container": Destination().container(source, options)})
+def _describe(faults: list[Fault], shot_count: int) -> Iterator[tuple[str, str]]:
+    if not faults:
+        yield "Faults", "none found"
+    for fault in faults:
+        where = f", in {len(fault.shots):,} of {shot_count:,} shots" if shot_count > 1 else ""
+        fate = "will be mended" if fault.mended else "will be left"
+        yield fault.repair.capitalize(), f"{fault.description}{where}; {fate}"
+
+
+def _plan(source: Path, options: Options, on_frames: OnFrames) -> VideoPlan:
     if not options.model_fields_set & {"model", "pre_model"}:
-        return plan_video(Path(source.path), options, on_frames=on_frames)
+        return plan_video(source, options, on_frames=on_frames)
     # Only a model that was asked for is worth loading, to learn its scale and what it cannot carry.
-    plan = Device("cpu").pipeline.plan(Path(source.path), options, on_frames)
+    plan = Device("cpu").pipeline.plan(source, options.model_copy(update={"repair": None}), on_frames)
     return plan.video.model_copy(update={"warnings": plan.warnings})

@@ -34,4 +34,5 @@ def inspect(file: str, as_json: bool, **flags: Any) -> None:
     rows = [*found.description, *(("Warning", warning) for warning in found.warnings)]
     if found.suggested_preset:
         rows.append(("Try", f"--preset {found.suggested_preset}: {found.suggestion_reason}"))
+    rows += [("Try", f"--{name} {value}") for name, value in found.suggested_options.items()]
     return click.echo(f"{plain(file)}\n{columns([('', *row) for row in rows])}")

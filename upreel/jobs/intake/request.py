@@ -5,12 +5,13 @@ from typing import Any
 
 from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.sources import Source
-from upreel.models.resolve import check_models, weights_identity
+from upreel.models.families import RESIZE
+from upreel.models.resolve import check_models, named, weights_identity
 from upreel.options import Options
 from upreel.states import Priority
 from upreel.storage.sql.values import Job, NewJob
 
-NEW_DEFAULTS: dict[str, Any] = {}
+NEW_DEFAULTS: dict[str, Any] = {"repair": "auto"}
 """What a new job gets for an option that its command does not name.
 
 The field's own default is different: it is what a stored job without that key means, so it never changes.
@@ -76,4 +77,8 @@ def is_same_work(job: Job, wanted: NewJob) -> bool:
 
 
 def _unnamed(options: Options) -> dict[str, Any]:
-    return {name: value for name, value in NEW_DEFAULTS.items() if name not in options.model_fields_set}
+    entry = named(options.model)
+    is_plain = entry is not None and entry.family == RESIZE and not options.pre_model
+    # A plain enlargement is what everything else is compared with, so it gets no repair unasked.
+    defaults = NEW_DEFAULTS | {"repair": None} if is_plain else NEW_DEFAULTS
+    return {name: value for name, value in defaults.items() if name not in options.model_fields_set}

@@ -19,6 +19,10 @@ class Damage(Value):
     def findings(self) -> dict[Repair, Finding]:
         return {repair: finding for repair in REPAIRS if (finding := getattr(self, repair, None))}
 
+    @property
+    def is_analogue(self) -> bool:
+        return bool(getattr(self.findings.get("tape"), "analog", False))
+
     def to_mend(self, choice: RepairChoice) -> Self:
         """Only the findings whose repairs will be made."""
         findings = self.findings.items()

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from upreel.callbacks import SegmentCallbacks
 from upreel.imaging.images import to_image
+from upreel.jobs.intake.request import with_new_defaults
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan, Segment
@@ -81,10 +82,11 @@ def make_preview(
 
 
 def _estimate(source: Path, contender: Contender, plan: Plan, pipeline: Pipeline) -> Estimate:
+    whole = with_new_defaults(contender.whole)
     if contender.options != contender.whole:
-        return Estimator(pipeline).estimate(source, contender.whole)
+        return Estimator(pipeline).estimate(source, whole)
     frames = plan.video.frame_count
-    estimate = Estimator(pipeline).of_length(source, contender.whole, plan.video.time_seconds(frames))
+    estimate = Estimator(pipeline).of_length(source, whole, plan.video.time_seconds(frames))
     return replace(estimate, frames=frames)
 
 
@@ -95,7 +97,7 @@ def _reading(show: OnProgress, frames: int) -> None:
 def _as_shown(options: Options) -> Options:
     """A page can show only SDR. PNG output is previewed as FFV1, which gives the same pixels."""
     lossless = {"container": "mkv", "codec": "ffv1"} if options.container == "png" else {}
-    return options.model_copy(update={"sdr": True, **lossless})
+    return with_new_defaults(options).model_copy(update={"sdr": True, **lossless})
 
 
 def _restored(source: Path, options: Options, plan: Plan, moment: Moment, pipeline: Pipeline) -> Loop:

@@ -1,0 +1,49 @@
+import pytest
+
+from upreel.errors import OptionError
+from upreel.jobs.intake.request import with_new_defaults
+from upreel.options import parse_options
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        (" Shake, AUTO ", "auto,shake"),
+        ("flicker dust = .5", "dust=0.5,flicker"),
+        ("dust=1.0,", "dust"),
+        ("none", "off"),
+        (["auto", "fade"], "auto,fade"),
+        ([], "off"),
+        ({"auto": True, "dust": 0.25, "tape": False}, "auto,tape=0,dust=0.25"),
+    ],
+)
+def test_each_choice_has_one_spelling(typed, stored):
+    assert parse_options({"repair": typed}).repair == stored
+
+
+@pytest.mark.parametrize(
+    "typed", ["dirt", "", "auto,off", "dust=2", "dust=-1", "dust=0,5", "auto=1", True, 3]
+)
+def test_a_mistake_is_refused(typed):
+    with pytest.raises(OptionError, match=r"^repair "):
+        parse_options({"repair": typed})
+
+
+def test_auto_mends_only_what_is_found_and_a_named_repair_mends_every_shot():
+    choice = parse_options({"repair": "auto,dust=0.5,flicker=0"}).repairs
+    assert choice.candidates == ["tape", "dust"]
+    assert [choice.strength(repair, found=False) for repair in ("tape", "dust")] == [0, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("given", "repair"),
+    [
+        ({}, "auto"),
+        ({"model": "anime"}, "auto"),
+        ({"model": "lanczos"}, None),
+        ({"model": "lanczos", "repair": "auto"}, "auto"),
+        ({"repair": "off"}, "off"),
+    ],
+)
+def test_every_model_but_a_plain_resize_gets_repairs_unasked(given, repair):
+    assert with_new_defaults(parse_options(given)).repair == repair
