@@ -1,0 +1,90 @@
+"""Dense motion between two pictures, how far to trust it, and pictures moved along it.
+
+Pictures and planes are N x H x W, in 8-bit levels. A flow is N x 2 x H x W: for each pixel of one picture,
+how many pixels across and down its content lies in the other. `optical_flow` holds the estimator.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from upreel.imaging.kernels import enlarge, sample, stays_within
+from upreel.imaging.optical_flow import Pyramid, estimate, pyramid
+
+__all__ = ["Flow", "Motion", "Pyramid", "compose", "match", "match_halved", "pyramid", "warp", "warp_planes"]
+
+_ROUND_TRIP = 0.5  # samples at half size; a flow and its reverse that disagree so get half confidence
+_ROUND_TRIP_SHARE = 0.05  # of the flow's length, tolerated besides: fast motion is blurred
+
+
+class Motion(NamedTuple):
+    """Where each pixel of one frame lies in another."""
+
+    vectors: Tensor
+    """The flow, N x 2 x H x W."""
+    confidence: Tensor
+    """N x H x W, from 1 down to 0 where the pixel is hidden, has left the picture or was not found."""
+
+    def subsampled(self, step: tuple[int, int]) -> "Motion":
+        """The same motion for a chroma plane, in that plane's own samples."""
+        return Motion(subsample(self.vectors, step), self.confidence[:, :: step[1], :: step[0]])
+
+
+class Flow(NamedTuple):
+    """A frame's motion to its neighbours. There is none past either end of a shot."""
+
+    to_previous: Motion | None
+    to_next: Motion | None
+
+
+def match(first: Pyramid, second: Pyramid) -> tuple[Motion, Motion]:
+    """The motion from the first picture to the second, and from the second to the first."""
+    width, height = first.size
+    there, back = (
+        Motion(enlarge(vectors * 2, 2)[..., :height, :width], enlarge(trust[:, None], 2)[:, 0, :height, :width])
+        for vectors, trust in match_halved(first, second)
+    )
+    return there, back
+
+
+def match_halved(first: Pyramid, second: Pyramid) -> tuple[Motion, Motion]:
+    """The same for the pictures at half size, which is as fine as motion is estimated."""
+    there, back = estimate(first, second).chunk(2)
+    return Motion(there, _confidence(there, back)), Motion(back, _confidence(back, there))
+
+
+def compose(near: Motion, far: Motion) -> Motion:
+    """Follow `near` to some frame, and then that frame's own motion, `far`, to a third."""
+    carried = sample(torch.cat([far.vectors, far.confidence[:, None]], 1), near.vectors)
+    return Motion(near.vectors + carried[:, :2], near.confidence * carried[:, 2])
+
+
+def warp(plane: Tensor, flow: Tensor, step: tuple[int, int] = (1, 1)) -> Tensor:
+    """A plane of the other frame, lined up with the frame that the flow starts from. The edge repeats.
+
+    `step` is the plane's subsampling, across and down. The filter is bicubic, so it can overshoot.
+    """
+    return sample(plane[:, None], subsample(flow, step), "bicubic")[:, 0]
+
+
+def warp_planes(planes: tuple[Tensor, ...], flow: Tensor, chroma_step: tuple[int, int]) -> tuple[Tensor, ...]:
+    """`warp` for luma and both chroma planes."""
+    chroma = sample(torch.stack(planes[1:], 1), subsample(flow, chroma_step), "bicubic")
+    return warp(planes[0], flow), *chroma.unbind(1)
+
+
+def subsample(flow: Tensor, step: tuple[int, int]) -> Tensor:
+    """A flow of luma as the flow of a subsampled plane, in that plane's own samples."""
+    across, down = step
+    return torch.stack([flow[:, 0, ::down, ::across] / across, flow[:, 1, ::down, ::across] / down], 1)
+
+
+def _confidence(flow: Tensor, reverse: Tensor) -> Tensor:
+    """The forward-backward check: a hidden or mismatched pixel does not come back to where it started.
+
+    The pictures themselves are not compared, so a speck of dust or a dropout keeps its surroundings' trust.
+    """
+    miss = (flow + sample(reverse, flow)).square_().sum(1)
+    allowed = flow.square().sum(1).mul_(_ROUND_TRIP_SHARE**2).add_(_ROUND_TRIP**2)
+    return miss.div_(allowed).square_().add_(1).reciprocal_().mul_(stays_within(flow))

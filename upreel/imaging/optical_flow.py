@@ -1,0 +1,173 @@
+"""The optical flow estimator behind `motion`. Nothing in it is learned.
+
+It works from coarse to fine, with a vector for each cell of 2x2 samples (4x4 at full size). The coarsest
+level is searched exhaustively. At each level a cell then tries its neighbours' vectors, which moves motion
+boundaries to where they belong, and a robust Lucas-Kanade step finds the fraction of a sample. Inside this
+module, flows are in a level's own samples, and everything is N x C x H x W.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from upreel.frames import Size
+from upreel.imaging.kernels import blur, centres, enlarge, halve, median, neighbours
+
+_LEAST_LEVELS = 3
+_COARSEST_SIDE = 128  # samples; larger pictures are halved further, and so followed further
+_SEARCH_RADIUS = 7  # samples of the coarsest level, so at least 56 pixels
+_CONTRAST_KNEE = (
+    30.0  # levels; stronger detail is compressed, so that a speck cannot outvote what is around it
+)
+_CONTEXT_WEIGHT = 0.5  # of the cost over a wide window, which decides where a narrow one is ambiguous
+_GLOBAL_WEIGHT = 0.2  # of the cost over the whole picture, which decides in flat areas
+_LENGTH_COST = 0.004  # levels for each sample of a vector's length: of equal matches, the shortest wins
+_REACH = 3  # cells to the neighbours whose vectors are tried
+_SWITCH_GAIN = 0.95  # a neighbour's vector must lower the cost to this share, or noise would choose
+_SWITCH_COST = 0.04  # levels, likewise
+_STILL_GAIN = 0.7  # likewise for no motion at all
+_OUTLIER_LEVELS = 4.0  # a difference of this size halves a sample's weight
+_SMOOTHNESS = 0.1  # squared levels a sample; where gradients are fainter, a cell follows its neighbours
+_NOISE_SMOOTHNESS = 0.5  # more of it for each squared level of difference that motion does not explain
+_BOUNDARY = 0.3  # samples; neighbours whose vectors differ by more pull less on each other
+_SWEEPS = 3
+_TRUSTED_STEP = 1.0  # samples; a gradient says nothing of what lies further
+
+
+class Level(NamedTuple):
+    detail: Tensor
+    """The picture less its local brightness."""
+    cells: Tensor
+    """The same and its gradients across and down, as `_cells` lays them out."""
+
+
+class Pyramid(NamedTuple):
+    """What `estimate` compares: a picture's detail at full size, half size and so on."""
+
+    levels: tuple[Level, ...]
+    size: Size
+
+
+def pyramid(luma: Tensor) -> Pyramid:
+    """Prepare pictures, N x H x W in 8-bit levels. Local brightness is removed, so flicker is not motion."""
+    height, width = luma.shape[1:]
+    count = max(_LEAST_LEVELS, ((max(height, width) - 1) // _COARSEST_SIDE).bit_length())
+    cell = 2 ** (count + 1)
+    picture = functional.pad(luma[:, None], (0, -width % cell, 0, -height % cell), "replicate")
+    levels = []
+    for number in range(count + 1):
+        soft = blur(picture)
+        picture = halve(soft)
+        detail = soft.sub_(enlarge(blur(picture), 2))
+        detail /= detail.abs().mul_(1 / _CONTRAST_KNEE).add_(1)
+        above, below, left, right = neighbours(detail / 2, 1)
+        planes = torch.cat([detail, right - left, below - above], 1)
+        levels.append(Level(detail, _cells(planes, 2 if number else 4)))
+    return Pyramid(tuple(levels), Size(width, height))
+
+
+def estimate(first: Pyramid, second: Pyramid) -> Tensor:
+    """The flows from `first` to `second` and then those back, at half size: 2N x 2 x H/2 x W/2."""
+    pairs = zip(first.levels, second.levels, strict=True)
+    full, *smaller = (
+        (Level(*map(torch.cat, zip(one, other, strict=True))), torch.cat([other.detail, one.detail]))
+        for one, other in pairs
+    )
+    now, then = smaller[-1]
+    flow = _refine(now, then, median(_search(now.detail, then)))
+    for number, (now, then) in reversed(list(enumerate(smaller))):
+        flow = _refine(now, then, median(_propagate(now.cells[:, 0], then, flow)))
+        if number:
+            flow = functional.interpolate(flow * 2, scale_factor=2.0)
+    flow = _refine(*full, flow * 2) / 2
+    # A last choice for each sample of the half-size level sharpens the outlines of moving things.
+    flow = median(_propagate(now.detail, then, enlarge(flow, 2)))
+    width, height = first.size
+    return flow[..., : -(-height // 2), : -(-width // 2)]
+
+
+def _search(now: Tensor, then: Tensor) -> Tensor:
+    """Block matching: the best whole shift within the search radius."""
+    height, width = now.shape[2:]
+    span = 2 * _SEARCH_RADIUS + 1
+    shifted = functional.pad(then[:, 0], (_SEARCH_RADIUS,) * 4).unfold(1, height, 1).unfold(2, width, 1)
+    differences = torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_().flatten(1, 2)
+    narrow = blur(halve(differences))
+    offsets = torch.arange(span, device=now.device, dtype=now.dtype) - _SEARCH_RADIUS
+    shifts = torch.cartesian_prod(offsets, offsets).flip(1)
+    prior = _GLOBAL_WEIGHT * narrow.mean((2, 3)) + _LENGTH_COST * shifts.norm(dim=1)
+    cost = narrow.add_(blur(blur(narrow, 2)), alpha=_CONTEXT_WEIGHT).add_(prior[..., None, None])
+    return shifts[cost.min(1).indices].movedim(3, 1).contiguous()
+
+
+def _propagate(cells: Tensor, then: Tensor, flow: Tensor) -> Tensor:
+    """Give each cell the vector that matches best: its own, a neighbour's, or none at all."""
+
+    def cost(moved: Tensor) -> Tensor:
+        return blur((moved - cells).abs_().mean(1, keepdim=True))
+
+    # A vector that leaves the picture cannot be checked, so it stands.
+    least = (cost(_fetch(then, flow)) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(then, flow)
+    for candidate in neighbours(flow, _REACH):
+        tried = cost(_fetch(then, candidate))
+        flow, least = flow.lerp(candidate, tried.clone().lt_(least)), torch.minimum(tried, least)
+    # Captions, logos and borders stand still, and are often too thin to show at a coarser level.
+    unmoved = _cells(then, then.shape[2] // flow.shape[2])[:, 0]
+    return flow * cost(unmoved).ge_(least * _STILL_GAIN)
+
+
+def _refine(now: Level, then: Tensor, flow: Tensor) -> Tensor:
+    """A Lucas-Kanade step, tied to the neighbours' vectors as in Horn and Schunck's method."""
+    samples, across, down = now.cells.unbind(1)
+    change = samples - _fetch(then, flow)
+    weight = (change / _OUTLIER_LEVELS).square_().add_(1).reciprocal_()
+    wx, wy, wt = across * weight, down * weight, change * weight
+    pairs = (wx, across), (wx, down), (wy, down), (wx, change), (wy, change), (wt, change)
+    sums = torch.stack([(first * second).mean(1) for first, second in pairs], 1)
+    sums *= _stays_inside(then, flow)
+    # Each cell's equations are put in terms of the whole vector, so that they can be pooled with others'.
+    sums[:, 3:5].addcmul_(sums[:, 0:2], flow[:, :1]).addcmul_(sums[:, 1:3], flow[:, 1:])
+    xx, xy, yy, target, unexplained = blur(sums).split([1, 1, 1, 2, 1], 1)
+
+    smoothness = unexplained * _NOISE_SMOOTHNESS + _SMOOTHNESS
+    gaps = ((other - flow).square_().sum(1, keepdim=True) for other in neighbours(flow, 1))
+    links = [gap.div_(_BOUNDARY**2).add_(1).rsqrt_().mul_(smoothness) for gap in gaps]
+    diagonal = torch.cat([yy, xx], 1) + sum(links)
+    determinant = diagonal[:, :1] * diagonal[:, 1:] - xy * xy
+    diagonal, off_diagonal = diagonal / determinant, -xy / determinant
+    solved = flow
+    for _ in range(_SWEEPS):
+        pulled = target.clone()
+        for link, other in zip(links, neighbours(solved, 1), strict=True):
+            pulled.addcmul_(link, other)
+        solved = (pulled * diagonal).addcmul_(pulled.flip(1), off_diagonal)
+    return solved.clamp(flow - _TRUSTED_STEP, flow + _TRUSTED_STEP)
+
+
+def _cells(planes: Tensor, side: int) -> Tensor:
+    """N x C x samples of a cell x rows x columns."""
+    return torch.stack([planes[..., y::side, x::side] for y in range(side) for x in range(side)], 2)
+
+
+def _fetch(picture: Tensor, flow: Tensor) -> Tensor:
+    """The samples of each cell, from where its vector points: N x samples x rows x columns."""
+    count, _, rows, columns = flow.shape
+    height, width = picture.shape[2:]
+    side = height // rows
+    grid = flow.new_empty(count, 2, side, side, rows, columns)
+    across = centres(width, flow).view(columns, side).T.contiguous()[:, None].expand(side, side, 1, columns)
+    down = centres(height, flow).view(rows, side).T[:, None, :, None].expand(side, side, rows, 1)
+    torch.add(across, flow[:, 0, None, None], alpha=2 / width, out=grid[:, 0])
+    torch.add(down, flow[:, 1, None, None], alpha=2 / height, out=grid[:, 1])
+    moved = functional.grid_sample(picture, grid.flatten(2, 4).movedim(1, 3), "bilinear", "border", False)
+    return moved.view(count, side * side, rows, columns)
+
+
+def _stays_inside(picture: Tensor, flow: Tensor) -> Tensor:
+    """1 for each cell whose vector ends within the picture, and 0 for the rest."""
+    (rows, columns), (height, width) = flow.shape[2:], picture.shape[2:]
+    across = torch.add(centres(columns, flow), flow[:, :1], alpha=2 / width).abs_()
+    down = torch.add(centres(rows, flow)[:, None], flow[:, 1:], alpha=2 / height).abs_()
+    return torch.maximum(across, down).lt_(1)
