@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from upreel.frames import FrameFormat, Size
+from upreel.imaging.motion import Flow
 
 CLIP_FRAMES = 4
 
@@ -21,6 +22,8 @@ class Clip(NamedTuple):
     planes: Planes
     """Each T x H x W, float32. Y'CbCr is in 8-bit levels whatever its depth, and RGB is in [0, 1]."""
     format: FrameFormat
+    flow: Flow | None = None
+    """The motion to both neighbours, which the flow stage sets on one-frame clips."""
 
     @property
     def device(self) -> torch.device:
@@ -29,7 +32,7 @@ class Clip(NamedTuple):
     def part(self, frames: range) -> "Clip":
         """Some of these frames, as a view."""
         within = slice(frames.start - self.frames.start, frames.stop - self.frames.start)
-        return Clip(frames, tuple(plane[within] for plane in self.planes), self.format)
+        return self._replace(frames=frames, planes=tuple(plane[within] for plane in self.planes))
 
     def numbered(self, first: int) -> "Clip":
         return self._replace(frames=range(first, first + len(self.frames)))

@@ -42,7 +42,9 @@ def match(first: Pyramid, second: Pyramid) -> tuple[Motion, Motion]:
     """The motion from the first picture to the second, and from the second to the first."""
     width, height = first.size
     there, back = (
-        Motion(enlarge(vectors * 2, 2)[..., :height, :width], enlarge(trust[:, None], 2)[:, 0, :height, :width])
+        Motion(
+            enlarge(vectors * 2, 2)[..., :height, :width], enlarge(trust[:, None], 2)[:, 0, :height, :width]
+        )
         for vectors, trust in match_halved(first, second)
     )
     return there, back
