@@ -1,70 +1,19 @@
-import io
 import shlex
-import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
+from tests.browser import HOSTILE_NAME
 from tests.commands import QUICK, files_in, refusal, upreel, upreel_json
-from tests.needs import lacking
 from tests.videos import make_video, picture, read_planes, write_video
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.service.preview.moments import choose_moments
 
-HOSTILE = "<!--<script><img src=x onerror=alert(1)> [red] \x1b[2J $(id) 'a'"
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        lacking("chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        yield browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
-        browser.close()
-
-
-def test_the_page_works_by_keyboard_on_a_phones_width(tmp_path, page):
-    source = make_video(tmp_path / f"{HOSTILE}.mkv", 24, cuts=[12])
-    made = upreel_json(
-        "preview", source, "-o", tmp_path, "--model", "nearest", "--model", "lite", "--scale", "4"
-    )
-    faults = []
-    page.on("dialog", faults.append)
-    page.on("pageerror", faults.append)
-    page.goto(shutil.copy(made["page"], tmp_path / "page.html").as_uri())
-
-    def view():
-        page.evaluate("Promise.all([...document.images].map(image => image.decode()))")
-        shot = np.array(Image.open(io.BytesIO(page.locator("#view").screenshot())))
-        return shot[40:-6, 6:-6]  # below the labels, and inside the focus ring
-
-    def press(selector, key):
-        page.locator(selector).press(key)
-        return view()
-
-    all_before = press("#wipe", "End")
-    all_after = press("#wipe", "Home")
-    other_model = press("#model input:checked", "ArrowRight")
-    assert (all_before != all_after).any() and (all_after != other_model).any()
-    np.testing.assert_array_equal(press("#wipe", "End"), all_before)
-    zoomed = press("#zoom input:checked", "ArrowRight")
-    assert (zoomed != all_before).any() and (press("#view", "ArrowDown") != zoomed).any()
-    still = page.locator("#after").get_attribute("src")
-    page.locator("#play").press("Space")
-    page.wait_for_selector(f'#after:not([src="{still}"])')
-
-    assert page.locator("h1").text_content() == source.name
-    assert (faults, page.locator("img").count()) == ([], 2)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert Image.open(made["sheet"]).width > 4 * 400
-
 
 def test_the_command_shown_does_what_was_previewed(tmp_path):
-    source = make_video(tmp_path / f"{HOSTILE}.mkv", 3)
+    source = make_video(tmp_path / f"{HOSTILE_NAME}.mkv", 3)
     made = upreel_json("preview", source, "-o", tmp_path / "look", *QUICK, "--fit", "300x300:pad", "--sdr")
     upreel(*shlex.split(made["models"][0]["command"])[1:])
     assert read_planes(source.with_suffix(".upreel.mkv"))[0][0].shape == (300, 300)

@@ -1,0 +1,59 @@
+"""A few consecutive frames as pictures: restored through the real pipeline, or plainly enlarged."""
+
+import base64
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from upreel.callbacks import OnFrames, SegmentCallbacks
+from upreel.frames import FrameFormat
+from upreel.imaging.images import encode, to_image
+from upreel.jobs.intake.request import with_new_defaults
+from upreel.options import Options
+from upreel.pipeline.pipeline import Pipeline
+from upreel.plan.job import Plan, Segment
+from upreel.video.read.peek import read_segment
+from upreel.video.read.reader import read_frames
+
+Loop = list[Image.Image]
+
+
+def as_shown(options: Options) -> Options:
+    """A page can show only SDR. PNG output is previewed as FFV1, which gives the same pixels."""
+    lossless = {"container": "mkv", "codec": "ffv1"} if options.container == "png" else {}
+    return with_new_defaults(options).model_copy(update={"sdr": True, **lossless})
+
+
+def output_format(plan: Plan) -> FrameFormat:
+    return replace(plan.video.picture_format, size=plan.video.output_size)
+
+
+def restored_loop(
+    source: Path,
+    options: Options,
+    plan: Plan,
+    frames: range,
+    pipeline: Pipeline,
+    on_frames: OnFrames = lambda done: None,
+) -> Loop:
+    """The frames are encoded and decoded again, so that they show what the encoder does to them."""
+    just_these = plan.model_copy(update={"segments": (Segment(frames.start, frames.stop),)})
+    with tempfile.TemporaryDirectory() as folder:
+        segment, format = Path(folder, "segment"), output_format(plan)
+        pipeline.segment(source, options, just_these, 0, segment, SegmentCallbacks(on_frames=on_frames))
+        return [to_image(frame, format) for frame in read_segment(segment, format)]
+
+
+def enlarged_loop(source: Path, plan: Plan, frames: range) -> Loop:
+    video = plan.video
+    decoded = read_frames(source, video, frames.start, frames.stop)
+    images = (to_image(frame, video.input_format) for frame in decoded)
+    resized = (image.resize(video.picture_format.size, Image.Resampling.LANCZOS) for image in images)
+    return [ImageOps.pad(image, video.output_size) for image in resized]
+
+
+def data_urls(loop: Loop) -> list[str]:
+    jpegs = (encode(image, ".jpg", quality=93, subsampling="4:4:4") for image in loop)
+    return [f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" for jpeg in jpegs]
