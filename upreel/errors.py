@@ -35,3 +35,19 @@ class JobError(UpreelError):
 
 class UnreachableError(UpreelError):
     """A share, store or server cannot be reached. Queued steps wait for it and count no failure."""
+
+
+class NotFoundError(UpreelError):
+    """A page asked for a file or a job that does not exist."""
+
+
+class ForbiddenError(UpreelError):
+    """A page asked for something outside the folders that are served."""
+
+
+class BusyError(UpreelError):
+    """Too many previews are waiting."""
+
+
+class ReplacedError(UpreelError):
+    """A preview was abandoned, because the same page asked for another."""

@@ -61,18 +61,42 @@ def presets() -> dict[str, dict[str, Any]]:
 
 def resolve_options(*layers: Mapping[str, Any]) -> Options:
     """Options from layers, of which later ones win. In each, its `preset` lies under the rest."""
+    return parse_options(_merged(*layers))
+
+
+def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
         given = named_as_fields(layer)
         if (name := given.pop("preset", None)) is not None:
             merged = _over(merged, _preset(str(name)))
         merged = _over(merged, given)
-    return parse_options(merged)
+    return merged
 
 
-def restore_command(paths: Sequence[str], given: Mapping[str, Any]) -> str:
+def save_preset(name: str, given: Mapping[str, Any]) -> None:
+    """Add or replace one of the user's presets, keeping the file's other presets and comments."""
+    import tomlkit
+    from filelock import FileLock
+
+    name, file = name.strip().lower(), home() / "presets.toml"
+    if name in BUILT_IN or not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise OptionError(f"preset {name!r}: choose a new name of up to 40 letters, digits and hyphens")
+    presets()  # This names any mistake in the file.
+    options = _merged(given)
+    parse_options(options)
+    with FileLock(home() / "locks" / "presets.lock"):
+        document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
+        heading = next((key for key in document if key.lower() == name), name)
+        document[heading] = {key.replace("_", "-"): value for key, value in options.items()}
+        partial = file.with_suffix(".partial")
+        partial.write_text(tomlkit.dumps(document), "utf-8")
+        partial.replace(file.resolve())
+
+
+def restore_command(paths: Sequence[str], given: Mapping[str, Any], command: str = "restore") -> str:
     """The command line that restores some paths with options as a user gave them, quoted for this system."""
-    words = ["upreel", "restore", *(f"./{path}" if path.startswith("-") else path for path in paths)]
+    words = ["upreel", command, *(f"./{path}" if path.startswith("-") else path for path in paths)]
     for name, value in given.items():
         flag = name.replace("_", "-")
         if isinstance(value, bool):

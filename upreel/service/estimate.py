@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from upreel.callbacks import SegmentCallbacks
+from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import OptionError, SourceError
 from upreel.frames import Size
 from upreel.jobs.intake.decide import Decision
@@ -47,8 +47,14 @@ class Estimate:
 class Estimator:
     """Times a short trial job. Sources with the same format, cadence and options share one trial."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        work_seconds: float = _TRIAL_WORK_SECONDS,
+        on_frames: OnFrames = lambda done: None,
+    ) -> None:
+        """The last and longest run of a trial is sized to take `work_seconds`."""
+        self._pipeline, self._work_seconds, self._on_frames = pipeline, work_seconds, on_frames
         self._rates: dict[object, float] = {}
 
     def for_decision(self, fleet: Fleet, decision: Decision) -> EstimateView:
@@ -80,7 +86,7 @@ class Estimator:
                 return self.of_length(
                     source, options, min(remaining, options.duration or remaining), pixels_per_second
                 )
-        video = self._pipeline.plan(source, options, _ignore).video
+        video = self._pipeline.plan(source, options, self._on_frames).video
         return self.of_length(source, options, video.time_seconds(video.frame_count), pixels_per_second)
 
     def of_length(
@@ -89,7 +95,7 @@ class Estimator:
         """Estimate a job that covers `length` seconds of the source."""
         start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
         excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
-        sample = self._pipeline.plan(source, excerpt, _ignore)
+        sample = self._pipeline.plan(source, excerpt, self._on_frames)
         video = sample.video
         frames = max(1, round(length * video.timing.rate))
         output_bytes = video.estimated_bytes * frames // video.frame_count
@@ -109,10 +115,10 @@ class Estimator:
             return self._timed_job(source, excerpt.model_copy(update={"duration": min(seconds, length)}))
 
         rate = rate_over(_WARM_UP_FRAMES / source_rate)
-        if _WARM_UP_FRAMES / rate > 4 * _TRIAL_WORK_SECONDS:
+        if _WARM_UP_FRAMES / rate > 4 * self._work_seconds:
             return rate
         # Fixed costs distort a short trial, so each trial's rate sets the length of a longer one.
-        for work_seconds in (_TRIAL_WORK_SECONDS / 4, _TRIAL_WORK_SECONDS):
+        for work_seconds in (self._work_seconds / 4, self._work_seconds):
             frames = max(2 * _WARM_UP_FRAMES, rate * work_seconds)
             rate = rate_over(min(frames / source_rate, _LONGEST_TRIAL_SECONDS))
             if frames / source_rate >= length:
@@ -121,12 +127,14 @@ class Estimator:
 
     def _timed_job(self, source: Path, options: Options) -> float:
         started = time.perf_counter()
-        plan = self._pipeline.plan(source, options, _ignore)
+        plan = self._pipeline.plan(source, options, self._on_frames)
         with tempfile.TemporaryDirectory() as folder:
             segments = [Path(folder, str(index)) for index in range(len(plan.segments))]
             for index, segment in enumerate(segments):
-                self._pipeline.segment(source, options, plan, index, segment, SegmentCallbacks())
-            self._pipeline.assemble(source, options, plan, segments, Path(folder, "output"), _ignore)
+                self._pipeline.segment(
+                    source, options, plan, index, segment, SegmentCallbacks(self._on_frames)
+                )
+            self._pipeline.assemble(source, options, plan, segments, Path(folder, "output"), self._on_frames)
         return plan.video.frame_count / (time.perf_counter() - started)
 
 
@@ -143,7 +151,3 @@ def _recorded_rate(fleet: Fleet, job: NewJob) -> float | None:
     video = Plan.model_validate_json(fleet.record.plan_json(done.id) or "").video
     # In a short job, loading the model is most of the time.
     return video.frame_count * video.output_size.pixels / seconds if seconds > _TRIAL_WORK_SECONDS else None
-
-
-def _ignore(frames: int) -> None:
-    pass

@@ -1,6 +1,6 @@
 """From paths to jobs, which are then estimated, queued for the workers, or run in this process."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -41,24 +41,34 @@ class Batch:
 
     def __init__(self, paths: Sequence[str], request: Request, callbacks: Callbacks) -> None:
         self._fleet = open_fleet(local=request.local)
-        self._callbacks = callbacks
+        self._callbacks, self._local = callbacks, request.local
         self._decisions = accepted(decide(self._fleet, paths, request), callbacks)
 
     def __len__(self) -> int:
         return len(self._decisions)
 
+    def keep_outputs(self, check: Callable[[str], object]) -> None:
+        """Refuse each source for whose output `check` raises."""
+        for decision in list(self._decisions):
+            try:
+                check(decision.wanted.output)
+            except UpreelError as error:
+                self._decisions.remove(decision)
+                self._callbacks.on_error(error)
+
     def estimate(self, device: Device) -> Iterator[EstimateView]:
         return estimate_each(self._fleet, self._decisions, device, self._callbacks)
 
     def submit(self) -> list[JobView]:
-        """Record the jobs, and send them to the workers."""
+        """Record the jobs, and send them to the workers. Local jobs are left for the caller to run."""
         if not self._decisions:
             return []
         from upreel.workers.broker import connect
 
-        broker = connect(self._fleet)
+        broker = None if self._local else connect(self._fleet)
         outcomes = record_jobs(self._fleet, self._decisions)
-        broker.send_jobs([job.id for job in outcomes if isinstance(job, Job)])
+        if broker:
+            broker.send_jobs([job.id for job in outcomes if isinstance(job, Job)])
         return Status(self._fleet).views(accepted(outcomes, self._callbacks))
 
     def restore(self, device: Device) -> list[JobView]:

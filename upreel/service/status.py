@@ -1,7 +1,7 @@
 """A fleet at one moment: how far its jobs are, how fast they go, and what they are waiting for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from upreel.service.views import FleetView, JobDetails, JobView, StepView, WorkerView
@@ -19,8 +19,9 @@ _SHOWN: dict[JobState, int] = {"running": 20, "queued": 10, "failed": 10, "done"
 class Status:
     """Each fact is read once, when it is first needed. Make a new one to see later facts."""
 
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
+    def __init__(self, fleet: Fleet, runs_here: Callable[[Job], bool] = lambda job: False) -> None:
+        """`runs_here` tells the local jobs that this process will get to by itself."""
+        self._fleet, self._runs_here = fleet, runs_here
         self._reports = Reports(fleet.database)
 
     def summary(self) -> FleetView:
@@ -155,6 +156,8 @@ class Status:
             return None
         if job.needs_newer_upreel:
             return "a newer upreel"
+        if self._runs_here(job):
+            return "the queue to be resumed" if self.paused else "its turn"
         if job.local:
             return "the command that began it: run it again to resume"
         if self.paused:

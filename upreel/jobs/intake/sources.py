@@ -46,7 +46,7 @@ class Folder:
     path: str
     relative: PurePosixPath
     files: dict[str, FileStat]
-    has_folders: bool
+    folders: list[str]
 
     @property
     def options_files(self) -> list[str]:
@@ -57,7 +57,7 @@ class Folder:
         itself = self.relative if self.relative.name else PurePosixPath(PurePosixPath(self.path).name)
         suffixes = {name: PurePosixPath(name).suffix.lower() for name in self.files}
         pictures = sum(suffix in STILL_SUFFIXES for suffix in suffixes.values())
-        only_pictures = not self.has_folders and pictures == len(self.files) - len(self.options_files)
+        only_pictures = not self.folders and pictures == len(self.files) - len(self.options_files)
         # A lone picture deep in a tree is a cover, not a film.
         if itself.name.upper() in DISC_FOLDERS or (only_pictures and pictures > bool(self.relative.name)):
             return [Source(self.path, itself, paths.stat(self.path), is_folder=True)]
@@ -135,7 +135,7 @@ def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
             continue
         files = {name: files[name] for name in sorted(files) if not _IGNORED.fullmatch(name)}
         folders = sorted(name for name in folders if not _IGNORED.fullmatch(name))
-        yield Folder(path, relative, files, bool(folders))
+        yield Folder(path, relative, files, folders)
         if PurePosixPath(path).name.upper() not in DISC_FOLDERS:
             waiting += [relative / name for name in reversed(folders)]
 

@@ -33,9 +33,13 @@ class Progress:
 
 
 def run_local(
-    fleet: Fleet, job_id: str, pipeline: Pipeline, on_progress: Callable[[Progress], None] = lambda _: None
+    fleet: Fleet,
+    job_id: str,
+    pipeline: Pipeline,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+    go_on: Callable[[], bool] = lambda: True,
 ) -> Job:
-    """Run a local job until it is done, failed or cancelled.
+    """Run a local job until it is done, failed or cancelled, or until `go_on` says no before a step.
 
     After a KeyboardInterrupt or an UnreachableError, another call resumes it.
     """
@@ -45,7 +49,7 @@ def run_local(
     name = f"{socket.gethostname()}-local-{os.getpid()}"
     with lock_of(fleet, job_id) as lock, deferred_ctrl_c(_CTRL_C_SECONDS) as heed_ctrl_c:
         fleet.claims.take_over(job_id)
-        while claim := fleet.claims.claim_next(job_id, name, pipeline.device):
+        while go_on() and (claim := fleet.claims.claim_next(job_id, name, pipeline.device)):
             outcome = runner.run(claim, _reporter(claim, on_progress, heed_ctrl_c))
             if isinstance(outcome.error, UnreachableError | NewerJobError):
                 raise outcome.error

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, case, func, select
 
-from upreel.states import JOB_STATES, LIVE, JobState
+from upreel.states import JOB_STATES, LIVE, PRIORITIES, JobState
 from upreel.storage.queues import capability_of, describe_worker_for, queues_served
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.tables import jobs, steps
@@ -79,6 +79,33 @@ class Reports:
         with self._database.reading() as connection:
             return [Job(**row._mapping) for row in connection.execute(statement)]
 
+    def in_turn(
+        self, states: Sequence[JobState], page: slice, *, words: str = "", only_local: bool = False
+    ) -> list[Job]:
+        """Live jobs by priority, those that have begun first; then the others, the last to end first."""
+        is_live = jobs.c.state.in_(LIVE)
+        urgency = case({name: place for place, name in enumerate(PRIORITIES)}, value=jobs.c.priority)
+        turn = (
+            case((is_live, urgency), else_=len(PRIORITIES)),
+            jobs.c.state != "running",
+            case((is_live, jobs.c.queued_at), else_=-jobs.c.finished_at),
+            jobs.c.number,
+        )
+        which = [*_matching(states, words), *[jobs.c.local] * only_local]
+        statement = select(*JOB_COLUMNS).where(*which).order_by(*turn).slice(page.start, page.stop)
+        with self._database.reading() as connection:
+            return [Job(**row._mapping) for row in connection.execute(statement)]
+
+    def count(self, states: Sequence[JobState], *, words: str = "") -> int:
+        with self._database.reading() as connection:
+            return connection.execute(select(func.count()).where(*_matching(states, words))).scalar_one()
+
+    def latest_from(self, sources: Sequence[str]) -> dict[str, Job]:
+        """For each of a few sources that has had a job, the one last added or retried."""
+        statement = select(*JOB_COLUMNS).where(jobs.c.source.in_(sources)).order_by(jobs.c.queued_at)
+        with self._database.reading() as connection:
+            return {row.source: Job(**row._mapping) for row in connection.execute(statement)}
+
     def running_steps(self, now: float) -> list[Step]:
         """The running steps whose leases have not run out."""
         statement = select(*STEP_COLUMNS).where(steps.c.state == "running", steps.c.lease_until > now)
@@ -106,3 +133,19 @@ class Reports:
         with self._database.reading() as connection:
             row = connection.execute(alike.order_by(jobs.c.finished_at.desc()).limit(1)).first()
         return Job(**row._mapping) if row else None
+
+
+def _matching(states: Sequence[JobState], words: str) -> list[ColumnElement[bool]]:
+    """Each word must begin a job's id or be in its source's path.
+
+    A URL is searched only if it has no password or query, which could otherwise be guessed letter by letter.
+    """
+    may_be_secret = jobs.c.source.like("%://%@%") | jobs.c.source.like("%://%?%")
+    return [
+        jobs.c.state.in_(states),
+        *(
+            jobs.c.id.startswith(word, autoescape=True)
+            | (~may_be_secret & jobs.c.source.icontains(word, autoescape=True))
+            for word in words.split()
+        ),
+    ]

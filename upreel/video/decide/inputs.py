@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from av.container import InputContainer
@@ -15,6 +16,24 @@ from upreel.video.decide.tracks import Tracks, plan_tracks
 from upreel.video.probe.header import Header, probe_header
 from upreel.video.probe.packet_index import PacketIndex, index_packets, index_stills
 from upreel.video.read.source import codec_of, main_video, open_source, refuse_disc
+
+_KeptIndex = dict[object, tuple[float, PacketIndex]]
+"""At most one file's packet index, and how many seconds it covers."""
+_kept_index: ContextVar[_KeptIndex | None] = ContextVar("kept_index", default=None)
+
+
+@contextmanager
+def reusing_packet_index(kept: _KeptIndex) -> Iterator[None]:
+    """Plans made in this block leave their packet index in `kept`, and reuse one that reaches far enough.
+
+    Indexing reads the file from its start, which a live preview cannot repeat for each change of a setting.
+    A job must not do this: its plan would depend on what had been planned before.
+    """
+    token = _kept_index.set(kept)
+    try:
+        yield
+    finally:
+        _kept_index.reset(token)
 
 
 class VideoFile:
@@ -31,7 +50,15 @@ class VideoFile:
 
     def packet_index(self, options: Options, on_frames: OnFrames) -> PacketIndex:
         seconds = options.start + (options.duration or math.inf)
-        return index_packets(self._path, self._container, self._video, seconds, on_frames)
+        kept, status = _kept_index.get(), self._path.stat()
+        file = (self._path, status.st_size, status.st_mtime_ns)
+        if kept and file in kept and kept[file][0] >= seconds:
+            return kept[file][1]
+        index = index_packets(self._path, self._container, self._video, seconds, on_frames)
+        if kept is not None:
+            kept.clear()
+            kept[file] = seconds, index
+        return index
 
     def tracks(self, options: Options, packet_index: PacketIndex, span: Span) -> Tracks:
         return plan_tracks(self._container, self._video.index, packet_index.activities, span, options)

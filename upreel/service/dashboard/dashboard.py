@@ -1,0 +1,54 @@
+"""One server's folders, queue, previews and, where there are no workers, the thread that runs its jobs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from upreel.errors import UnreachableError
+from upreel.presets import save_preset
+from upreel.service.dashboard.folders import Folders
+from upreel.service.dashboard.library import Library
+from upreel.service.dashboard.queue import Queue
+from upreel.service.dashboard.runner import Runner
+from upreel.service.dashboard.studio import Studio
+from upreel.service.dashboard.turns import Turns
+from upreel.service.resources import Device, open_fleet
+from upreel.workers.broker import Broker
+
+
+class Dashboard:
+    """Use it as a context manager, which starts and stops its threads."""
+
+    def __init__(self, folders: Folders, device: Device, *, local: bool | None = None) -> None:
+        """With `local` None, jobs go to the workers if there is a fleet, and otherwise run here."""
+        device.check()
+        self.local = not _has_fleet() if local is None else local
+        fleet, self._folders, self._turns = open_fleet(local=self.local), folders, Turns()
+        self._runner = Runner(fleet, folders, replace(device), self._turns.give_way) if self.local else None
+        self.library = Library(fleet, folders)
+        self.queue = Queue(fleet, folders, self._runner)
+        self.studio = Studio(fleet, folders, device, self._turns)
+
+    def __enter__(self) -> Self:
+        if self._runner:
+            self._runner.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._turns.close()
+        if self._runner:
+            self._runner.stop()
+
+    def save_preset(self, name: str, given: Mapping[str, Any]) -> None:
+        self._folders.check_options(given)
+        save_preset(name, given)
+
+
+def _has_fleet() -> bool:
+    """Whether Redis answers. With a database server there is a fleet even while its Redis is down."""
+    fleet = open_fleet()
+    try:
+        Broker(fleet).check()
+    except UnreachableError:
+        return not fleet.database.is_sqlite
+    return True

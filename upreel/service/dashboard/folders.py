@@ -1,0 +1,137 @@
+"""The folders that are served, and the checks that keep every read and write within them."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from upreel.errors import ForbiddenError, NotFoundError, OptionError, SourceError
+from upreel.file_kinds import VIDEO_SUFFIXES
+from upreel.jobs.intake.sources import Source, find_sources, local_source
+from upreel.models.resolve import named
+from upreel.options import OPTION_SPECS
+from upreel.presets import resolve_options
+from upreel.storage.files import paths
+
+MOST_SOURCES = 10_000
+
+
+class Folders:
+    def __init__(self, roots: Sequence[str], output: str | None = None) -> None:
+        """Results are mirrored into the folder `output` or, without one, go beside their sources."""
+        for typed in [*roots, *filter(None, [output])]:
+            if paths.is_url(typed):
+                raise OptionError(f"{paths.redact(typed)}: only local folders can be served; mount it first")
+        self.roots = [Path(paths.absolute(root)) for root in dict.fromkeys(roots)]
+        for root in self.roots:
+            if not root.is_dir():
+                raise SourceError(f"{root}: there is no such folder; check the path")
+        self.output = Path(paths.absolute(output)) if output else None
+        self._real = [folder.resolve() for folder in [*self.roots, *filter(None, [self.output])]]
+
+    def holds(self, path: str | Path) -> bool:
+        """Whether an absolute path, with its links followed, is in a served folder or the output folder."""
+        if "\0" in str(path) or paths.is_url(str(path)) or not Path(path).is_absolute():
+            return False
+        # The name is tested first: on Windows, merely resolving a network path contacts its host.
+        given = [*self.roots, *filter(None, [self.output]), *self._real]
+        if not any(Path(os.path.normpath(path)).is_relative_to(folder) for folder in given):
+            return False
+        return any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in self._real)
+
+    def inside(self, typed: str | Path) -> Path:
+        """Use the path that this returns: `..` is taken out before the check, so both mean the same file."""
+        path = os.path.normpath(typed)
+        if not self.holds(path):
+            raise ForbiddenError(
+                f"{paths.redact(str(typed))}: this is outside the folders that upreel serves; "
+                "name its folder to `upreel serve`"
+            )
+        return Path(path)
+
+    def existing(self, typed: str | Path) -> Path:
+        if not os.path.exists(path := self.inside(typed)):  # noqa: PTH110 (it is false for a name too long)
+            raise NotFoundError(f"{path}: there is no such file or folder; it may have been moved")
+        return path
+
+    def source(self, typed: str) -> Source:
+        """The one video, or folder of stills, at a path."""
+        source = local_source(str(self.existing(typed)))
+        self._check_companions([source])
+        return source
+
+    def sources(self, typed_paths: Sequence[str]) -> list[Source]:
+        """The videos at or below some paths. Those that links bring in from outside are left out."""
+        skip = str(self.output) if self.output else None
+        found = {
+            source.path: source
+            for typed in typed_paths
+            for source in find_sources(str(self.existing(typed)), skip=skip, on_error=lambda error: None)
+            if self.holds(source.path)
+        }
+        if not found:
+            raise SourceError("there is no video here but links to other folders; choose another")
+        if len(found) > MOST_SOURCES:
+            raise OptionError(f"these are {len(found):,} videos; choose at most {MOST_SOURCES:,} at a time")
+        self._check_companions(list(found.values()))
+        return list(found.values())
+
+    def root_of(self, path: Path) -> Path | None:
+        return next((root for root in self.roots if path.is_relative_to(root)), None)
+
+    def destination(self, folder: Path) -> Path | None:
+        """The folder for the results of the videos in `folder`, or None if they go beside them."""
+        root = self.root_of(folder)
+        if not self.output or not root:
+            return self.output
+        return self.inside(self.output / folder.relative_to(root.parent if len(self.roots) > 1 else root))
+
+    def check_options(self, given: Mapping[str, Any]) -> None:
+        """Refuse options that are wrong, or that name a file outside. Presets are the owner's, and may."""
+        resolve_options(given)
+        own = resolve_options({name: value for name, value in given.items() if name != "preset"})
+        naming_files = {name for name, spec in OPTION_SPECS.items() if spec.names_file}
+        for text in _texts(own.model_dump(include=naming_files)):
+            if paths.is_url(text):
+                self.inside(text)
+            elif _may_be_a_path(text) and not named(text):
+                self._check_tree(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111 (it never raises)
+
+    def _check_tree(self, path: Path) -> None:
+        if ".." in path.parts:
+            raise ForbiddenError(f"{path}: write this path without `..`")
+        for each in self.inside(path).rglob("*"):
+            self.inside(each)
+            if each.is_symlink() and each.is_dir():
+                raise ForbiddenError(f"{each}: this is a link to a folder; name that folder itself")
+
+    def _check_companions(self, sources: Sequence[Source]) -> None:
+        """A job also reads every file in a folder of stills, and sound that shares the source's name."""
+
+        @cache
+        def links_out(folder: Path) -> list[Path]:
+            with os.scandir(folder) as entries:
+                return [Path(each) for each in entries if each.is_symlink() and not self.holds(each.path)]
+
+        for source in sources:
+            path = Path(source.path)
+            for link in links_out(path) if source.is_folder else ():
+                self.inside(link)
+            for link in links_out(path.parent):
+                if link.name.startswith(f"{source.stem}.") and link.suffix.lower() not in VIDEO_SUFFIXES:
+                    self.inside(link)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
+
+
+def _may_be_a_path(text: str) -> bool:
+    """Other text, such as a prompt or a mistyped model, names nothing that could be opened."""
+    return bool(re.search(r"^(~|[/\\]|\w:[/\\])|\.\.[/\\]", text)) or os.path.lexists(text)

@@ -1,0 +1,117 @@
+"""Browsing the served folders: what is in each, and what has been restored."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from upreel.errors import SourceError
+from upreel.jobs.intake.sources import Folder, walk
+from upreel.service.dashboard.folders import Folders
+from upreel.service.views import View
+from upreel.states import JobState
+from upreel.storage.files.paths import FileStat
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.reports import Reports
+
+if TYPE_CHECKING:
+    from upreel.video.read.glimpse import Poster
+
+
+class FolderEntry(View):
+    name: str
+    path: str
+
+
+class VideoEntry(FolderEntry):
+    bytes: int
+    job: str | None
+    state: JobState | None
+    """The state of the latest job for this video, unless the video has changed since."""
+
+
+class Listing(View):
+    trail: list[FolderEntry]
+    """From the served folder down to this one. It is empty for the list of served folders."""
+    folders: list[FolderEntry]
+    videos: list[VideoEntry]
+    total: int
+    """How many folders and videos there are on all pages."""
+
+
+class VideoFacts(View):
+    seconds: float | None
+    width: int
+    height: int
+
+
+class Library:
+    def __init__(self, fleet: Fleet, folders: Folders) -> None:
+        self._fleet = fleet
+        self._folders = folders
+
+    def listing(self, typed: str | None, page: slice) -> Listing:
+        """One page of a folder, with its subfolders first. With no path, it lists the served folders."""
+        roots = self._folders.roots
+        if not typed and len(roots) > 1:
+            return Listing(trail=[], folders=list(map(_entry, roots))[page], videos=[], total=len(roots))
+        path = self._folders.existing(typed or roots[0])
+        level = _read_level(path)
+        subfolders = [path / name for name in level.folders if path / name != self._folders.output]
+        subfolders = [each for each in subfolders if self._folders.holds(each)]
+        sources = [source for source in level.sources() if self._folders.holds(source.path)]
+        shown = sources[max(0, page.start - len(subfolders)) : max(0, page.stop - len(subfolders))]
+        latest = Reports(self._fleet.database).latest_from([source.path for source in shown])
+        videos = []
+        for source in shown:
+            job = latest.get(source.path)
+            is_gone = job and job.state == "done" and not os.path.lexists(job.output)
+            job = job if job and job.source_stat == source.stat and not is_gone else None
+            videos.append(
+                VideoEntry(
+                    name=source.relative.name,
+                    path=source.path,
+                    bytes=source.stat.size,
+                    job=job.id if job else None,
+                    state=job.state if job else None,
+                )
+            )
+        root = self._folders.root_of(path) or path
+        return Listing(
+            trail=[_entry(each) for each in (*reversed(path.parents), path) if each.is_relative_to(root)],
+            folders=[_entry(each) for each in subfolders[page]],
+            videos=videos,
+            total=len(subfolders) + len(sources),
+        )
+
+    def videos_in(self, typed_paths: list[str]) -> list[FolderEntry]:
+        return [_entry(Path(source.path)) for source in self._folders.sources(typed_paths)]
+
+    def facts(self, typed: str) -> VideoFacts:
+        return VideoFacts.model_validate(self._poster(typed))
+
+    def thumbnail(self, typed: str) -> bytes:
+        return self._poster(typed).jpeg
+
+    def _poster(self, typed: str) -> "Poster":
+        source = self._folders.source(typed)
+        return _poster_of(source.path, source.stat)
+
+
+def _entry(path: Path) -> FolderEntry:
+    return FolderEntry(name=path.name or str(path), path=str(path))
+
+
+def _read_level(path: Path) -> Folder:
+    def refuse(error: SourceError) -> None:
+        raise error
+
+    return next(walk(str(path), skip=None, on_error=refuse))
+
+
+@lru_cache(maxsize=1000)
+def _poster_of(path: str, stat: FileStat) -> "Poster":
+    """`stat` is here to be part of the cache's key."""
+    from upreel.video.read.glimpse import read_poster
+
+    return read_poster(Path(path))

@@ -1,0 +1,193 @@
+"""Looking at a video before and after its job: findings, a moment's pictures, and an estimate."""
+
+import shutil
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from upreel.callbacks import OnFrames
+from upreel.errors import JobError, SourceError
+from upreel.imaging.images import to_image
+from upreel.jobs.intake.request import with_new_defaults
+from upreel.jobs.intake.sources import Source
+from upreel.options import Options
+from upreel.plan.job import Plan
+from upreel.service.dashboard.folders import Folders
+from upreel.service.dashboard.turns import Turns
+from upreel.service.estimate import Estimator
+from upreel.service.inspect import Inspection, inspect
+from upreel.service.preview.files import options_for
+from upreel.service.preview.loops import (
+    Loop,
+    as_shown,
+    data_urls,
+    enlarged_loop,
+    output_format,
+    restored_loop,
+)
+from upreel.service.preview.moments import LOOP_FRAMES
+from upreel.service.resources import Device
+from upreel.service.views import View
+from upreel.storage.files import paths
+from upreel.storage.files.mounts import nearest_existing
+from upreel.storage.fleet import Fleet
+from upreel.storage.sql.values import Job
+from upreel.video.decide.inputs import reusing_packet_index
+from upreel.video.probe.packet_index import PacketIndex
+from upreel.video.read.glimpse import read_output
+from upreel.video.read.peek import claimed_seconds
+
+# A longer video is judged by a sample, which starts after any opening titles.
+_SAMPLE_SECONDS = 20.0
+_LATEST_SAMPLE_START_SECONDS = 120.0
+# A still is planned with this much on either side, in which to find the cadence and the faults.
+_CONTEXT_SECONDS = 0.75
+_TRIAL_WORK_SECONDS = 3.0
+_MEASURED_SOURCES = 30
+
+
+class Findings(View):
+    inspection: Inspection
+    seconds: float
+    """The length of the whole video."""
+    sample: tuple[float, float] | None
+    """The start and end of the part that was inspected, unless all of it was."""
+
+
+class Pictures(View):
+    seconds: float
+    length_seconds: float | None = None
+    width: int
+    height: int
+    rate: float
+    before: list[str]
+    """JPEG data URLs of the source, plainly enlarged."""
+    after: list[str]
+    warnings: list[str]
+
+
+class Cost(View):
+    videos: int
+    seconds: float
+    """On the machine that serves the page."""
+    output_bytes: int
+    free_bytes: int
+
+
+class Studio:
+    def __init__(self, fleet: Fleet, folders: Folders, device: Device, turns: Turns) -> None:
+        self._fleet, self._folders, self._device, self._turns = fleet, folders, device, turns
+        self._packet_index: dict[object, tuple[float, PacketIndex]] = {}
+
+    def inspect(self, path: str, client: str | None) -> Findings:
+        source = self._folders.source(path)
+
+        def work(check: OnFrames) -> Findings:
+            length = claimed_seconds(Path(source.path)) or 0
+            if length <= 1.5 * _SAMPLE_SECONDS:
+                whole = inspect(source.path, Options(), check)
+                return Findings(inspection=whole, seconds=whole.output.seconds, sample=None)
+            start = min((length - _SAMPLE_SECONDS) / 3, _LATEST_SAMPLE_START_SECONDS)
+            part = inspect(source.path, Options(start=start, duration=_SAMPLE_SECONDS), check)
+            return Findings(inspection=part, seconds=length, sample=(start, start + _SAMPLE_SECONDS))
+
+        return self._turns.take(client, work)
+
+    def preview(
+        self, path: str, given: Mapping[str, Any], seconds: float, *, loop: bool, client: str | None
+    ) -> Pictures:
+        """What some options make of one moment of a source."""
+        source = self._folders.source(path)
+        start, file = max(0, seconds - _CONTEXT_SECONDS), Path(source.path)
+        excerpt = {"start": start, "duration": seconds - start + _CONTEXT_SECONDS}
+        options = as_shown(self._options(source, given)).model_copy(update=excerpt)
+
+        def work(check: OnFrames) -> Pictures:
+            pipeline = self._device.pipeline
+            with reusing_packet_index(self._packet_index):
+                plan = pipeline.plan(file, options, check)
+            frames = _frames_at(plan, seconds - plan.video.timing.skipped_seconds, loop=loop)
+            after = restored_loop(file, options, plan, frames, pipeline, check)
+            return _pictures(plan, seconds, enlarged_loop(file, plan, frames), after)
+
+        return self._turns.take(client, work)
+
+    def compare(self, job: Job, seconds: float, *, loop: bool, client: str | None) -> Pictures:
+        """One moment of a finished job's output, beside its source."""
+        source, output = self._folders.source(job.source), self._folders.source(job.output)
+        if job.needs_newer_upreel or (source.stat, paths.stat(job.output)) != (
+            job.source_stat,
+            job.output_stat,
+        ):
+            raise JobError(f"{job.output}: it or its source has changed since the job; restore it again")
+
+        def work(check: OnFrames) -> Pictures:
+            plan = Plan.model_validate_json(self._fleet.record.plan_json(job.id) or "")
+            video, format = plan.video, output_format(plan)
+            frames = _frames_at(plan, seconds, loop=loop)
+            start = video.time_seconds(frames.start)
+            restored = read_output(Path(output.path), format, frames.start, start, len(frames))
+            after = [to_image(frame, format) for frame in restored]
+            pictures = _pictures(plan, start, enlarged_loop(Path(source.path), plan, frames), after)
+            notes = ["this is HDR, which looks pale here; judge its colours in a player"] if video.hdr else []
+            length = video.time_seconds(video.frame_count)
+            return pictures.model_copy(update={"length_seconds": length, "warnings": notes})
+
+        return self._turns.take(client, work)
+
+    def estimate(self, typed_paths: Sequence[str], given: Mapping[str, Any], client: str | None) -> Cost:
+        """A short trial on the first video, scaled by the length of them all."""
+        sources = self._folders.sources(typed_paths)
+        first = Path(sources[0].path)
+        options = with_new_defaults(self._options(sources[0], given))
+        free_bytes = shutil.disk_usage(nearest_existing(self._folders.output or first)).free
+
+        def work(check: OnFrames) -> Cost:
+            one = Estimator(self._device.pipeline, _TRIAL_WORK_SECONDS, check).estimate(first, options)
+            times = len(sources) if options.duration else _length_in_firsts(sources)
+            return Cost(
+                videos=len(sources),
+                seconds=one.seconds * times,
+                output_bytes=round(one.output_bytes * times),
+                free_bytes=free_bytes,
+            )
+
+        return self._turns.take(client, work)
+
+    def _options(self, source: Source, given: Mapping[str, Any]) -> Options:
+        self._folders.check_options(given)
+        return options_for(source, given)
+
+
+def _frames_at(plan: Plan, seconds: float, *, loop: bool) -> range:
+    """The frame that is showing at a time or, for a loop, a few from there that lie within its shot."""
+    video = plan.video
+    first = max(0, bisect_right(range(video.frame_count), seconds, key=video.time_seconds) - 1)
+    if not loop:
+        return range(first, first + 1)
+    (shot,) = plan.shots_in(range(first, first + 1))
+    first = max(shot.start, min(first, shot.stop - LOOP_FRAMES))
+    return range(first, min(shot.stop, first + LOOP_FRAMES))
+
+
+def _pictures(plan: Plan, seconds: float, before: Loop, after: Loop) -> Pictures:
+    return Pictures(
+        seconds=seconds,
+        width=plan.video.output_size.width,
+        height=plan.video.output_size.height,
+        rate=float(plan.video.timing.rate),
+        before=data_urls(before),
+        after=data_urls(after),
+        warnings=list(plan.warnings),
+    )
+
+
+def _length_in_firsts(sources: Sequence[Source]) -> float:
+    """How many times as long as the first they are together, going by the headers of an even sample."""
+    lengths = []
+    for source in sources[:: len(sources) // _MEASURED_SOURCES + 1]:
+        with suppress(SourceError):
+            lengths.append(claimed_seconds(Path(source.path)) or 0)
+    return len(sources) * (sum(lengths) / len(lengths) / lengths[0] if lengths and lengths[0] else 1)

@@ -1,0 +1,72 @@
+"""Pictures from anywhere in a video, found by the container's own seeking. For show, never for a job."""
+
+from itertools import dropwhile, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import imageio.v3 as imageio
+
+from upreel.errors import SourceError
+from upreel.frames import Frame, FrameFormat
+from upreel.video.filters import FilterGraph
+from upreel.video.orientation import orientation_of, upright_filters
+from upreel.video.pixels import pixel_format, planes_of
+from upreel.video.read.source import main_video, open_source, refuse_disc
+from upreel.video.read.stills import STILLS_PER_SECOND, list_stills, read_stills
+
+_POSTER_SIDE = 400
+_ROUNDING_SECONDS = 0.002
+
+
+class Poster(NamedTuple):
+    jpeg: bytes
+    seconds: float | None
+    """The length that the header gives."""
+    width: int
+    height: int
+
+
+def read_poster(source: Path) -> Poster:
+    """A small picture from a third of the way in, upright and in its right shape."""
+    refuse_disc(source)
+    if source.is_dir():
+        count = len(list_stills(source))
+        return _poster(next(read_stills(source, count // 3)), 1, count / STILLS_PER_SECOND)
+    with open_source(source) as container:
+        video, length = main_video(source, container), container.duration or 0
+        # Bare streams and short files may have no key frame after the seek, so their start is tried too.
+        for offset in (length // 3, 0):
+            try:
+                if length:
+                    container.seek((container.start_time or 0) + offset)
+                frame = next(container.decode(video))
+            except (av.FFmpegError, StopIteration):
+                continue
+            return _poster(frame, float(video.sample_aspect_ratio or 1), length / av.time_base or None)
+    raise SourceError(f"{source}: no picture in it can be decoded; check that it plays")
+
+
+def _poster(frame: av.VideoFrame, pixel_aspect: float, seconds: float | None) -> Poster:
+    shrink = _POSTER_SIDE / max(frame.width * pixel_aspect, frame.height)
+    width, height = max(1, round(frame.width * pixel_aspect * shrink)), max(1, round(frame.height * shrink))
+    orientation = orientation_of(frame)
+    filters = [f"scale={width}:{height}", "format=rgb24", *upright_filters(orientation)]
+    pixels = FilterGraph(frame, filters).apply(frame).to_ndarray()
+    size = (frame.height, frame.width) if orientation.transpose else (frame.width, frame.height)
+    return Poster(imageio.imwrite("<bytes>", pixels, extension=".jpg"), seconds, *size)
+
+
+def read_output(output: Path, format: FrameFormat, first: int, seconds: float, count: int) -> list[Frame]:
+    """Some frames of an output of upreel's. `first` is the number of the first, and `seconds` is its time."""
+
+    def planes(frame: av.VideoFrame) -> Frame:
+        return tuple(plane.copy() for plane in planes_of(frame.reformat(format=pixel_format(format))))
+
+    if output.is_dir():
+        return list(map(planes, islice(read_stills(output, first), count)))
+    with open_source(output) as container:
+        video = main_video(output, container)
+        container.seek(round(seconds * av.time_base))
+        frames = dropwhile(lambda frame: frame.time < seconds - _ROUNDING_SECONDS, container.decode(video))
+        return list(map(planes, islice(frames, count)))
