@@ -1,6 +1,6 @@
 """Check FlashVSR's results on one device, then measure it and lite there: rate, peak memory and a profile.
 
-Needs torch, numpy, Pillow, einops, pydantic and safetensors, and a copy of the repository; nothing is
+Needs torch, numpy, Pillow, einops, psutil, pydantic and safetensors, and a copy of the repository; nothing is
 installed or downloaded. FlashVSR gets random weights of the official size. From the repository's root:
 
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py
@@ -14,7 +14,7 @@ import os
 import resource
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +30,10 @@ from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.flashvsr.network.dit import Kernels
 from upreel.engines.lite.engine import LiteEngine
 from upreel.engines.protocol import Engine, TileContext
+from upreel.engines.self_test import place_checked
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.imaging.devices import precisions
 from upreel.imaging.rng import seeded_noise
 from upreel.models.catalog import LITE
 from upreel.stages.upscale.color_fix import fix_colors
@@ -71,10 +73,6 @@ def check_vectors(folder: Path, device: torch.device) -> bool:
     paths = sorted(folder.glob("[!.]*"))
     if not paths:
         sys.exit(f"{folder}: no vectors; set UPREEL_TEST_DATA, or go without them with --no-vectors")
-    variants = {"uncompiled": Kernels()}
-    if device.type == "cuda":
-        variants["compiled"] = compiled_kernels()
-
     passed = True
     for path in paths:
         vector = Vector(path)
@@ -83,16 +81,22 @@ def check_vectors(folder: Path, device: torch.device) -> bool:
             continue
         # By default, convolutions on a GPU round float32 to TF32. Matrix products do not.
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            faults = {
-                f"float32, {name}": vector.float32_faults(device, kernels)
-                for name, kernels in variants.items()
-            }
-        if device.type == "cuda":
-            faults["bfloat16, compiled"] = vector.bfloat16_faults(device, variants["compiled"])
+            faults = {"float32": vector.float32_faults(device, Kernels())}
+            if device.type == "cuda":
+                faults["compiled float32"] = compiled_faults(vector.float32_faults, device)
+        if device.type == "cuda" and torch.bfloat16 in precisions(device, [torch.bfloat16]):
+            faults["compiled bfloat16"] = compiled_faults(vector.bfloat16_faults, device)
         for check, found in faults.items():
             print(f"{path.name}, {check}: {'; '.join(found) or 'passed'}")
         passed &= not any(faults.values())
     return passed
+
+
+def compiled_faults(check: Callable[[torch.device, Kernels], list[str]], device: torch.device) -> list[str]:
+    """Kernels that do not compile run uncompiled, which must not count as a pass."""
+    causes: list[str] = []
+    faults = check(device, compiled_kernels(causes.append))
+    return [f"did not compile ({cause})" for cause in causes] + faults
 
 
 def timed(work: Iterator[int], device: torch.device) -> tuple[int, float]:
@@ -118,7 +122,7 @@ def measure(run: Run, frames: int) -> None:
         torch.cuda.reset_peak_memory_stats(device)
 
     frames, seconds = timed(run.clips(-(-frames // CLIP_FRAMES)), device)
-    print(f"rate: {frames / seconds:.1f} frames/s over {frames} frames")
+    print(f"rate: {frames / seconds:.1f} frames/s over {frames} frames, in {run.engine.mode}")
     print(f"peak memory: {peak_memory(device)}")
     print(profile(run))
 
@@ -150,7 +154,7 @@ def flashvsr_run(device: torch.device, small: bool) -> Run:
 
 def lite_run(device: torch.device, small: bool) -> Run:
     engine = LiteEngine(*map(read_tensors, LITE.files))
-    engine.place(device)
+    place_checked(engine, device)
     source = Size(320, 180) if small else Size(1920, 1080)
     return Run(engine, source, source.times(2))
 
@@ -176,7 +180,7 @@ def main() -> None:
     print(f"{hardware}, torch {torch.__version__}")
     vectors = Path(os.environ.get("UPREEL_TEST_DATA", ""), "flashvsr", "vectors")
     if not (arguments.no_vectors or check_vectors(vectors, device)):
-        sys.exit("FlashVSR computes something else on this device, so its speed was not measured")
+        sys.exit("FlashVSR failed a check on this device; measure its speed all the same with --no-vectors")
     for name in [arguments.model] if arguments.model else RUNS:
         run = RUNS[name](device, arguments.small)
         with torch.inference_mode():

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from tests.tiny_flashvsr import load
 from upreel.engines.flashvsr.network.windows import WINDOW_PIXELS, key_windows_per_query
-from upreel.engines.protocol import TileContext
+from upreel.engines.protocol import Mode, TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Box
 from upreel.stages.upscale.color_fix import fix_colors
@@ -46,7 +46,7 @@ class Vector:
         """What the engine makes of the inputs, under the names and on the scales of the stored results."""
         engine = load(self.checkpoint, self.model_options())
         recorder = Recorder(engine.networks(), self.tensors if impose_masks else None)
-        engine.place(device, dtype)
+        engine.place(device, Mode(dtype))
         engine.kernels = recorder.around(kernels)
 
         noise = self.tensors["noise"].float().to(device)

@@ -3,11 +3,12 @@
 A clip is a tensor of T x 3 x H x W: up to four RGB frames, float32 in [0, 1], on the engine's device.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -59,6 +60,16 @@ class Memory(NamedTuple):
     """Needed during a push, by one stream at a time."""
 
 
+class Mode(NamedTuple):
+    """How an engine computes. The default is the plain way, which any device has."""
+
+    dtype: torch.dtype = torch.float32
+    compiled: bool = False
+
+    def __str__(self) -> str:
+        return "compiled " * self.compiled + str(self.dtype).removeprefix("torch.")
+
+
 @dataclass(frozen=True)
 class TileContext:
     """Where in the video a stream works."""
@@ -90,6 +101,8 @@ class Engine(ABC):
 
     traits: Traits
     device = torch.device("cpu")
+    mode = Mode()
+    """The mode that it really runs in. An engine that has to leave a mode warns, and updates this."""
 
     def networks(self) -> Mapping[str, nn.Module]:
         """The modules that hold its weights, by the names that a LoRA may put before a layer's."""
@@ -99,9 +112,18 @@ class Engine(ABC):
         """Merge a LoRA into the weights. Called before `place`."""
         adapter.merge_into(self.networks())
 
-    def place(self, device: torch.device) -> None:
-        """Move to `device`, in the precision and layout that run best there. Called once, before `open`."""
-        self.device = device
+    def modes(self, device: torch.device) -> list[Mode]:
+        """The modes to try on `device`, fastest first."""
+        return [Mode()]
+
+    def place(self, device: torch.device, mode: Mode | None = None) -> None:
+        """Move to `device`, by default in the fastest mode. Called once, before `open`."""
+        self.device, self.mode = device, mode or self.modes(device)[0]
+
+    def trial_copy(self) -> Self:
+        """A copy that can be placed apart from this engine. Until then it shares the weights' memory."""
+        weights = [weight for network in self.networks().values() for weight in network.parameters()]
+        return copy.deepcopy(self, {id(weight): nn.Parameter(weight.data, False) for weight in weights})
 
     def prepare(self, clip: Tensor, output: Size) -> Tensor:
         """The whole pictures that tiles are cut from. An engine without scales resizes to `output` here."""

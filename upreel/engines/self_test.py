@@ -1,26 +1,83 @@
-"""A quick check that a device computes correctly, run before it takes jobs."""
+"""Checking that a device computes what the CPU does, and finding the fastest mode in which it does so."""
+
+import logging
 
 import torch
+from torch import Tensor
 
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import TileContext
+from upreel.engines.protocol import Engine, Mode, TileContext
 from upreel.errors import ModelError
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.imaging.clip import Box
+from upreel.imaging.devices import is_out_of_memory
 from upreel.imaging.resample import resize
 from upreel.imaging.rng import seeded_noise
 
-_SIZE = Size(32, 32)
-_TOLERANCE = 0.05
+log = logging.getLogger(__name__)
+
+_CPU = torch.device("cpu")
+_SIZE = Size(64, 48)
+_FRAMES = 2
+# Mean differences from the CPU's picture, in 8-bit levels.
+_TOLERANCE, _LOOSE_TOLERANCE = 2, 6
 
 
-@torch.inference_mode()
 def check_device(device: torch.device) -> None:
-    """The built-in model must enlarge a smooth ramp into nearly the same ramp."""
+    """Raise unless the built-in model's result is close to a plain enlargement, as it must be."""
     engine = load_engine("lite").engine
-    engine.place(device)
-    ramp = torch.linspace(0.2, 0.8, _SIZE.width, device=device).repeat(CLIP_FRAMES, 3, _SIZE.height, 1)
-    stream = engine.open(TileContext(0, Box(0, 0, *_SIZE), _SIZE, 2, seeded_noise(0, device)))
-    error = float((stream.push(ramp) - resize(ramp, _SIZE.times(2))).abs().mean())
-    if not error < _TOLERANCE:
-        raise ModelError(f"{device} got a test picture wrong by {error:.2f}; check the device and its driver")
+    result, _ = _trial(engine, device, working_mode(engine, device))
+    levels = 255 * float((result - resize(_test_clip(), _SIZE.times(2))).abs().mean())
+    if not levels <= _LOOSE_TOLERANCE:
+        raise ModelError(f"{device} got a test picture wrong by {levels:.0f} levels; reinstall torch")
+
+
+def describe_mode(model: str, device: torch.device) -> str:
+    """How a job would really run this model here, such as `lite in float16`."""
+    return f"{model} in {working_mode(load_engine(model).engine, device)}"
+
+
+def place_checked(engine: Engine, device: torch.device) -> None:
+    """Place an engine. On a GPU, a small clip first decides which of its modes can be trusted."""
+    engine.place(device, None if device == _CPU else working_mode(engine, device))
+
+
+def working_mode(engine: Engine, device: torch.device) -> Mode:
+    """The fastest mode that agrees with the CPU. One warning says why if that is not the engine's first."""
+    name, modes, faults = engine.traits.name, engine.modes(device), []
+    expected, _ = _trial(engine, _CPU, Mode())
+    if not expected.isfinite().all():
+        raise ModelError(f"{name} gives NaN instead of a picture; its weights or LoRA may be damaged")
+    for mode in modes:
+        try:
+            result, ran = _trial(engine, device, mode)
+        except Exception as error:  # Drivers, compilers and kernel libraries share no narrower class.
+            if is_out_of_memory(error):
+                raise
+            faults.append("fails ({})".format(str(error).strip().partition("\n")[0]))
+            continue
+        levels = 255 * float((result - expected).abs().mean())
+        if levels <= (_LOOSE_TOLERANCE if ran.dtype == torch.bfloat16 else _TOLERANCE):
+            if faults:
+                log.warning("%s in %s %s on %s; going on in %s", name, modes[0], faults[0], device, ran)
+            return ran
+        faults.append(f"differs from the CPU by {levels:.1f} levels")
+    raise ModelError(f"{name} {faults[-1]} on {device}; check the device and its driver, or use --device cpu")
+
+
+def _trial(engine: Engine, device: torch.device, mode: Mode) -> tuple[Tensor, Mode]:
+    """Restore the test clip with a copy of the engine. Also returns the mode that the copy ended in."""
+    trial = engine.trial_copy()
+    trial.place(device, mode)
+    with torch.inference_mode():
+        clip = trial.prepare(_test_clip().to(device), _SIZE.times(2))
+        size, scale = Size(clip.shape[3], clip.shape[2]), min(trial.traits.scales, default=1)
+        stream = trial.open(TileContext(0, Box(0, 0, *size), size, scale, seeded_noise(0, device)))
+        return torch.cat([stream.push(clip).cpu(), stream.flush().cpu()]), trial.mode
+
+
+def _test_clip() -> Tensor:
+    """A smooth texture that pans."""
+    coarse = seeded_noise(0, _CPU)(0, 3, Box(0, 0, _SIZE.width // 4, _SIZE.height // 4))
+    texture = resize(coarse * 0.15 + 0.5, _SIZE).clamp(0, 1)
+    return torch.stack([texture.roll(frame, -1) for frame in range(_FRAMES)])

@@ -1,11 +1,16 @@
-"""Choosing a device, measuring its memory, and moving frames to and from it."""
+"""Choosing a device and a precision for it, measuring its memory, and copying to and from it."""
 
 import ctypes
+import logging
 import platform
+import re
 import sys
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from itertools import product
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import psutil
@@ -15,49 +20,113 @@ from torch import Tensor
 
 from upreel.errors import OptionError
 
+log = logging.getLogger(__name__)
+
+# Before these, a card has no tensor cores for the type, and torch emulates bfloat16 and will not compile it.
+_FIRST_FAST_CAPABILITY = {torch.float16: (7, 0), torch.bfloat16: (8, 0)}
+
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 
 def list_devices() -> list[str]:
-    """Every GPU, or else the one best device that there is."""
-    if torch.cuda.is_available():
-        return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    return ["mps" if torch.backends.mps.is_available() else "cpu"]
+    """Every GPU that torch can use, or else the one best device. A warning names each GPU that it cannot."""
+    gpus = nvidia_gpus()
+    for name, problem in gpus.items():
+        if problem:
+            log.warning("%s is not used: %s", name, problem)
+    usable = [name for name, problem in gpus.items() if not problem]
+    return usable or ["mps" if torch.backends.mps.is_available() else "cpu"]
 
 
 def choose_device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device(name)
+    chosen = "cuda:0" if name == "cuda" else name
+    if problem := nvidia_gpus().get(chosen):
+        raise OptionError(f"device {chosen}: {problem}")
     present = list_devices()
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in present:
+    if chosen not in ("auto", *present):
         choices = ", ".join(dict.fromkeys([*present, "cpu"]))
         raise OptionError(f"device {name!r} is not on this machine; choose from {choices}")
-    return torch.device(chosen)
+    return torch.device(present[0] if chosen == "auto" else chosen)
+
+
+def nvidia_gpus() -> dict[str, str | None]:
+    """Each CUDA device, with the reason that this build of torch cannot use it, or None if it can."""
+    with warnings.catch_warnings(action="ignore"):  # torch's own warnings about this run to many lines.
+        return {f"cuda:{index}": _gpu_problem(index) for index in range(torch.cuda.device_count())}
+
+
+def _gpu_problem(index: int) -> str | None:
+    remedy = "install a build of torch for an older CUDA, from pytorch.org"
+    # torch counts cards through the driver's management library, which answers even if CUDA will not start.
+    if not torch.cuda.is_available():
+        return f"its driver cannot start CUDA {torch.version.cuda}; update the driver, or {remedy}"
+    if torch.version.hip:
+        return None
+    card = torch.cuda.get_device_capability(index)
+    builds = [
+        (kind, divmod(int(number), 10))
+        for kind, number in re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    ]
+    # Machine code runs on later cards of its own major version, and PTX on all later cards.
+    if any(built <= card and (kind == "compute" or built[0] == card[0]) for kind, built in builds):
+        return None
+    if any(built < card for _, built in builds):
+        remedy = "upgrade torch"
+    name = torch.cuda.get_device_name(index)
+    return f"torch {torch.__version__} has no code for the {name} (sm_{card[0]}{card[1]}); {remedy}"
+
+
+def precisions(device: torch.device, safe: Sequence[torch.dtype], chosen: str = "auto") -> list[torch.dtype]:
+    """The precisions to try: the user's choice or the first safe one that is fast here, and then float32."""
+    if chosen == "auto":
+        first = next((dtype for dtype in safe if _is_fast(dtype, device)), torch.float32)
+    else:
+        first = getattr(torch, chosen)
+    return list(dict.fromkeys([first, torch.float32]))
+
+
+def _is_fast(dtype: torch.dtype, device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= _FIRST_FAST_CAPABILITY[dtype]
+    return device.type != "cpu"
 
 
 def spare_bytes(device: torch.device, limit_bytes: int | None, weights_bytes: int) -> int:
-    """What streams may use on a device that already holds their weights."""
+    """The memory that streams may use on a device that already holds their weights."""
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         free = torch.cuda.mem_get_info(device)[0] + cached
     elif device.type == "mps":
         free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     else:
-        # Half, since running out here ends the process, with no error to catch.
-        free = min(psutil.virtual_memory().available, _container_limit_bytes()) // 2
+        # Only half, since a process that runs out of host memory is killed, with no error to catch.
+        free = min(psutil.virtual_memory().available, cgroup_limit_bytes()) // 2
     return int(free if limit_bytes is None else min(free, limit_bytes - weights_bytes))
 
 
-def _container_limit_bytes() -> int:
-    file = Path("/sys/fs/cgroup/memory.max")
-    limit = file.read_text().strip() if file.exists() else "max"
-    return sys.maxsize if limit == "max" else int(limit)
+def cgroup_limit_bytes(root: Path = Path("/")) -> int:
+    """The lowest memory limit on this process's control group and its ancestors, in cgroup v2 or v1."""
+    limits = [sys.maxsize]
+    membership = root / "proc/self/cgroup"
+    for line in membership.read_text().splitlines() if membership.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount = root / "sys/fs/cgroup" / controllers
+        names = ["memory.limit_in_bytes"] if controllers else ["memory.max", "memory.high"]
+        # A container may see the host's path for its group, and have that group mounted as the root.
+        own = PurePosixPath(group.lstrip("/"))
+        for folder, name in product([own, *own.parents], names):
+            with suppress(OSError, ValueError):  # The file is absent, or says "max".
+                limits.append(int((mount / folder / name).read_text()))
+    return min(limits)
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA has an exception class for it.
+    # Only CUDA raises a class of its own for this.
     said = isinstance(error, RuntimeError) and any(
         words in str(error) for words in ("out of memory", "can't allocate memory")
     )
@@ -69,14 +138,15 @@ def keep_freed_memory() -> None:
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_MAX, 0)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # the arenas of other threads would ignore both
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas would ignore both settings.
 
 
 def release_memory(device: torch.device) -> None:
     if _GLIBC:
         _GLIBC.malloc_trim(0)
     if device.type != "cpu":
-        torch.accelerator.empty_cache()
+        # Not `torch.accelerator.empty_cache`, which raises on Apple's GPUs before torch 2.13.
+        torch.get_device_module(device).empty_cache()
 
 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
@@ -104,7 +174,8 @@ class HostCopy:
             self._tensors = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
         for tensor in tensors:
             tensor.record_stream(stream)
-        self._arrived = stream.record_event()
+        # A blocking event sleeps. The default kind spins, on a core that the encoder needs.
+        self._arrived = stream.record_event(torch.cuda.Event(blocking=True))
 
     def result(self) -> list[NDArray[Any]]:
         if self._arrived:

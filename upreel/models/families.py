@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upreel.models.flashvsr_options import FlashVsrOptions, flashvsr_files, is_flashvsr
-from upreel.models.model_options import BlendOptions, CommunityOptions, ModelOptions
+from upreel.models.model_options import BlendOptions, ModelOptions, PrecisionOptions
 from upreel.models.weight_files import checkpoint_files, tensor_names
 
 
@@ -33,7 +33,7 @@ LITE = Family("lite.engine", recognises=_is_lite)
 FLASHVSR = Family("flashvsr.loading", FlashVsrOptions, is_flashvsr, flashvsr_files)
 BLEND = Family("community.blend", BlendOptions)
 # spandrel knows dozens of architectures, and only it can tell whether a checkpoint is one of them.
-COMMUNITY = Family("community.engine", CommunityOptions, lambda path, tensor_names: True)
+COMMUNITY = Family("community.engine", PrecisionOptions, lambda path, tensor_names: True)
 
 FAMILIES = (RESIZE, LITE, FLASHVSR, BLEND, COMMUNITY)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal
 
-from upreel.models.model_options import ModelOptions, number, word
+from upreel.models.model_options import PrecisionOptions, number, word
 from upreel.models.weight_files import checkpoint_files
 
 DIT_FILE = "diffusion_pytorch_model_streaming_dmd.safetensors"
@@ -16,7 +16,7 @@ V1_1_PROJECTOR_SHA256 = "d6d011cdaaba6a52645086caa08fa04124e746f6ca568140a240075
 Version = Literal["v1.1", "v1"]
 
 
-class FlashVsrOptions(ModelOptions):
+class FlashVsrOptions(PrecisionOptions):
     """The defaults are the official settings."""
 
     version: Annotated[Version | None, word({"1": "v1", "1.0": "v1", "v1.0": "v1", "1.1": "v1.1"})] = None

@@ -49,13 +49,13 @@ class ModelOptions(BaseModel):
         raise OptionError(f"model-option {key}={typed[key]}: {cause}")
 
 
-class CommunityOptions(ModelOptions):
+class PrecisionOptions(ModelOptions):
     precision: Annotated[
         Literal["auto", "float32", "float16", "bfloat16"],
         word({"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}),
     ] = "auto"
 
 
-class BlendOptions(CommunityOptions):
+class BlendOptions(PrecisionOptions):
     denoise: Annotated[float, number(float, 0, 1)] = 0.5
     """The share of the strongly denoising weights in the blend."""

@@ -34,9 +34,8 @@ def test_flashvsr_conformance(vector, kernels):
 
 
 @pytest.mark.soak
-def test_compiled_kernels_match_the_reference(vector, caplog):
-    assert vector.float32_faults(CPU, compiled_kernels()) == []
-    assert "uncompiled" not in caplog.text
+def test_compiled_kernels_match_the_reference(vector):
+    assert vector.float32_faults(CPU, compiled_kernels(pytest.fail)) == []
 
 
 @pytest.mark.soak

@@ -172,7 +172,11 @@ def test_options_are_read_as_people_type_them():
 @pytest.mark.parametrize(
     ("key", "value", "advice"),
     [
-        ("sparse", "2", "it takes version, decoder, sparse_ratio, local_range, kv_ratio, color_fix"),
+        (
+            "sparse",
+            "2",
+            "it takes precision, version, decoder, sparse_ratio, local_range, kv_ratio, color_fix",
+        ),
         ("version", "v2", "choose from v1.1, v1"),
         ("decoder", "", "choose from tiny, vae"),
         ("color_fix", "yes", "choose from adain, wavelet, none"),
@@ -192,4 +196,4 @@ def test_the_engine_imports_on_a_bare_gpu_host():
     modules = subprocess.run(
         [sys.executable, "-c", listing], capture_output=True, text=True, check=True
     ).stdout
-    assert not {"diffusers", "av", "psutil", "click", "spandrel"} & set(modules.split())
+    assert not {"diffusers", "av", "click", "spandrel"} & set(modules.split())

@@ -1,7 +1,5 @@
 """FlashVSR's parts, each against the plainest statement of what it must do."""
 
-import logging
-
 import numpy as np
 import pytest
 import torch
@@ -9,6 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 from torch.nn import functional
+from torch.nn.attention.flex_attention import noop_mask
 
 from upreel.engines.flashvsr.bicubic import resize_as_pillow
 from upreel.engines.flashvsr.network.attention import attend_by_flex, attend_by_gathering, block_mask
@@ -107,24 +106,44 @@ def test_attention_is_dense_attention_under_the_mask_and_zero_where_nothing_is_k
 @given(st.integers(0, 1000))
 def test_the_lists_that_the_compiled_kernel_reads_hold_the_kept_windows(seed):
     kept = random_mask(seed)
-    assert torch.equal(block_mask(kept).to_dense()[0].bool(), kept)
+    assert torch.equal(block_mask(kept, compiled=True).to_dense()[0].bool(), kept)
 
 
-def kernels_whose_compiler_raises(error, monkeypatch):
+def test_the_compiled_kernel_gets_no_mask_function_to_spend_shared_memory_on():
+    def kernel(queries, keys, values, block_mask):
+        assert block_mask.mask_mod is noop_mask
+        return queries
+
+    attend_by_flex(windows(3, 0), windows(5, 1), windows(5, 2), random_mask(0), kernel)
+
+
+def test_gathered_attention_keeps_away_from_cudnn(monkeypatch):
+    allowed = []
+
+    def attention(queries, *_, **__):
+        allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return queries
+
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", attention)
+    attend_by_gathering(windows(3, 0), windows(5, 1), windows(5, 2), random_mask(0))
+    assert set(allowed) == {False}
+
+
+def kernels_whose_compiler_raises(error, monkeypatch, on_failure=pytest.fail):
     def broken(*args, **kwargs):
         raise error
 
     monkeypatch.setattr(torch, "compile", lambda function, **options: broken)
-    return compiled_kernels()
+    return compiled_kernels(on_failure)
 
 
-def test_without_a_compiler_attention_is_gathered_after_one_warning(monkeypatch, caplog):
-    kernels = kernels_whose_compiler_raises(RuntimeError("no C compiler\nand a long story"), monkeypatch)
+def test_without_a_compiler_attention_is_gathered_and_the_cause_told_once(monkeypatch):
+    causes, error = [], RuntimeError("no C compiler\nand a long story")
+    kernels = kernels_whose_compiler_raises(error, monkeypatch, causes.append)
     inputs = windows(3, 0), windows(5, 1), windows(5, 2), random_mask(0)
-    with caplog.at_level(logging.WARNING):
-        for _ in range(2):
-            assert torch.equal(kernels.attend(*inputs), attend_by_gathering(*inputs))
-    assert [message.rpartition(": ")[2] for message in caplog.messages] == ["no C compiler"]
+    for _ in range(2):
+        assert torch.equal(kernels.attend(*inputs), attend_by_gathering(*inputs))
+    assert causes == ["no C compiler"]
 
 
 def test_running_out_of_memory_is_not_taken_for_a_broken_compiler(monkeypatch):

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from tests.tiny_flashvsr import load, random_engine, write_tiny_flashvsr, write_tiny_vae
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
-from upreel.engines.protocol import TileContext
+from upreel.engines.protocol import Mode, TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import Box
 from upreel.imaging.rng import seeded_noise
@@ -101,18 +101,17 @@ def test_only_the_first_two_steps_compile_anything(engine, monkeypatch, caplog):
     with monkeypatch.context() as patch:
         patch.setattr(torch, "compile", partial(torch.compile, backend=trace_only))
         compiled = random_engine()
-        compiled.kernels = compiled_kernels()
+        compiled.kernels = compiled_kernels(pytest.fail)
     frames = footage(61)
     torch.testing.assert_close(restore(compiled, frames), restore(engine, frames), rtol=0, atol=1e-4)
     assert len(graphs) == 2 * len(compiled.kernels)
-    assert "uncompiled" not in caplog.text
 
 
 def test_bfloat16_follows_float32_and_gives_float32_frames(tmp_path):
     frames, results = footage(2), []
     for dtype in (torch.float32, torch.bfloat16):
         engine = load(write_tiny_flashvsr(tmp_path / str(dtype)), {"version": "v1.1"})
-        engine.place(CPU, dtype)
+        engine.place(CPU, Mode(dtype))
         results.append(restore(engine, frames))
     torch.testing.assert_close(*results, rtol=0, atol=0.03)
 

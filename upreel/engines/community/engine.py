@@ -15,10 +15,11 @@ from upreel.engines.checkpoints import read_tensors
 from upreel.engines.community.halo import measure_halo
 from upreel.engines.community.profile import measure_cost
 from upreel.engines.community.tuning import Tuned, clear_folded_layers, fold_layers
-from upreel.engines.protocol import Engine, FrameByFrame, Loaded, Memory, Stream, TileContext, Traits
+from upreel.engines.protocol import Engine, FrameByFrame, Loaded, Memory, Mode, Stream, TileContext, Traits
 from upreel.errors import ModelError, OptionError
 from upreel.frames import LUMA_WEIGHTS, Size
 from upreel.imaging.clip import CLIP_FRAMES
+from upreel.imaging.devices import precisions
 from upreel.imaging.resample import resize
 from upreel.models.resolve import Model
 
@@ -82,22 +83,19 @@ class CommunityEngine(Engine):
     def networks(self) -> Mapping[str, nn.Module]:
         return {"": self._original.model, **self._renamed}
 
-    def place(self, device: torch.device) -> None:
-        super().place(device)
-        if self._precision == "auto":
-            half = device.type != "cpu" and self._original.supports_half
-            self._run_in(torch.float16 if half else torch.float32)
-        else:
-            self._run_in(getattr(torch, self._precision))
+    def modes(self, device: torch.device) -> list[Mode]:
+        safe = [torch.float16] if self._original.supports_half else []
+        return [Mode(dtype) for dtype in precisions(device, safe, self._precision)]
+
+    def place(self, device: torch.device, mode: Mode | None = None) -> None:
+        super().place(device, mode)
+        self._run = Tuned(self._runnable_copy().to(device, self.mode.dtype))
 
     def _runnable_copy(self) -> Network:
         """The original keeps its float32 weights on the CPU, to fall back on."""
         network = copy.deepcopy(self._original)
         fold_layers(network.model)
         return network
-
-    def _run_in(self, dtype: torch.dtype) -> None:
-        self._run = Tuned(self._runnable_copy().to(self.device, dtype))
 
     def memory(self, tile: Size, scale: int) -> Memory:
         more_columns, more_rows = self._original.size_requirements.get_padding(*tile)
@@ -117,12 +115,12 @@ class CommunityEngine(Engine):
             into.copy_(self._restore(picture))
         if not result.sum().isnan():  # Checked once a clip, since it waits for the device.
             return result
-        if self._run.dtype == torch.float32:
+        if self.mode == Mode():
             raise ModelError(
                 f"{self._path}: gives NaN instead of a picture; its weights or LoRA may be damaged"
             )
         log.warning("%s gives NaN in half precision; going on in full precision, which is slower", self._path)
-        self._run_in(torch.float32)
+        self.place(self.device, Mode())
         return self._restore_clip(clip)
 
     def _restore(self, picture: Tensor) -> Tensor:

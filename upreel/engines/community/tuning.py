@@ -34,9 +34,9 @@ class Tuned:
     """A network laid out for the device and precision that it is in. It takes and gives float32."""
 
     def __init__(self, network: ImageModelDescriptor[nn.Module]) -> None:
-        self._network, self.dtype = network, network.dtype
+        self._network, self._dtype = network, network.dtype
         self._layout = torch.contiguous_format
-        if network.device.type == "cpu" and self.dtype == torch.float32 and _use_nnpack(network.model):
+        if network.device.type == "cpu" and self._dtype == torch.float32 and _use_nnpack(network.model):
             return
         # Channels last spares every convolution two reorderings, but a network may assume the usual layout.
         self._lay_out(torch.channels_last)
@@ -53,7 +53,7 @@ class Tuned:
 
     def __call__(self, picture: Tensor) -> Tensor:
         # A copy, since some networks change their input in place.
-        return self._network(picture.to(self.dtype, memory_format=self._layout, copy=True)).float()
+        return self._network(picture.to(self._dtype, memory_format=self._layout, copy=True)).float()
 
 
 def _use_nnpack(model: nn.Module) -> bool:

@@ -14,11 +14,12 @@ from upreel.engines.lite.features import Past, remember
 from upreel.engines.lite.motion import ALIGNMENT
 from upreel.engines.lite.network import STORED_NAMES, LiteNetwork, Shape
 from upreel.engines.lora import Adapter
-from upreel.engines.protocol import Engine, Loaded, Memory, Stream, TileContext, Traits
+from upreel.engines.protocol import Engine, Loaded, Memory, Mode, Stream, TileContext, Traits
 from upreel.errors import ModelError
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES
 from upreel.imaging.cores import frames_at_once, side_by_side
+from upreel.imaging.devices import precisions
 from upreel.models.resolve import Model
 
 _FLOAT_BYTES = 4
@@ -72,11 +73,13 @@ class LiteEngine(Engine):
         self._networks = adapted
         self._describe()
 
-    def place(self, device: torch.device) -> None:
-        super().place(device)
-        precision = torch.float32 if device.type == "cpu" else torch.float16
+    def modes(self, device: torch.device) -> list[Mode]:
+        return [Mode(dtype) for dtype in precisions(device, [torch.float16])]
+
+    def place(self, device: torch.device, mode: Mode | None = None) -> None:
+        super().place(device, mode)
         for network in self._networks.values():
-            network.to(device, precision).to(memory_format=torch.channels_last)
+            network.to(device, self.mode.dtype).to(memory_format=torch.channels_last)
 
     def memory(self, tile: Size, scale: int) -> Memory:
         shape = self._networks[scale].shape

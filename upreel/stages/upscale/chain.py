@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 
 from upreel.engines.protocol import Engine, Traits
+from upreel.engines.self_test import place_checked
 from upreel.frames import Size
 from upreel.stages.upscale.layout import largest_side
 from upreel.stages.upscale.tiling import EnginePass
@@ -57,7 +58,7 @@ class Chain:
 
     def place(self, device: torch.device) -> None:
         for engine in self.engines:
-            engine.place(device)
+            place_checked(engine, device)
 
     def passes(self, source: Size, output: Size) -> list[EnginePass]:
         """Pre-models enlarge as little as they can; the model runs its smallest scale that suffices."""

@@ -11,6 +11,7 @@ import torch
 from einops import rearrange
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.flex_attention import BlockMask, flex_attention
 
 from upreel.engines.flashvsr.network.windows import WINDOW_TOKENS
@@ -18,6 +19,8 @@ from upreel.engines.flashvsr.network.windows import WINDOW_TOKENS
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
+# Not cuDNN, which H100 and later cards prefer: it makes a plan for each new shape, and every batch is one.
+@sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 def attend_by_gathering(queries: Tensor, keys: Tensor, values: Tensor, kept: Tensor) -> Tensor:
     """Copy out the key windows that each query window keeps, and attend to those. Runs on any device."""
     attended = torch.zeros_like(queries)
@@ -53,12 +56,16 @@ def attend_by_flex(
 ) -> Tensor:
     """Block-sparse attention, which copies nothing. Only a compiled `kernel` skips the dropped windows."""
     by_head = (rearrange(windows, "w t h c -> 1 h (w t) c") for windows in (queries, keys, values))
-    attended: Tensor = kernel(*by_head, block_mask=block_mask(kept))
+    attended: Tensor = kernel(*by_head, block_mask=block_mask(kept, compiled=kernel is not flex_attention))
     return rearrange(attended, "1 h (w t) c -> w t h c", t=WINDOW_TOKENS)
 
 
-def block_mask(kept: Tensor) -> BlockMask:
-    """A window is one of FlexAttention's blocks. Every kept block is full, so no token is ever masked."""
+def block_mask(kept: Tensor, *, compiled: bool) -> BlockMask:
+    """A window is one of FlexAttention's blocks. Every kept block is full, so no token is ever masked.
+
+    Only the uncompiled call needs `mask_mod`, since it ignores the lists of blocks. In a compiled kernel it
+    would take more shared memory than RTX 30 and 40 cards have.
+    """
 
     def keeps(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
         return kept[head, query // WINDOW_TOKENS, key // WINDOW_TOKENS]
@@ -70,7 +77,7 @@ def block_mask(kept: Tensor) -> BlockMask:
         full_kv_num_blocks=counts,
         full_kv_indices=key_windows,
         BLOCK_SIZE=WINDOW_TOKENS,
-        mask_mod=keeps,
+        mask_mod=None if compiled else keeps,
         compute_q_blocks=False,  # Only the backward pass needs them.
     )
 

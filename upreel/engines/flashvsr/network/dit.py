@@ -160,6 +160,10 @@ class Dit(nn.Module):
         self.head.condition(time)
         del self.text_embedding, self.time_embedding, self.time_projection
 
+    def keep_blocks(self, count: int) -> None:
+        self.blocks = self.blocks[:count]
+        self.sizes = self.sizes._replace(blocks=len(self.blocks))
+
     def start(self, grid: WindowGrid, cached_slabs: int) -> DitPast:
         keys, values = (SlabCache(self.sizes.blocks, cached_slabs) for _ in range(2))
         return DitPast(grid, Rope(grid, self.patch_embedding.weight.device), keys, values)
