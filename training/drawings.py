@@ -43,7 +43,7 @@ def cel(rng: Random, side: int, fonts: Sequence[Path], *, shapes: int, words: in
         text = "".join(rng.choices(_LETTERS, k=rng.randint(2, 14)))
         fill = rng.choice([ink, (255, 255, 255), rng.choice(palette)])
         border = rng.choice([0, 0, size // 14])
-        pen.text(place, text, fill, font, mount="mm", stroke_width=border, stroke_fill=ink)
+        pen.text(place, text, fill, font, anchor="mm", stroke_width=border, stroke_fill=ink)
     return tensor_of(canvas.reduce(_OVERSAMPLING))
 
 
