@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from upreel.models.catalog import Download
+from upreel.models.published import Download
 
 
 class Site(ThreadingHTTPServer):

@@ -48,18 +48,20 @@ class Value(BaseModel):
 
 
 class Lora(Value):
-    """FILE or FILE:STRENGTH."""
+    """FILE, FILE:STRENGTH or FILE:STRENGTH:CLIP_STRENGTH."""
 
     file: str
     strength: float = 1.0
+    clip_strength: Annotated[float | None, Since(2)] = None
+    """For the model's text encoder, if not `strength`."""
 
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
         if isinstance(value, Mapping):
             return value
-        if typed := re.fullmatch(r"(.+):([-+]?\d*\.?\d+)", str(value), re.DOTALL):
-            return {"file": typed[1], "strength": typed[2]}
+        if typed := re.fullmatch(r"(.+?):([-+]?\d*\.?\d+)(?::([-+]?\d*\.?\d+))?", str(value), re.DOTALL):
+            return {"file": typed[1], "strength": typed[2], "clip_strength": typed[3]}
         return {"file": str(value)}
 
 
@@ -141,7 +143,7 @@ class Options(Value):
         {}, "model", "A setting of the model.", metavar="KEY=VALUE", names_file=True
     )
     lora: Annotated[tuple[Lora, ...], BeforeValidator(_several)] = option(
-        (), "model", "A LoRA for the model.", metavar="FILE[:STRENGTH]", names_file=True
+        (), "model", "A LoRA for the model.", metavar="FILE[:STRENGTH[:CLIP]]", names_file=True
     )
     pre_model: Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)] = option(
         (), "model", "A model to run before it.", metavar="NAME|FILE", names_file=True

@@ -47,6 +47,7 @@ def test_info_on_a_file_tells_what_it_is(tmp_path):
     weights = {name: weight.half() for name, weight in random_weights().items()}
     path = save(weights, tmp_path / "mystery.sft")
     assert upreel_json("models", "info", path) == {
+        "options": ["precision"],
         "path": str(path),
         "architecture": "RealESRGAN Compact",
         "scales": [2],

@@ -5,6 +5,7 @@ import torch
 from safetensors.torch import save_file
 from spandrel.architectures.Compact import Compact
 
+from tests.tiny_diffusion import write_tiny_diffusion
 from tests.tiny_flashvsr import write_tiny_flashvsr
 from tests.toy_engines import footage, run_tiled
 from upreel.engines.loader import load_engine
@@ -24,6 +25,11 @@ def compact(folder):
     return [str(folder / "compact.safetensors")]
 
 
+def diffusion(folder):
+    checkpoint, options = write_tiny_diffusion(folder)
+    return [checkpoint, options | {"steps": "4", "guidance": "1"}]
+
+
 # A family's case: what to load, given an empty folder, and the scale to run it at.
 CASES = {
     "lanczos": (lambda folder: ["lanczos"], 2),
@@ -33,6 +39,7 @@ CASES = {
     "lite x4": (lambda folder: ["lite"], 4),
     "community": (compact, 2),
     "flashvsr": (lambda folder: [str(write_tiny_flashvsr(folder)), {"version": "v1.1"}], 2),
+    "diffusion": (diffusion, 1),
 }
 
 

@@ -32,7 +32,9 @@ def identity(**given):
 def test_every_published_file_but_flashvsr_v1_is_pinned_by_its_hash():
     for download in (download for entry in ENTRIES for download in entry.downloads):
         assert download.url.startswith("https://")
-        assert download.when.get("version") == "v1" or re.fullmatch("[0-9a-f]{64}", download.sha256)
+        assert download.when.get("version") == "v1" or re.fullmatch(
+            "[0-9a-f]{40}|[0-9a-f]{64}", download.sha256 or download.git_blob
+        )
 
 
 def test_files_become_absolute_and_names_plain(tmp_path, monkeypatch):
@@ -75,7 +77,7 @@ def test_a_name_wins_over_a_folder_of_videos_so_named(tmp_path):
 )
 def test_what_is_plainly_wrong_is_refused_before_a_job_exists(tmp_path, given, error, said):
     (tmp_path / "notes.pth").write_text("notes")
-    save({"model.diffusion_model.input_blocks.0.0.weight": torch.ones(1)}, tmp_path / "sd.safetensors")
+    save({"double_blocks.0.img_attn.qkv.weight": torch.ones(1)}, tmp_path / "sd.safetensors")
     save(LORA, tmp_path / "lora.safetensors")
     with pytest.raises(error, match=said):
         checked(**given)

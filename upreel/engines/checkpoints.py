@@ -35,6 +35,8 @@ _NUMPY_SCALAR = np.float64(0).__reduce__()[0]
 _HARMLESS: list[Any] = [
     argparse.Namespace,
     (OrderedDict, "typing.OrderedDict"),
+    # Stable Diffusion's .ckpt files use this class as a key. An empty one stands in for it.
+    (type("ModelCheckpoint", (), {}), "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint"),
     _NUMPY_SCALAR,
     (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
     np.dtype,
@@ -49,7 +51,7 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
     """
     tensors: dict[str, Tensor] = {}
     for file in checkpoint_files(path):
-        shard = _unwrap(_read(file))
+        shard = _unwrap(read_saved(file))
         if not shard:
             raise ModelError(f"{file}: holds no network's weights; give a checkpoint saved from a state_dict")
         if shard.keys() & tensors.keys():
@@ -63,7 +65,8 @@ def renamed(name: str, parts: Mapping[str, str]) -> str:
     return ".".join(parts.get(part, part) for part in name.split("."))
 
 
-def _read(file: Path) -> object:
+def read_saved(file: Path) -> object:
+    """Whatever one file holds: tensors, and plain data around them."""
     format = checkpoint_format(file)
     try:
         if format == "safetensors":

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.loader import load_engine
+from upreel.engines.loader import load_model
 from upreel.errors import ModelError
+from upreel.models.resolve import check_model
 from upreel.models.weight_files import checkpoint_format, file_sha256, read_header
 
 
 def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, Any]:
     """Load a model and report on it. A safetensors file that is no known model has its header listed."""
     try:
-        loaded = load_engine(model, model_options)
+        loaded = load_model(checked := check_model(model, model_options))
     except ModelError as error:
         path = Path(model)
         if not path.is_file() or checkpoint_format(path) != "safetensors":
@@ -30,6 +31,7 @@ def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, 
         "reach": engine.traits.halo,
         "multiply_adds_per_pixel": engine.traits.multiply_adds,
         "sha256": loaded.sha256,
+        "options": list(checked.family.options.model_fields),
     }
 
 

@@ -15,9 +15,16 @@ from upreel.options import Lora
 def load_engine(name: str, model_options: Mapping[str, str] = {}, loras: Sequence[Lora] = ()) -> Loaded:
     """Build the engine that a user names, downloading its weights on first use."""
     model = resolve.check_model(name, model_options)
-    loaded: Loaded = import_module(f"upreel.engines.{model.family.module}").load(model, resolve.pull(model))
-    hashes = [loaded.sha256]
+    resolve.pull(model)
+    return load_model(model, loras)
+
+
+def load_model(model: resolve.Model, loras: Sequence[Lora] = ()) -> Loaded:
+    """Build an engine from files that are on this machine."""
+    loaded: Loaded = import_module(f"upreel.engines.{model.family.module}").load(model, model.files)
+    hashes = [loaded.sha256, *model.option_hashes]
     for lora in map(resolve.check_lora, loras):
-        loaded.engine.adapt(Adapter.read(Path(lora.file), lora.strength))
-        hashes += [*map(file_sha256, lora_files(Path(lora.file))), f"strength={lora.strength}"]
+        loaded.engine.adapt(Adapter.read(Path(lora.file), lora.strength, lora.clip_strength))
+        strengths = lora.strength if lora.clip_strength is None else (lora.strength, lora.clip_strength)
+        hashes += [*map(file_sha256, lora_files(Path(lora.file))), f"strength={strengths}"]
     return replace(loaded, sha256=joint_sha256(hashes))

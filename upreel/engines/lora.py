@@ -1,6 +1,7 @@
 """Merging a LoRA, a low-rank change to a network's layers, into the weights of any engine."""
 
 import json
+import logging
 import math
 import re
 from collections import defaultdict
@@ -15,6 +16,8 @@ from upreel.engines.checkpoints import read_tensors, renamed
 from upreel.errors import ModelError
 from upreel.models.weight_files import PEFT_CONFIG, is_lora
 
+log = logging.getLogger(__name__)
+
 Layer = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d | nn.ConvTranspose2d
 
 # PEFT may put the adapter's name, usually "default", before "weight".
@@ -22,8 +25,12 @@ _KEY = re.compile(r"(?P<layer>.+?)\.(?:lora[._](?P<factor>down|mid|up|A|B)(?:\.\
 _PARTS = {"A": "down", "B": "up", None: "alpha"}
 # Prefixes that trainers put before a layer's own name.
 _PREFIX = re.compile(
-    r"(lora_unet|lora|base_model_model|diffusion_model|transformer|unet|pipe|dit|module|model)_"
+    r"(lora_unet|lora|base_model_model|diffusion_model|transformer|unet|pipe|dit|module|model"
+    r"|te|text_encoder|text_model)_"
 )
+
+TEXT_ENCODER = "text_encoder"
+"""The name of the network, if an engine has one, for which a LoRA can have a second strength."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +84,17 @@ class Adapter:
     changes: Mapping[str, _Change]
     """By the name that the LoRA gives to each layer."""
     scale: _PeftScale
+    text_strength: float | None = None
+    """For a text encoder's layers, if not `strength`."""
 
     @classmethod
-    def read(cls, path: Path, strength: float) -> "Adapter":
-        return cls(path, strength, _read_changes(path), _PeftScale.of(path))
+    def read(cls, path: Path, strength: float, text_strength: float | None = None) -> "Adapter":
+        return cls(path, strength, _changes(path, read_tensors(path)), _PeftScale.of(path), text_strength)
+
+    @classmethod
+    def of(cls, path: Path, tensors: Mapping[str, Tensor], alpha: float) -> "Adapter":
+        """A LoRA that is one part of a file."""
+        return cls(path, 1.0, _changes(path, tensors), _PeftScale(alpha))
 
     def only(self, wanted: Callable[[str], object]) -> "Adapter":
         """The part of the LoRA whose layer names are wanted."""
@@ -97,11 +111,19 @@ class Adapter:
             raise ModelError(
                 f"{self.path}: {_listed(strays)} match no layer of this model; use the model it was made for"
             )
-        changed = [self._merge(name, layer) for name, layer in targets.items()]
-        if self.strength and not any(changed):
+        strengths = dict.fromkeys(targets, self.strength)
+        if self.text_strength is not None:
+            if TEXT_ENCODER not in networks:
+                raise ModelError(f"{self.path}: this model has no text encoder; give the LoRA one strength")
+            text_layers = set(networks[TEXT_ENCODER].modules())
+            strengths |= {name: self.text_strength for name, layer in targets.items() if layer in text_layers}
+        changed = [self._merge(name, layer, strengths[name]) for name, layer in targets.items()]
+        if not any(strengths.values()):
+            log.warning("%s does nothing at a strength of 0", self.path)
+        elif not any(changed):
             raise ModelError(f"{self.path}: changes no weight of this model; use a later save of it")
 
-    def _merge(self, name: str, layer: Layer) -> bool:
+    def _merge(self, name: str, layer: Layer, strength: float) -> bool:
         """Returns whether the layer's weight changed."""
         weight = layer.weight.detach()
         delta = _fitted_delta(self.changes[name], self.scale, weight)
@@ -113,7 +135,7 @@ class Adapter:
         if not delta.isfinite().all():
             raise ModelError(f"{self.path}: {name} is not finite; use an earlier save of the LoRA")
         # A new tensor, since the old one may be mapped from a file or shared with another layer.
-        merged = (weight.float() + self.strength * delta).to(weight.dtype)
+        merged = (weight.float() + strength * delta).to(weight.dtype)
         layer.weight = nn.Parameter(merged, requires_grad=False)
         return not torch.equal(merged, weight)
 
@@ -126,8 +148,7 @@ def _fitted_delta(change: _Change, scale: _PeftScale, weight: Tensor) -> Tensor 
     return delta.view(weight.shape) if delta.shape == weight.flatten(1).shape else None
 
 
-def _read_changes(path: Path) -> dict[str, _Change]:
-    tensors = read_tensors(path)
+def _changes(path: Path, tensors: Mapping[str, Tensor]) -> dict[str, _Change]:
     if not is_lora(tensors):
         raise ModelError(f"{path}: is not a LoRA in the kohya or PEFT naming; give a model to --model")
     keys = {name: _KEY.fullmatch(name) for name in tensors}

@@ -41,6 +41,8 @@ class Traits:
     """A tile must start at a multiple of this many pixels."""
     overlap: int = 32
     """How far feathered tiles should overlap."""
+    largest_result: int | None = None
+    """The longest side of a tile's result, without margins, that the network works well at."""
     bit_depth: int = 16
     """The highest bit depth that passes through without rounding."""
     hdr: bool = False
@@ -49,6 +51,10 @@ class Traits:
     """The default for `--color-fix`."""
     multiply_adds: int = 0
     """Per pixel and frame, or 0 if unknown. Time estimates are based on this."""
+    invents_detail: bool = False
+    """Whether it is generative, so that its output must be labelled as such."""
+    prompted_shots: int = 0
+    """How many shots it has been given prompts for."""
 
 
 class Memory(NamedTuple):
@@ -80,6 +86,8 @@ class TileContext:
     scale: int
     """One of the engine's scales, or 1 if it has none."""
     noise: Noise
+    shot: int = 0
+    """The number of the shot in its job, from 0."""
 
 
 class Stream(Protocol):

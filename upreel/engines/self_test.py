@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _CPU = torch.device("cpu")
 _SIZE = Size(64, 48)
 _FRAMES = 2
-# Mean differences from the CPU's picture, in 8-bit levels.
+# Mean differences from the CPU's picture, in 8-bit levels. Generative networks amplify rounding.
 _TOLERANCE, _LOOSE_TOLERANCE = 2, 6
 
 
@@ -57,7 +57,8 @@ def working_mode(engine: Engine, device: torch.device) -> Mode:
             faults.append("fails ({})".format(str(error).strip().partition("\n")[0]))
             continue
         levels = 255 * float((result - expected).abs().mean())
-        if levels <= (_LOOSE_TOLERANCE if ran.dtype == torch.bfloat16 else _TOLERANCE):
+        is_sensitive = engine.traits.invents_detail or ran.dtype == torch.bfloat16
+        if levels <= (_LOOSE_TOLERANCE if is_sensitive else _TOLERANCE):
             if faults:
                 log.warning("%s in %s %s on %s; going on in %s", name, modes[0], faults[0], device, ran)
             return ran

@@ -1,10 +1,10 @@
-"""Carrying a user's own checkpoints, model folders and LoRA to other machines, through the store."""
+"""Carrying a user's own checkpoints, LoRAs and prompt files to other machines, through the store."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from upreel.errors import ModelError
 from upreel.jobs.cache import Cache
+from upreel.models.resolve import named_paths, with_paths
 from upreel.options import Options
 from upreel.storage.files import paths
 from upreel.storage.files.paths import Tick
@@ -14,8 +14,7 @@ from upreel.storage.sql.values import Job
 
 def stage_weights(store: Store, options: Options) -> dict[str, str]:
     """Copy to the store each file or folder that the options name by path. Returns their hashes."""
-    named = (options.model, *options.pre_model, *(lora.file for lora in options.lora))
-    return {path: _stage(store, Path(path)) for path in named if Path(path).is_absolute()}
+    return {path: _stage(store, Path(path)) for path in named_paths(options) if Path(path).is_absolute()}
 
 
 def with_staged_weights(job: Job, store: Store, cache: Cache, tick: Tick) -> Options:
@@ -29,7 +28,7 @@ def with_staged_weights(job: Job, store: Store, cache: Cache, tick: Tick) -> Opt
             raise ModelError(f"{path}: is no longer in the store; submit the job again")
         return str(cache.fetch(store.path(weights_key(sha256, Path(path).name)), sha256, tick))
 
-    return _with_paths(job.options, local)
+    return with_paths(job.options, local)
 
 
 def _stage(store: Store, path: Path) -> str:
@@ -46,12 +45,3 @@ def _stage(store: Store, path: Path) -> str:
 
 def _whole_names(store: Store, sha256: str) -> list[str]:
     return store.names(weights_receipt_key(sha256))
-
-
-def _with_paths(options: Options, local: Callable[[str], str]) -> Options:
-    paths = {
-        "model": local(options.model),
-        "pre_model": tuple(map(local, options.pre_model)),
-        "lora": tuple(lora.model_copy(update={"file": local(lora.file)}) for lora in options.lora),
-    }
-    return options.model_copy(update=paths)

@@ -1,5 +1,6 @@
 """Downloading published weights. A file appears under its name only when it is whole and checked."""
 
+import hashlib
 import io
 import logging
 import shutil
@@ -14,8 +15,8 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from upreel.errors import ModelError
-from upreel.models.catalog import Download
-from upreel.models.weight_files import check_checkpoint, file_sha256
+from upreel.models.published import Download
+from upreel.models.weight_files import checkpoint_format, file_sha256
 from upreel.settings import home
 
 log = logging.getLogger(__name__)
@@ -75,6 +76,7 @@ def _workspace(target: Path, on_wait: Callable[[], None]) -> Iterator[Path]:
 
 
 def _transfer(download: Download, folder: Path, on_progress: Callable[[], None], remedy: str) -> Path:
+    download.show_terms()
     log.info("downloading %s", download.url)
     try:
         return (_from_hub if download.hub else _from_web)(download, folder, _progress_class(on_progress))
@@ -148,8 +150,12 @@ def _from_hub(download: Download, folder: Path, progress_class: type[tqdm]) -> P
 def _check(download: Download, arrived: Path) -> None:
     """Delete and refuse a file that is not the published one."""
     try:
-        if download.sha256 is None:
-            check_checkpoint(arrived)
+        if download.git_blob:
+            content = arrived.read_bytes()
+            if hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() != download.git_blob:
+                raise ModelError(f"{arrived}: is not the published file, so it was discarded; try again")
+        elif download.sha256 is None:
+            checkpoint_format(arrived)
             log.warning("%s has no known hash, so it is used unchecked", download.url)
         elif (found := file_sha256(arrived)) != download.sha256:
             raise ModelError(

@@ -3,13 +3,28 @@
 To add a family, write its folder under `engines/`, and give it an entry here.
 """
 
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from upreel.errors import ModelError
+from upreel.models.diffusion_options import (
+    Img2ImgOptions,
+    OneStepOptions,
+    diffusion_files,
+    is_stable_diffusion,
+    tokenizer_downloads,
+)
 from upreel.models.flashvsr_options import FlashVsrOptions, flashvsr_files, is_flashvsr
 from upreel.models.model_options import BlendOptions, ModelOptions, PrecisionOptions
+from upreel.models.published import Download
 from upreel.models.weight_files import checkpoint_files, tensor_names
+
+_TEXT_TO_IMAGE_LAYERS = re.compile(
+    r"^(cond_stage_model|conditioner\.embedders|text_model)\.|(^|\.)(input_blocks|double_blocks|joint_blocks)\."
+    r"|(^|\.)down_blocks\.\d+\.attentions\.|^single_transformer_blocks\."
+)
 
 
 class Family(NamedTuple):
@@ -21,21 +36,49 @@ class Family(NamedTuple):
     recognises: Callable[[Path, Collection[str]], bool] = lambda path, tensor_names: False
     """Whether a user's file or folder is of this family. By default only the catalogue has its models."""
     files: Callable[[Path, Any], list[Path]] = lambda path, options: checkpoint_files(path)
-    """The checkpoints in a user's file or folder that these options use."""
+    """The checkpoints in a user's file or folder that these options use. It refuses any that cannot run."""
+    downloads: Callable[[Any], list[Download]] = lambda options: []
+    """What a user's own checkpoint needs besides, under these options."""
+    extra: str | None = None
+    """The extra of upreel that installs `libraries`."""
+    libraries: tuple[str, ...] = ()
 
 
 def _is_lite(path: Path, tensor_names: Collection[str]) -> bool:
     return any("projector.judge." in name for name in tensor_names)
 
 
+def _community_files(path: Path, options: ModelOptions) -> list[Path]:
+    files = checkpoint_files(path)
+    if any(_TEXT_TO_IMAGE_LAYERS.search(name) for file in files for name in tensor_names(file)):
+        raise ModelError(
+            f"{path}: seems to be a text-to-image model, or part of one, that upreel does not run; "
+            "use a whole single-file checkpoint of Stable Diffusion 1.x or 2.x"
+        )
+    return files
+
+
 RESIZE = Family("baselines")
 LITE = Family("lite.engine", recognises=_is_lite)
 FLASHVSR = Family("flashvsr.loading", FlashVsrOptions, is_flashvsr, flashvsr_files)
 BLEND = Family("community.blend", BlendOptions)
+DIFFUSION = Family(
+    "diffusion.loading",
+    Img2ImgOptions,
+    is_stable_diffusion,
+    diffusion_files,
+    tokenizer_downloads,
+    extra="diffusion",
+    libraries=("diffusers", "transformers", "compel"),
+)
+OSEDIFF = DIFFUSION._replace(options=OneStepOptions)
 # spandrel knows dozens of architectures, and only it can tell whether a checkpoint is one of them.
-COMMUNITY = Family("community.engine", PrecisionOptions, lambda path, tensor_names: True)
+COMMUNITY = Family("community.engine", PrecisionOptions, lambda path, tensor_names: True, _community_files)
 
-FAMILIES = (RESIZE, LITE, FLASHVSR, BLEND, COMMUNITY)
+FAMILIES = (RESIZE, LITE, FLASHVSR, BLEND, DIFFUSION, OSEDIFF, COMMUNITY)
+
+PATH_KEYS = frozenset(key for family in FAMILIES for key in family.options.path_keys())
+"""The model options whose values are files or folders."""
 
 
 def family_of(path: Path) -> Family:

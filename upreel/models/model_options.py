@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -27,10 +28,32 @@ def number(kind: type[int | float], lowest: float, highest: float) -> BeforeVali
     return BeforeValidator(parse)
 
 
+def existing_path(typed: str) -> Path:
+    """Raises ValueError if nothing is there."""
+    try:
+        if str(typed).strip():
+            return Path(typed).expanduser().resolve(strict=True)
+    except (OSError, RuntimeError):
+        pass
+    raise ValueError("there is no such file or folder; check the path")
+
+
+UserPath = Annotated[Path | None, BeforeValidator(existing_path)]
+"""A file or folder that is part of the job's weights: it joins their hash, and travels with them."""
+
+
 class ModelOptions(BaseModel):
     """The options of a family that has none."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def path_keys(cls) -> list[str]:
+        return [key for key, field in cls.model_fields.items() if field.annotation == Path | None]
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {key: path for key in self.path_keys() if (path := getattr(self, key))}
 
     @classmethod
     def parse(cls, model: str, typed: Mapping[str, str]) -> Self:

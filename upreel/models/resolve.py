@@ -5,12 +5,15 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from upreel.errors import ModelError, OptionError
-from upreel.models.catalog import ENTRIES, Download, Entry
-from upreel.models.families import Family, family_of
+from upreel.models.catalog import ENTRIES, Entry
+from upreel.models.families import PATH_KEYS, Family, family_of
+from upreel.models.model_options import existing_path
+from upreel.models.published import Download
 from upreel.models.user_models import added_entries
 from upreel.models.weight_files import (
     PEFT_CONFIG,
@@ -23,6 +26,7 @@ from upreel.models.weight_files import (
     joint_sha256,
     lora_files,
     tensor_names,
+    tree_sha256,
 )
 from upreel.options import Lora, Options
 from upreel.settings import home
@@ -55,9 +59,9 @@ def _existing(typed: str) -> Path:
     if "://" in typed:
         raise ModelError(f"{typed}: is an address; download it first, as `upreel models add NAME URL` does")
     try:
-        return Path(typed).expanduser().resolve(strict=True)
-    except (OSError, RuntimeError):
-        raise ModelError(f"{typed}: there is no such file or folder; check the path") from None
+        return existing_path(typed)
+    except ValueError as error:
+        raise ModelError(f"{typed}: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,10 @@ class ModelFiles:
     def paths(self) -> list[Path]:
         return [self.folder / download.name for download in self.downloads]
 
+    @property
+    def pairs(self) -> list[tuple[Download, Path]]:
+        return list(zip(self.downloads, self.paths, strict=True))
+
 
 def _parse(entry: Entry, model_options: Mapping[str, str]) -> Any:
     return entry.family.options.parse(entry.name, {**entry.defaults, **model_options})
@@ -99,12 +107,27 @@ class Model:
     @classmethod
     def of(cls, name: str, model_options: Mapping[str, str]) -> "Model":
         source = find(name)
+        family = source.family if isinstance(source, Entry) else family_of(source)
+        if not all(map(find_spec, family.libraries)):
+            raise ModelError(
+                f'{name}: needs libraries that are not here; pip install "upreel[{family.extra}]"'
+            )
         if isinstance(source, Entry):
             options, published = _parse(source, model_options), ModelFiles.of(source, model_options)
-            return cls(source, source.family, options, list(source.files), published)
-        family = family_of(source)
+            return cls(source, family, options, list(source.files), published)
         options = family.options.parse(name, model_options)
-        return cls(source, family, options, family.files(source, options), ModelFiles([], source))
+        published = ModelFiles(family.downloads(options), home() / "models" / "common")
+        return cls(source, family, options, family.files(source, options), published)
+
+    @property
+    def files(self) -> list[Path]:
+        """Where its files are, or will be once they are downloaded."""
+        return [*self.local_files, *self.published.paths]
+
+    @property
+    def option_hashes(self) -> list[str]:
+        """The hash of each file or folder that its options name."""
+        return [f"{key}={tree_sha256(path)}" for key, path in self.options.paths.items()]
 
     @property
     def name(self) -> str:
@@ -114,17 +137,16 @@ class Model:
     def hashes(self) -> list[str]:
         """The hash of each file, or its address if that is unknown. Nothing is downloaded."""
         published = [download.sha256 or download.url for download in self.published.downloads]
-        return published + [file_sha256(file) for file in self.local_files]
+        return published + [file_sha256(file) for file in self.local_files] + self.option_hashes
 
 
 def pull(model: Model, on_progress: Callable[[], None] = lambda: None) -> list[Path]:
     """A model's files on this machine, after downloading those that are missing or damaged."""
-    if not model.published.downloads:
-        return model.local_files
-    from upreel.models.downloads import fetch
+    for download, path in model.published.pairs:
+        from upreel.models.downloads import fetch
 
-    wanted = zip(model.published.downloads, model.published.paths, strict=True)
-    return [fetch(download, path, on_progress) for download, path in wanted]
+        fetch(download, path, on_progress)
+    return model.files
 
 
 def models_of(options: Options) -> list[Model]:
@@ -143,8 +165,7 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
     else:
         state = "built in" if entry in ENTRIES else "added"
     files = [{"path": str(path), "url": None, "sha256": None} for path in entry.files] + [
-        {"path": str(path), "url": download.url, "sha256": download.sha256}
-        for download, path in zip(wanted.downloads, wanted.paths, strict=True)
+        {"path": str(path), "url": download.url, "sha256": download.sha256} for download, path in wanted.pairs
     ]
     return {
         "name": entry.name,
@@ -152,6 +173,7 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
         "purpose": entry.purpose,
         "licence": entry.licence,
         "files": files,
+        "options": list(entry.family.options.model_fields) if entry in ENTRIES else [],
     }
 
 
@@ -182,11 +204,37 @@ def check_models(options: Options) -> Options:
     model = check_model(options.model, options.model_option)
     if options.lora and not model.hashes:
         raise OptionError(f"lora: {options.model} has no weights to change; name the LoRA's model in --model")
+    for download, path in model.published.pairs:
+        if not path.exists():
+            download.show_terms()
     return options.model_copy(
         update={
             "model": model.name,
+            "model_option": options.model_option
+            | {key: str(path) for key, path in model.options.paths.items()},
             "pre_model": tuple(check_model(name, {}).name for name in options.pre_model),
             "lora": tuple(check_lora(lora) for lora in options.lora),
+        }
+    )
+
+
+def named_paths(options: Options) -> list[str]:
+    """Everything in the options that may be a path: models, LoRAs, and some model options."""
+    in_model_options = [value for key, value in options.model_option.items() if key in PATH_KEYS]
+    return [options.model, *options.pre_model, *(lora.file for lora in options.lora), *in_model_options]
+
+
+def with_paths(options: Options, change: Callable[[str], str]) -> Options:
+    """The options, with each of their `named_paths` changed."""
+    model_options = options.model_option.items()
+    return options.model_copy(
+        update={
+            "model": change(options.model),
+            "pre_model": tuple(map(change, options.pre_model)),
+            "lora": tuple(lora.model_copy(update={"file": change(lora.file)}) for lora in options.lora),
+            "model_option": {
+                key: change(value) if key in PATH_KEYS else value for key, value in model_options
+            },
         }
     )
 

@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 from upreel.errors import ModelError, OptionError
-from upreel.models.catalog import ENTRIES, Download, Entry
+from upreel.models.catalog import ENTRIES, Entry
+from upreel.models.families import family_of
+from upreel.models.published import Download
 from upreel.models.weight_files import check_checkpoint, checkpoint_files, file_sha256, joint_sha256
 from upreel.settings import home
 
@@ -62,11 +64,14 @@ def _gather(source: str, staging: Path, sha256: str | None) -> Path:
         from upreel.models.downloads import fetch
 
         download = Download(source, sha256)
-        return fetch(download, staging / "weights" / download.name, remedy="add the file")
+        arrived = fetch(download, staging / "weights" / download.name, remedy="add the file")
+        try:
+            _checked_files(arrived)
+        except ModelError as error:
+            raise ModelError(str(error).replace(str(arrived), source)) from None
+        return arrived
     original = Path(source).expanduser().absolute()
-    files = checkpoint_files(original)
-    for file in files:
-        check_checkpoint(file)
+    files = _checked_files(original)
     if sha256 not in (None, found := _sha256(original)):
         raise ModelError(f"{source}: has the SHA-256 {found} instead of {sha256}; download it again")
     copy = staging / "weights" / original.name
@@ -74,6 +79,15 @@ def _gather(source: str, staging: Path, sha256: str | None) -> Path:
     for file in files:
         shutil.copyfile(file, copy / file.relative_to(original))
     return copy
+
+
+def _checked_files(path: Path) -> list[Path]:
+    files = checkpoint_files(path)
+    for file in files:
+        check_checkpoint(file)
+    family = family_of(path)
+    family.files(path, family.options())
+    return files
 
 
 def _keep(weights: Path) -> Path:

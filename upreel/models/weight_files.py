@@ -35,10 +35,6 @@ _LOOKALIKES = {
     rb"\x08[\x03-\x0f][\x12\x3a]": f"seems to be an ONNX model, which upreel does not read; {_USE_WEIGHTS}",
     rb"\x1f\x8b\x08|7z\xbc\xaf|Rar!": "is a compressed archive; unpack it and give the checkpoint inside",
 }
-_TEXT_TO_IMAGE_LAYERS = re.compile(
-    r"^(cond_stage_model|conditioner\.embedders|text_model)\.|(^|\.)(input_blocks|double_blocks|joint_blocks)\."
-    r"|(^|\.)down_blocks\.\d+\.attentions\.|^single_transformer_blocks\."
-)
 # Files beside the weights that are not part of them: trainers' state, and macOS's `._` files.
 _COMPANIONS = re.compile(r"\.|(training_args|optimizer|scheduler|scaler|rng_state)[._]")
 _LORA_FACTOR = re.compile(r"[._]lora[._](down|A)\b")
@@ -62,6 +58,14 @@ def file_sha256(path: Path) -> str:
 def _sha256(path: Path, *_version: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def tree_sha256(path: Path) -> str:
+    """The hash of a file, or of the names and contents of a folder's files."""
+    if not path.is_dir():
+        return file_sha256(path)
+    files = {file.relative_to(path).as_posix(): file for file in path.rglob("[!.]*") if file.is_file()}
+    return joint_sha256(["folder", *(f"{name!a} {file_sha256(files[name])}" for name in sorted(files))])
 
 
 def joint_sha256(parts: Iterable[str]) -> str:
@@ -199,20 +203,11 @@ def _pickled_strings(content: bytes, pickles: int) -> set[str]:
 def check_checkpoint(path: Path) -> None:
     """Refuse a file whose first bytes or tensor names show that it is not a restoration model."""
     checkpoint_format(path)
-    _refuse_other_kinds(path, tensor_names(path))
+    if is_lora(tensor_names(path)):
+        raise ModelError(
+            f"{path}: is a LoRA, not a whole model; give it to --lora, with its model in --model"
+        )
 
 
 def is_lora(names: Collection[str]) -> bool:
     return any(_LORA_FACTOR.search(name) for name in names)
-
-
-def _refuse_other_kinds(path: Path, names: Collection[str]) -> None:
-    if is_lora(names):
-        raise ModelError(
-            f"{path}: is a LoRA, not a whole model; give it to --lora, with its model in --model"
-        )
-    if any(_TEXT_TO_IMAGE_LAYERS.search(name) for name in names):
-        raise ModelError(
-            f"{path}: seems to be a text-to-image checkpoint, which cannot restore video; "
-            "`upreel models list` shows models that can"
-        )

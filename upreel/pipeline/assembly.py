@@ -5,6 +5,7 @@ from pathlib import Path
 
 from upreel import __version__
 from upreel.callbacks import OnFrames
+from upreel.models.resolve import with_paths
 from upreel.options import Options
 from upreel.plan.job import Plan
 from upreel.video.write.assemble import assemble
@@ -26,15 +27,12 @@ def assemble_output(
         "UPREEL_MODEL_SHA256": plan.weights_sha256,
         OPTIONS_TAG: _without_folders(options).model_dump_json(exclude_defaults=True),
     }
+    if plan.invents_detail:
+        tags["UPREEL_INVENTED_DETAIL"] = f"{plan.model_name} invents detail that the source does not show"
     assemble(source, plan.video, segments, destination, tags, on_frames)
     verify(destination, plan.video, on_frames)
 
 
 def _without_folders(options: Options) -> Options:
     """Outputs get shared, and the paths of weights would give away a user's name."""
-    names = {
-        "model": Path(options.model).name,
-        "pre_model": tuple(Path(model).name for model in options.pre_model),
-        "lora": tuple(lora.model_copy(update={"file": Path(lora.file).name}) for lora in options.lora),
-    }
-    return options.model_copy(update=names)
+    return with_paths(options, lambda path: Path(path).name)

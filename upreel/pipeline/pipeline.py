@@ -34,6 +34,12 @@ class Pipeline:
         """Raise if this process cannot restore a picture correctly."""
         check_device(self.model_cache.device)
 
+    def describe_mode(self, model: str) -> str:
+        """The precision and kernels in which the model gives the CPU's result on this device."""
+        from upreel.engines.self_test import describe_mode
+
+        return describe_mode(model, self.model_cache.device)
+
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan:
         return make_plan(source, options, self.model_cache.load(options), on_frames)
 

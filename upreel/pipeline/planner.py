@@ -38,6 +38,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
         warnings=(*video.warnings, *_misfits(chain, video)),
         damage=damage if any(shot.findings for shot in damage) else (),
+        invents_detail=any(traits.invents_detail for traits in chain.traits),
     )
 
 
@@ -60,3 +61,8 @@ def _misfits(chain: Chain, video: VideoPlan) -> Iterator[str]:
             yield f"{traits.name} works in {traits.bit_depth} bits, so {depth}-bit levels are rounded"
         if video.hdr and not traits.hdr:
             yield f"{traits.name} was not made for HDR; check the result, or tone-map first with --sdr"
+        if traits.prompted_shots > 1 and traits.prompted_shots != len(video.shots):
+            yield (
+                f"there are {traits.prompted_shots} prompts, and the shots number {len(video.shots)}; "
+                "`upreel inspect --shots` lists them"
+            )

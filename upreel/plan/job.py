@@ -30,9 +30,14 @@ class Plan(Value):
     warnings: tuple[str, ...]
     damage: Annotated[tuple[Damage, ...], Since(2)] = ()
     """What is to be mended in each shot. Empty if nothing is, in any."""
+    invents_detail: Annotated[bool, Since(2)] = False
+    """Whether a generative model runs."""
+
+    def shot_number(self, shot: range) -> int:
+        return bisect_right(self.video.cuts, shot.start)
 
     def damage_in(self, shot: range) -> Damage:
-        return self.damage[bisect_right(self.video.cuts, shot.start)] if self.damage else Damage()
+        return self.damage[self.shot_number(shot)] if self.damage else Damage()
 
     def shots_in(self, frames: range) -> list[range]:
         """The whole shots that these frames touch."""
@@ -42,7 +47,8 @@ class Plan(Value):
 
     def describe(self) -> list[tuple[str, str]]:
         """Labels and plain words for what was found and what will be done."""
-        return [*self.video.describe(), ("Model", self.model_name), ("Segments", str(len(self.segments)))]
+        model = self.model_name + ", which invents detail" * self.invents_detail
+        return [*self.video.describe(), ("Model", model), ("Segments", str(len(self.segments)))]
 
 
 def pack_segments(

@@ -10,7 +10,8 @@ from typing import Literal
 from rich.filesize import decimal
 
 from upreel.errors import ModelError, OptionError, OutputError, UnreachableError, UpreelError
-from upreel.imaging.devices import list_devices
+from upreel.imaging.devices import list_devices, nvidia_gpus
+from upreel.models.catalog import Entry
 from upreel.models.resolve import ModelFiles, check_models, entries
 from upreel.models.weight_files import file_sha256
 from upreel.options import Options
@@ -41,7 +42,7 @@ class _NoteError(UpreelError):
 def examine() -> Iterator[Finding]:
     fleet = cache(open_fleet)
     checks: dict[str, Callable[[], str]] = {
-        **{f"device {name}": partial(_device, name) for name in list_devices()},
+        **{f"device {name}": partial(_device, name) for name in [*nvidia_gpus(), *list_devices()]},
         "encoders": _encoders,
         "muxer": check_muxer,
         "database": lambda: fleet().database.name,
@@ -63,12 +64,19 @@ def examine() -> Iterator[Finding]:
 
 
 def _device(name: str) -> str:
-    Pipeline(name).self_test()
-    if name == "cpu" and shutil.which("nvidia-smi"):
-        raise _NoteError(
-            "it works, but torch sees no NVIDIA GPU; update the driver, or install torch for CUDA"
-        )
-    return "restored a test picture"
+    if problem := nvidia_gpus().get(name):
+        raise OptionError(problem)
+    pipeline = Pipeline(name)
+    pipeline.self_test()
+    if name == "cpu" and shutil.which("nvidia-smi") and not nvidia_gpus():
+        raise _NoteError("it works, but torch sees no NVIDIA GPU; install a build of torch for CUDA")
+    # A CPU has only the plain mode, so there is nothing to learn from loading other models.
+    downloaded = [] if name == "cpu" else [entry.name for entry in entries() if _is_downloaded(entry)]
+    return "restored a test picture with " + ", ".join(map(pipeline.describe_mode, ["lite", *downloaded]))
+
+
+def _is_downloaded(entry: Entry) -> bool:
+    return bool(entry.downloads) and all(path.exists() for path in ModelFiles.of(entry, {}).paths)
 
 
 def _encoders() -> str:
@@ -123,7 +131,7 @@ def _models() -> str:
     ready = []
     for entry in entries():
         wanted = ModelFiles.of(entry, {})
-        for download, path in zip(wanted.downloads, wanted.paths, strict=True):
+        for download, path in wanted.pairs:
             if path.exists() and download.sha256 not in (None, file_sha256(path)):
                 raise ModelError(f"{path} is damaged; `upreel models pull {entry.name}` fetches it again")
         if all(path.exists() for path in wanted.paths):

@@ -15,6 +15,7 @@ from upreel.service.resources import Device
 from upreel.service.views import View
 from upreel.video.decide.advice import suggest_preset, suggest_repairs
 from upreel.video.decide.damage import measure_damage
+from upreel.video.decide.summary import clock
 from upreel.video.decide.video_plan import plan_video
 
 
@@ -58,11 +59,20 @@ class FaultView(View):
     mended: bool
 
 
+class ShotView(View):
+    number: int
+    """From 1, as the lines of a prompt file count."""
+    start: str
+    """H:MM:SS.ss, as `--start` reads it."""
+    end: str
+
+
 class Inspection(View):
     source: SourceView
     output: OutputView
     crop: dict[str, int]
     cuts: list[int]
+    shots: list[ShotView]
     tracks: list[TrackView]
     faults: list[FaultView]
     description: list[tuple[str, str]]
@@ -110,6 +120,14 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
         ),
         crop=geometry.crop._asdict(),
         cuts=list(plan.cuts),
+        shots=[
+            ShotView(
+                number=number,
+                start=clock(plan.time_seconds(shot.start)),
+                end=clock(plan.time_seconds(shot.stop)),
+            )
+            for number, shot in enumerate(plan.shots, 1)
+        ],
         tracks=[TrackView.model_validate(track) for track in plan.tracks],
         faults=[FaultView.model_validate(fault) for fault in faults],
         description=[*plan.describe(), *_describe(faults, len(plan.shots))],

@@ -19,7 +19,7 @@ def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, 
         edges = plan.video.timing.picture_edges(shot)
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
-    stages.append(Upscaler(models, options, shot, advance))
+    stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot)))
     return Cascade(stages)
 
 

@@ -10,11 +10,11 @@ import torch
 from tests.flashvsr_vectors import Vector
 from tests.tiny_flashvsr import OFFICIAL, random_networks
 from upreel.engines.flashvsr import loading
-from upreel.engines.flashvsr.checkpoint import Checkpoint
 from upreel.engines.flashvsr.engine import FlashVsrEngine
 from upreel.engines.flashvsr.network.attention import attend_by_flex
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.flashvsr.network.dit import Kernels
+from upreel.engines.strict_checkpoint import Checkpoint
 from upreel.models.flashvsr_options import FlashVsrOptions
 
 CPU = torch.device("cpu")
@@ -66,7 +66,7 @@ def test_the_official_tensors_load_strictly_and_cost_what_is_published(official_
     shapes = official_shapes | {loading.PROMPT_FILE: {"": [1, 512, 4096]}}
     files = [
         Checkpoint(
-            Path(file), {name: torch.empty(shape, device="meta") for name, shape in shapes[file].items()}
+            Path(file), {name: torch.empty(shape, device="meta") for name, shape in shapes[file].items()}, ""
         )
         for file in (
             loading.DIT_FILE,

@@ -9,12 +9,17 @@ from upreel.cli.job_options import given_options, job_options, read_options
 from upreel.cli.printing import columns, json_option, plain, print_json
 from upreel.cli.progress import progress
 
+_FEW_SHOTS = 20
+
 
 @click.command()
 @click.argument("file")
 @job_options()
+@click.option(
+    "--shots", "all_shots", is_flag=True, help=f"List the shots even if there are over {_FEW_SHOTS}."
+)
 @json_option
-def inspect(file: str, as_json: bool, **flags: Any) -> None:
+def inspect(file: str, all_shots: bool, as_json: bool, **flags: Any) -> None:
     """Say what is in a file and what would be done to it.
 
     The whole file is read, as it is for a job, but no model runs and nothing is written.
@@ -32,6 +37,8 @@ def inspect(file: str, as_json: bool, **flags: Any) -> None:
     if as_json:
         return print_json(found)
     rows = [*found.description, *(("Warning", warning) for warning in found.warnings)]
+    if all_shots or 1 < len(found.shots) <= _FEW_SHOTS:
+        rows += [(f"Shot {shot.number}", f"{shot.start} to {shot.end}") for shot in found.shots]
     if found.suggested_preset:
         rows.append(("Try", f"--preset {found.suggested_preset}: {found.suggestion_reason}"))
     rows += [("Try", f"--{name} {value}") for name, value in found.suggested_options.items()]

@@ -42,6 +42,7 @@ class FlashVsrEngine(Engine):
             bit_depth=8,
             color_fix=options.color_fix,
             multiply_adds=cost.multiply_adds(networks, options),
+            invents_detail=True,
         )
 
     def networks(self) -> Mapping[str, nn.Module]:

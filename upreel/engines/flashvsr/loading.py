@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.flashvsr.checkpoint import Checkpoint
 from upreel.engines.flashvsr.engine import FlashVsrEngine
 from upreel.engines.flashvsr.network.decoder import Decoder
 from upreel.engines.flashvsr.network.dit import Dit, DitSizes
@@ -17,6 +16,7 @@ from upreel.engines.flashvsr.network.tiny_decoder import TinyDecoder
 from upreel.engines.flashvsr.network.windows import HEAD_WIDTH
 from upreel.engines.flashvsr.stream import Networks
 from upreel.engines.protocol import Loaded
+from upreel.engines.strict_checkpoint import Checkpoint
 from upreel.errors import ModelError, OptionError
 from upreel.models.flashvsr_options import (
     DECODER_FILES,
@@ -32,6 +32,7 @@ from upreel.models.weight_files import file_sha256
 if TYPE_CHECKING:
     from upreel.models.resolve import Model
 
+_ADVICE = "use FlashVSR's own file of this name, unconverted"
 _HUB_ADDRESS = "huggingface.co/JunhaoZhuang/FlashVSR-v1.1 (for v1, /FlashVSR)"
 _PROMPT_ADDRESS = "github.com/OpenImagingLab/FlashVSR/tree/main/examples/WanVSR/prompt_tensor"
 
@@ -63,7 +64,7 @@ def weight_files(folder: Path, options: FlashVsrOptions) -> list[Path]:
 
 def load_folder(folder: Path, options: FlashVsrOptions) -> FlashVsrEngine:
     """Check every file and map it into memory. Nothing is computed or copied until the engine is placed."""
-    files = [Checkpoint(path, read_tensors(path)) for path in weight_files(folder, options)]
+    files = [Checkpoint(path, read_tensors(path), _ADVICE) for path in weight_files(folder, options)]
     networks = assemble(files, options)
     return FlashVsrEngine(networks, options.model_copy(update={"version": _version(folder, options.version)}))
 

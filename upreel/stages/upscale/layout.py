@@ -105,6 +105,8 @@ def largest_side(engine: Engine, picture: Size, scale: int, spare_bytes: int) ->
         return Layout.cut(picture, side, engine.traits).least_bytes(engine, scale)
 
     side = max(picture)
+    if engine.traits.largest_result:
+        side = min(side, engine.traits.largest_result // scale)
     if needed(side) <= spare_bytes:
         return side
     smallest = max(SMALLEST_TILE, engine.traits.tile_alignment, side // 32)

@@ -35,7 +35,7 @@ class TiledChain:
         """False for a plain resize."""
         return any(engine.networks() or engine.traits.scales for engine in self.chain.engines)
 
-    def run(self, clips: Iterable[Tensor], first_frame: int, advance: Advance) -> Iterator[Tensor]:
+    def run(self, clips: Iterable[Tensor], first_frame: int, shot: int, advance: Advance) -> Iterator[Tensor]:
         """Restore consecutive RGB clips of one shot, and give the results a frame (3 x H x W) at a time."""
         tilers = [
             Tiler(
@@ -44,6 +44,7 @@ class TiledChain:
                 layout.takes_turns(engine_pass.engine, engine_pass.scale, self.spare_bytes),
                 seeded_noise(self.seed, self.device),
                 lambda frames: advance(frames / len(self._layouts)),
+                shot,
             )
             for engine_pass, layout in self._layouts
         ]

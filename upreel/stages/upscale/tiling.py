@@ -43,6 +43,7 @@ class Tiler:
     noise: Noise
     advance: Advance
     """In frames: a clip through one of eight tiles is half a frame."""
+    shot: int = 0
 
     def run(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         """Restore consecutive clips of one shot, starting with no past."""
@@ -84,7 +85,7 @@ class Tiler:
     def _open(self, tile: Box, first_frame: int) -> Stream:
         engine_pass = self.engine_pass
         return engine_pass.engine.open(
-            TileContext(first_frame, tile, engine_pass.picture, engine_pass.scale, self.noise)
+            TileContext(first_frame, tile, engine_pass.picture, engine_pass.scale, self.noise, self.shot)
         )
 
     def _push(self, stream: Stream, clip: Tensor) -> Tensor:

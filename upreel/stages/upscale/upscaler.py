@@ -31,6 +31,7 @@ class Upscaler:
     shot: range
     advance: Advance = lambda share: None
     """Told each share of a run's work as it is done. Tiles that run in turn give no frame until the end."""
+    shot_number: int = 0
 
     def needs(self, wanted: range) -> range:
         if self.options.repeat_tolerance and not self.models.chain.remembers:
@@ -70,7 +71,9 @@ class Upscaler:
                 advance(sum(len(picture.frames) - 1 for picture in four))
                 yield to_rgb(*(picture.source for picture in four))
 
-        for restored in self.models.run(engine_clips(self._pictures(clips)), fed.start, advance):
+        for restored in self.models.run(
+            engine_clips(self._pictures(clips)), fed.start, self.shot_number, advance
+        ):
             picture = under_way.popleft()
             if overlap(picture.frames, wanted):
                 yield picture, restored

@@ -151,12 +151,12 @@ def _frames(plan: VideoPlan) -> str:
     timing = plan.timing
     rate = f"{float(timing.rate):.5g} a second"
     rate = rate if _is_steady(timing) else f"a varying rate, usually {rate}"
-    start = f" from {_clock(timing.skipped_seconds)}" if timing.skipped_seconds else ""
+    start = f" from {clock(timing.skipped_seconds)}" if timing.skipped_seconds else ""
     length = plan.time_seconds(plan.frame_count) - plan.time_seconds(0)
-    return f"{plan.frame_count:,} at {rate}, lasting {_clock(length)}{start}"
+    return f"{plan.frame_count:,} at {rate}, lasting {clock(length)}{start}"
 
 
-def _clock(seconds: float) -> str:
+def clock(seconds: float) -> str:
     minutes, hundredths = divmod(round(seconds * 100), 6000)
     return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}"
 

@@ -7,8 +7,8 @@ from diffusers import AutoencoderKLWan
 from diffusers.loaders.single_file_utils import convert_wan_vae_to_diffusers
 from torch import Tensor, nn
 
-from upreel.engines.flashvsr.checkpoint import Checkpoint
 from upreel.engines.flashvsr.network.decoder import Decoder, DecoderCost, DecoderPast
+from upreel.engines.strict_checkpoint import Checkpoint
 
 _CACHED_LAYERS = 32
 
@@ -33,7 +33,7 @@ class WanDecoder(Decoder):
 
 
 def load_wan_decoder(official: Checkpoint) -> WanDecoder:
-    checkpoint = Checkpoint(official.path, {})
+    checkpoint = Checkpoint(official.path, {}, official.advice)
     for name, tensor in official.tensors.items():
         try:
             checkpoint.tensors.update(convert_wan_vae_to_diffusers({name: tensor}))

@@ -1,4 +1,4 @@
-"""One file's tensors: reading sizes from them, and filling a network with exactly those."""
+"""Filling a network with exactly one file's tensors, or naming the first that does not fit."""
 
 import statistics
 from collections.abc import Callable
@@ -18,6 +18,8 @@ _Network = TypeVar("_Network", bound=nn.Module)
 class Checkpoint:
     path: Path
     tensors: dict[str, Tensor]
+    advice: str
+    """What a refusal of the file tells the user to try."""
 
     def length(self, *names: str, axis: int = 0) -> int:
         """The length that most of these tensors have, so that `fill` reports only the odd one out."""
@@ -37,7 +39,7 @@ class Checkpoint:
         return network
 
     def refusal(self, cause: str) -> ModelError:
-        return ModelError(f"{self.path}: {cause}; use FlashVSR's own file of this name, unconverted")
+        return ModelError(f"{self.path}: {cause}; {self.advice}")
 
     def _faults(self, expected: dict[str, Tensor]) -> list[str]:
         faults = [f"{name} is missing" for name in expected if name not in self.tensors]
