@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 from tests.networks import random_weights, save
 from upreel.errors import ModelError, OptionError
 from upreel.models import user_models
-from upreel.models.catalog import ENTRIES, FLASHVSR, LITE
+from upreel.models.catalog import ENTRIES, FLASHVSR, LITE_1
 from upreel.models.resolve import ModelFiles, check_models, weights_identity
 from upreel.options import parse_options
 
@@ -100,7 +100,7 @@ def test_flashvsr_needs_one_version_and_one_decoder(model_options, repository, d
 
 @pytest.mark.parametrize("how", ["safetensors", "zip", "pickle"])
 def test_a_files_family_and_so_its_options_are_known_in_any_format(tmp_path, how):
-    tensors = load_file(LITE.files[0])
+    tensors = load_file(LITE_1.files[0])
     if how == "safetensors":
         save_file(tensors, "mine.pth")
     else:

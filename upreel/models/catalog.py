@@ -29,6 +29,17 @@ class Entry:
     family: families.Family = families.COMMUNITY
     defaults: Mapping[str, str] = field(default_factory=dict)
     """Model options that apply unless the user gives others."""
+    versions: tuple["Entry", ...] = ()
+    """Of a built-in model, oldest first. The entry itself has the newest one's weights."""
+
+    @property
+    def has_weights(self) -> bool:
+        return bool(self.files or self.downloads)
+
+
+def versioned(name: str, *versions: Entry) -> Entry:
+    """A version is never changed or removed, since stored jobs find theirs by its hash."""
+    return replace(versions[-1], name=name, versions=versions)
 
 
 def _flashvsr(hub: HubRevision, version: str, hashes: Mapping[str, str]) -> list[Download]:
@@ -49,13 +60,14 @@ _FLASHVSR_V1_1_HASHES = {
 _REAL_ESRGAN = "https://github.com/xinntao/Real-ESRGAN/releases/download"
 _LITE = Path(__file__).parents[1] / "engines" / "lite"
 
-LITE = Entry(
-    "lite",
+LITE_1 = Entry(
+    "lite@1",
     "Any footage; built in and fastest",
     "Apache-2.0",
     files=(_LITE / "x2.safetensors", _LITE / "x4.safetensors"),
     family=families.LITE,
 )
+LITE = versioned("lite", LITE_1)
 BASELINES = tuple(
     Entry(name, "A plain enlargement, to compare with", "Apache-2.0", family=families.RESIZE)
     for name in ("lanczos", "bicubic", "nearest")

@@ -4,6 +4,7 @@ import difflib
 import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -40,13 +41,19 @@ def entries() -> list[Entry]:
 
 
 def named(model: str) -> Entry | None:
-    return next((entry for entry in entries() if entry.name == model.strip().lower()), None)
+    """The entry that has this name, which may be one version's: `lite@1`."""
+    every = (each for entry in entries() for each in (entry, *entry.versions))
+    return next((entry for entry in every if entry.name == model.strip().lower()), None)
+
+
+def _is_added(entry: Entry) -> bool:
+    return not any(entry in (own, *own.versions) for own in ENTRIES)
 
 
 def find(model: str) -> Entry | Path:
     """The catalogue's entry, or else the path of a user's own model. A name takes precedence over a file."""
     if entry := named(model):
-        return entry if entry in ENTRIES else _existing(str(entry.files[0]))
+        return _existing(str(entry.files[0])) if _is_added(entry) else entry
     typed = Path(model)
     if typed.name != model or typed.suffix.lower() in SUFFIXES or os.path.lexists(typed):
         return _existing(model)
@@ -163,7 +170,7 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
     if entry.downloads:
         state = "downloaded" if all(path.is_file() for path in wanted.paths) else NOT_DOWNLOADED
     else:
-        state = "built in" if entry in ENTRIES else "added"
+        state = "added" if _is_added(entry) else "built in"
     files = [{"path": str(path), "url": None, "sha256": None} for path in entry.files] + [
         {"path": str(path), "url": download.url, "sha256": download.sha256} for download, path in wanted.pairs
     ]
@@ -173,7 +180,8 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
         "purpose": entry.purpose,
         "licence": entry.licence,
         "files": files,
-        "options": list(entry.family.options.model_fields) if entry in ENTRIES else [],
+        "options": [] if _is_added(entry) else list(entry.family.options.model_fields),
+        "versions": [version.name for version in entry.versions],
     }
 
 
@@ -249,3 +257,22 @@ def weights_identity(options: Options) -> str:
     models = [model.hashes for model in models_of(options)]
     loras = [[file_sha256(file) for file in lora_files(_existing(lora.file))] for lora in options.lora]
     return joint_sha256(["weights", json.dumps([models, loras])])
+
+
+def pinned(options: Options, identity: str | None) -> Options | None:
+    """A stored job's options, naming the version of each built-in model that its identity was made from.
+
+    None if no version gives that identity, as when a user's own weights have changed.
+    """
+    for entry in ENTRIES:
+        if entry.name in (options.model, *options.pre_model):
+            for version in entry.versions:
+                candidate = _with_version(options, entry, version)
+                with suppress(OptionError):  # A later version may have options that this one lacks.
+                    if weights_identity(candidate) == identity:
+                        return candidate
+    return None
+
+
+def _with_version(options: Options, entry: Entry, version: Entry) -> Options:
+    return with_paths(options, lambda name: version.name if name == entry.name else name)

@@ -9,7 +9,7 @@ from typing import Any
 from upreel.errors import OptionError
 from upreel.jobs.intake.sources import Folder
 from upreel.models.families import PATH_KEYS
-from upreel.models.resolve import entries
+from upreel.models.resolve import named
 from upreel.options import Options, parse_options
 from upreel.presets import named_as_fields, parse_toml
 from upreel.storage.files import paths
@@ -46,13 +46,12 @@ def read_folder_options(folder: Folder) -> Mapping[str, Any]:
             raise OptionError(f"[{key}]: this file has no headings; remove that line")
         if key in ("model", "pre_model"):
             _check_names(key, value if isinstance(value, list) else [value])
-        if key == "model_option" and (named := PATH_KEYS & parse_options({key: value}).model_option.keys()):
-            raise OptionError(f"model-option {min(named)}: a path may not be set here; give it to `ingest`")
+        if key == "model_option" and (keys := PATH_KEYS & parse_options({key: value}).model_option.keys()):
+            raise OptionError(f"model-option {min(keys)}: a path may not be set here; give it to `ingest`")
     return options
 
 
 def _check_names(key: str, models: Sequence[Any]) -> None:
-    names = [entry.name for entry in entries()]
     for model in models:
-        if str(model).strip().lower() not in names:
+        if not named(str(model)):
             raise OptionError(f"{key} {model!r}: only a name from `upreel models list` may be given here")

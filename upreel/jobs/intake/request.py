@@ -5,8 +5,7 @@ from typing import Any
 
 from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.sources import Source
-from upreel.models.families import RESIZE
-from upreel.models.resolve import check_models, named, weights_identity
+from upreel.models.resolve import check_models, named, pinned, weights_identity
 from upreel.options import Options
 from upreel.states import Priority
 from upreel.storage.sql.values import Job, NewJob
@@ -71,14 +70,17 @@ def is_same_work(job: Job, wanted: NewJob) -> bool:
     if job.release is None:
         as_before = {name: Options.model_fields[name].default for name in _unnamed(options)}
         options = options.model_copy(update=as_before)
-    return job.options == options and all(
-        getattr(job, name) == getattr(wanted, name) for name in ("source", "source_stat", "weights_identity")
+    if (job.options, job.source, job.source_stat) != (options, wanted.source, wanted.source_stat):
+        return False
+    # A built-in model's plain name stands for any of its versions.
+    return (
+        job.weights_identity == wanted.weights_identity or pinned(options, job.weights_identity) is not None
     )
 
 
 def _unnamed(options: Options) -> dict[str, Any]:
     entry = named(options.model)
-    is_plain = entry is not None and entry.family == RESIZE and not options.pre_model
+    is_plain = entry is not None and not entry.has_weights and not options.pre_model
     # A plain enlargement is what everything else is compared with, so it gets no repair unasked.
     defaults = NEW_DEFAULTS | {"repair": None} if is_plain else NEW_DEFAULTS
     return {name: value for name, value in defaults.items() if name not in options.model_fields_set}

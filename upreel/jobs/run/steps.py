@@ -20,7 +20,7 @@ from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.preflight import check_paths, space_warnings
 from upreel.jobs.run.protocol import Pipeline
 from upreel.jobs.staged_weights import with_staged_weights
-from upreel.models.resolve import models_of, pull
+from upreel.models.resolve import models_of, pinned, pull
 from upreel.options import Options
 from upreel.plan.job import Plan
 from upreel.storage.files import paths
@@ -183,6 +183,7 @@ class Attempt:
     def _options(self) -> Options:
         """The job's options, once every file that they name is on this machine."""
         options = with_staged_weights(self.job, self.fleet.store, self.cache, self.tick)
+        options = pinned(options, self.job.weights_identity) or options
         for model in models_of(options):
             pull(model, self.tick)  # A first download can outlast the stall check, and makes no frames.
         return options
