@@ -1,7 +1,7 @@
 """Check FlashVSR's results on one device, then measure it and lite there: rate, peak memory and a profile.
 
-Needs torch, numpy, Pillow, einops, psutil, pydantic and safetensors, and a copy of the repository; nothing is
-installed or downloaded. FlashVSR gets random weights of the official size. From the repository's root:
+Needs torch, numpy, Pillow, einops, platformdirs, psutil, pydantic-settings and safetensors, and a copy of the
+repository. Nothing is downloaded: FlashVSR gets random weights of the official size. From the root:
 
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py --device cpu --small
@@ -25,17 +25,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tests.flashvsr_vectors import Vector
 from tests.tiny_flashvsr import OFFICIAL, TINY, random_engine
-from upreel.engines.checkpoints import read_tensors
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.flashvsr.network.dit import Kernels
-from upreel.engines.lite.engine import LiteEngine
+from upreel.engines.loader import load_engine
 from upreel.engines.protocol import Engine, TileContext
 from upreel.engines.self_test import place_checked
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Box
 from upreel.imaging.devices import precisions
 from upreel.imaging.rng import seeded_noise
-from upreel.models.catalog import LITE
 from upreel.stages.upscale.color_fix import fix_colors
 
 WARM_UP_CLIPS = 11  # past FlashVSR's first step and two of the others, so every shape has been compiled
@@ -153,7 +151,7 @@ def flashvsr_run(device: torch.device, small: bool) -> Run:
 
 
 def lite_run(device: torch.device, small: bool) -> Run:
-    engine = LiteEngine(*map(read_tensors, LITE.files))
+    engine = load_engine("lite").engine
     place_checked(engine, device)
     source = Size(320, 180) if small else Size(1920, 1080)
     return Run(engine, source, source.times(2))

@@ -11,7 +11,7 @@ from upreel.engines.checkpoints import read_tensors
 from upreel.engines.loader import load_engine
 from upreel.engines.lora import Adapter
 from upreel.errors import ModelError
-from upreel.models.catalog import LITE
+from upreel.models.catalog import LITE_1
 from upreel.options import Lora
 
 RANK = 2
@@ -172,9 +172,9 @@ def test_a_lora_on_a_folded_span_layer_is_not_lost_in_the_folding(tmp_path):
     ],
 )
 def test_every_scale_that_lite_still_offers_has_the_lora(tmp_path, layer, scales):
-    weight = read_tensors(LITE.files[1])[f"{layer.removeprefix('x2.').removeprefix('x4.')}.weight"]
+    weight = read_tensors(LITE_1.files[1])[f"{layer.removeprefix('x2.').removeprefix('x4.')}.weight"]
     lora = Lora(file=str(save(kohya(layer, *factors(weight)), tmp_path / "grain.safetensors")))
-    plain, adapted, clip = placed("lite"), placed("lite", loras=[lora]), random_clip(2)
+    plain, adapted, clip = placed("lite@1"), placed("lite@1", loras=[lora]), random_clip(2)
     assert adapted.traits.scales == scales
     for scale in scales:
         assert (
@@ -186,7 +186,7 @@ def test_every_scale_that_lite_still_offers_has_the_lora(tmp_path, layer, scales
 def test_a_lora_that_fits_no_scale_of_lite_is_refused(tmp_path, layer, said):
     lora = save(kohya(layer, *factors(torch.empty(48, 48, 2, 2))), tmp_path / "grain.safetensors")
     with pytest.raises(ModelError, match=said):
-        load_engine("lite", loras=[Lora(file=str(lora))])
+        load_engine("lite@1", loras=[Lora(file=str(lora))])
 
 
 def test_the_hash_counts_a_lora_and_its_strength_but_not_its_path(tmp_path):

@@ -8,9 +8,8 @@ from tests.fake_gpus import install_gpus
 from tests.networks import random_weights, save
 from tests.tiny_flashvsr import write_tiny_flashvsr
 from tests.toy_engines import Stateless, doubled
-from upreel.engines.lite.network import LiteNetwork
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import FrameByFrame, Mode
+from upreel.engines.protocol import FrameByFrame, Loaded, Mode
 from upreel.engines.self_test import check_device, describe_mode, working_mode
 from upreel.errors import ModelError
 
@@ -69,7 +68,8 @@ def test_fast_modes_that_fail_or_disagree_give_way_with_one_warning(caplog, faul
 def test_a_worker_must_get_a_picture_from_the_built_in_model(monkeypatch):
     check_device(CPU)
     assert describe_mode("lite", CPU) == "lite in float32"
-    monkeypatch.setattr(LiteNetwork, "forward", lambda self, frame, past: doubled(frame) / 2)
+    darkening = Loaded(Stateless(lambda clip: doubled(clip) / 2), (), "")
+    monkeypatch.setattr("upreel.engines.self_test.load_engine", lambda name: darkening)
     with pytest.raises(ModelError, match="got a test picture wrong"):
         check_device(CPU)
 

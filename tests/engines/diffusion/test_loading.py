@@ -20,6 +20,7 @@ from upreel.engines.diffusion.configs import OFFICIAL
 from upreel.engines.diffusion.networks import text_encoder_for
 from upreel.engines.diffusion.text import load_tokenizer
 from upreel.engines.loader import load_engine
+from upreel.engines.self_test import working_mode
 from upreel.errors import ModelError, UpreelError
 from upreel.models import published, resolve
 from upreel.models.catalog import OSEDIFF
@@ -103,6 +104,13 @@ def test_a_lora_embedding_or_adapter_for_another_model_is_refused(tiny, tmp_path
     save({"emb_params": torch.ones(3, 1024)}, tmp_path / "words" / "grain.safetensors")
     with pytest.raises(ModelError, match=r"is an embedding for Stable Diffusion 2\.x"):
         load_engine(checkpoint, options | {"embeddings": str(tmp_path / "words"), "negative_prompt": "grain"})
+
+
+def test_a_trial_of_half_precision_leaves_the_engine_ready_to_place(tiny):
+    engine = load_engine(tiny[1][0], tiny[1][1] | {"precision": "float16", "steps": "4"}).engine
+    mode = working_mode(engine, torch.device("cpu"))
+    engine.place(torch.device("cpu"), mode)
+    assert (str(mode), list(engine.networks())) == ("float16", ["unet", "vae"])
 
 
 def test_without_the_extra_one_line_says_what_to_install(tiny, monkeypatch):

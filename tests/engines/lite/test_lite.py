@@ -18,7 +18,7 @@ from upreel.engines.lite.network import LiteNetwork, Shape
 from upreel.errors import ModelError
 from upreel.frames import Size
 from upreel.imaging.resample import resize
-from upreel.models.catalog import LITE
+from upreel.models.catalog import LITE_1
 
 SIZE = Size(64, 48)
 EXACT = {"atol": 1e-4, "rtol": 0}
@@ -29,7 +29,7 @@ each_scale = pytest.mark.parametrize("scale", [2, 4])
 
 @pytest.fixture(scope="module")
 def engine():
-    engine = LiteEngine(*map(load_file, LITE.files))
+    engine = LiteEngine(*map(load_file, LITE_1.files))
     engine.place(torch.device("cpu"))
     return engine
 
@@ -200,12 +200,12 @@ def test_the_past_of_a_moving_texture_removes_noise(engine):
 
 def test_half_precision_stays_within_a_level(engine):
     frames = with_noise(discs(Size(32, 24), 5, speed=1.3), 3)
-    half = LiteEngine(load_file(LITE.files[0])).networks()["x2"].half()
+    half = LiteEngine(load_file(LITE_1.files[0])).networks()["x2"].half()
     torch.testing.assert_close(one_by_one(half, frames)[0], run_tiled(engine, frames), atol=LEVEL, rtol=0)
 
 
 def test_the_shipped_weights_are_small():
-    assert max(file.stat().st_size for file in LITE.files) < 3e6
+    assert max(file.stat().st_size for file in LITE_1.files) < 3e6
 
 
 def test_every_size_is_read_from_the_checkpoint():
@@ -230,11 +230,11 @@ def test_every_size_is_read_from_the_checkpoint():
     ],
 )
 def test_a_checkpoint_that_does_not_fit_is_refused(name, tensor):
-    tensors = load_file(LITE.files[0]) | {name: tensor}
+    tensors = load_file(LITE_1.files[0]) | {name: tensor}
     with pytest.raises(ModelError, match="train it again"):
         LiteEngine({name: tensor for name, tensor in tensors.items() if tensor is not None})
 
 
 def test_two_checkpoints_of_one_scale_are_refused():
     with pytest.raises(ModelError, match="exactly one"):
-        LiteEngine(load_file(LITE.files[0]), load_file(LITE.files[0]))
+        LiteEngine(load_file(LITE_1.files[0]), load_file(LITE_1.files[0]))
