@@ -26,6 +26,11 @@ def test_a_fade_is_not_a_cut(tmp_path):
     assert cuts_in(tmp_path, [(picture(n) * min(1, n / 12)).astype(np.uint8) for n in range(24)]) == ()
 
 
+def test_a_jump_of_exposure_is_not_a_cut(tmp_path):
+    bright = 140 + picture(0) / 4
+    assert cuts_in(tmp_path, [(bright * (1 if n < 9 else 1.15)).astype(np.uint8) for n in range(20)]) == ()
+
+
 def test_quick_drawings_held_for_three_frames_are_not_cuts(tmp_path):
     assert cuts_in(tmp_path, [picture(n // 3 * 5) for n in range(36)]) == ()
 

@@ -13,6 +13,8 @@ _COLUMNS = 80
 _THUMBNAIL_ROWS, _THUMBNAIL_COLUMNS = 18, 20
 _WHOLLY_DIFFERENT = 48.0
 """The cap on each thumbnail pixel's difference, so that a bright caption appearing is not a cut."""
+_MOST_FLICKER = 1.2
+"""A change of exposure by up to this factor does not count, so that an old film's flicker is not a cut."""
 
 
 class Changes(NamedTuple):
@@ -65,8 +67,9 @@ def _thumbnails(frame: Frame, bit_depth: int) -> _Thumbnails:
 
 def _distances(present: _Thumbnails, past: _Thumbnails) -> Floats:
     """For the top and the bottom field."""
-    luma, chroma = (
-        np.minimum(abs(now - then), _WHOLLY_DIFFERENT) for now, then in zip(present, past, strict=True)
-    )
+    now, then = (thumbnails.fields.mean(axis=(0, 2), keepdims=True) + 1e-3 for thumbnails in (present, past))
+    gain = (now / then).clip(1 / _MOST_FLICKER, _MOST_FLICKER)
+    differences = present.fields - gain * past.fields, present.chroma - past.chroma
+    luma, chroma = (np.minimum(abs(difference), _WHOLLY_DIFFERENT) for difference in differences)
     distances: Floats = luma.mean(axis=(0, 2)) + chroma.mean()
     return distances
