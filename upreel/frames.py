@@ -48,6 +48,11 @@ class FrameFormat:
     siting: Siting = "left"
 
     @property
+    def luma_range(self) -> tuple[int, int]:
+        """Black, and the distance from there to white, in 8-bit levels."""
+        return (0, 255) if self.full_range else (16, 219)
+
+    @property
     def chroma_size(self) -> Size:
         across, down = self.chroma_step
         return Size(-(-self.size.width // across), -(-self.size.height // down))

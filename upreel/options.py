@@ -178,7 +178,7 @@ class Options(Value):
     crop: Annotated[Literal["auto"] | Margins | None, BeforeValidator(_crop)] = option(
         None,
         "picture",
-        "Cut black bars, or these pixels, from the source.",
+        "Cut bars and ragged edges, or these pixels, from the source.",
         metavar="auto|off|L:T:R:B",
         examples=["auto", "off"],
     )

@@ -10,6 +10,7 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 Integers = NDArray[np.int64]
+Floats = NDArray[np.floating[Any]]
 
 
 class Series:
@@ -30,6 +31,14 @@ class Series:
 
     def __repr__(self) -> str:
         return f"Series({self.values})"
+
+    @classmethod
+    def of_table(cls, table: Floats, unit: float) -> Self:
+        """Frames x terms, rounded to `unit`. Stored term by term, since each changes little in a frame."""
+        return cls(np.rint(table.T.ravel() / unit))
+
+    def table(self, terms: int, unit: float) -> Floats:
+        return np.multiply(self.values.reshape(terms, -1).T, unit, dtype=np.float32)
 
     def pack(self) -> str:
         steps = np.diff(self.values, prepend=0).astype("<i8")

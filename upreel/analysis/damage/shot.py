@@ -9,6 +9,8 @@ class ShotFacts(NamedTuple):
     seconds: float
     deinterlaced: bool
     """Whether most frames were made from a single field."""
+    pixel_aspect: float = 1.0
+    """The width of a pixel, if its height is 1."""
 
     @property
     def rate(self) -> float:

@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from upreel.analysis.analyser import Analyser
-from upreel.analysis.bars import BarFinder
+from upreel.analysis.borders.finder import CropFinder
 from upreel.analysis.changes import ChangeMeter, Changes
 from upreel.analysis.fields import FieldMeasures, FieldMeter
 from upreel.callbacks import OnFrames
@@ -132,7 +132,7 @@ class _FrameIndexer:
         self._decoder, self._seek_points = Decoder(source, decode_plan), _SeekPointList(packet_index, packets)
         self._numbers = array("q")
         self._planar = PlanarConverter(decode_plan.codec)
-        self._change_meter, self._field_meter, self._bar_finder = ChangeMeter(), FieldMeter(), BarFinder()
+        self._change_meter, self._field_meter, self._bar_finder = ChangeMeter(), FieldMeter(), CropFinder()
         self._analysers: list[Analyser[object]] = [self._change_meter, self._field_meter]
         if find_bars:
             self._analysers.append(self._bar_finder)
