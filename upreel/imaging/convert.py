@@ -122,9 +122,9 @@ def _chroma_axes(source: FrameFormat, target: FrameFormat) -> tuple[Axis, Axis]:
         Axis(length, (first - source_first) / source_step, step / source_step)
         for length, first, step, source_first, source_step in zip(
             target.chroma_size,
-            _first_chroma(target),
+            first_chroma(target),
             target.chroma_step,
-            _first_chroma(source),
+            first_chroma(source),
             source.chroma_step,
             strict=True,
         )
@@ -132,7 +132,7 @@ def _chroma_axes(source: FrameFormat, target: FrameFormat) -> tuple[Axis, Axis]:
     return across, down
 
 
-def _first_chroma(format: FrameFormat) -> tuple[float, float]:
+def first_chroma(format: FrameFormat) -> tuple[float, float]:
     """Where the first chroma sample sits among the luma samples, across and down."""
     across, down = format.chroma_step
     return (

@@ -47,6 +47,10 @@ class Geometry(Value):
         return Size(*reversed(self.stored)) if self.orientation.transpose else self.stored
 
     @property
+    def upright_pixel_aspect(self) -> Fraction:
+        return 1 / self.pixel_aspect if self.orientation.transpose else self.pixel_aspect
+
+    @property
     def cropped(self) -> Size:
         (width, height), crop = self.upright, self.crop
         return Size(width - crop.left - crop.right, height - crop.top - crop.bottom)

@@ -6,7 +6,11 @@ from upreel.options import Options
 from upreel.plan.job import Plan
 from upreel.plan.repairs.damage import Damage
 from upreel.repairs import RepairChoice
+from upreel.stages.repair.deflicker import Deflicker
+from upreel.stages.repair.demottle import Demottle
 from upreel.stages.repair.distinct import DistinctPictures
+from upreel.stages.repair.stabilise import Stabilise
+from upreel.stages.repair.unfade import Unfade
 from upreel.stages.stage import Cascade, Stage
 from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Advance
@@ -25,4 +29,10 @@ def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, 
 
 def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iterator[Stage]:
     """Those that work on single frames come first, so that motion is estimated on steadier pictures."""
-    yield from ()
+    if damage.flicker:
+        yield Deflicker(pictures, damage.flicker, choice.strength("flicker"))
+        yield Demottle(pictures, damage.flicker, choice.strength("flicker"))
+    if damage.fade:
+        yield Unfade(pictures, damage.fade, choice.strength("fade"))
+    if damage.shake:
+        yield Stabilise(pictures, damage.shake, choice.strength("shake"))

@@ -3,8 +3,15 @@
 from collections.abc import Callable
 
 from upreel.analysis.analyser import Analyser
+from upreel.analysis.damage.fade import FadeAnalyser
+from upreel.analysis.damage.flicker import FlickerAnalyser
+from upreel.analysis.damage.shake import ShakeAnalyser
 from upreel.analysis.damage.shot import ShotFacts
 from upreel.plan.repairs.finding import Finding
 from upreel.repairs import Repair
 
-ANALYSERS: dict[Repair, Callable[[ShotFacts], Analyser[Finding | None]]] = {}
+ANALYSERS: dict[Repair, Callable[[ShotFacts], Analyser[Finding | None]]] = {
+    "flicker": FlickerAnalyser,
+    "shake": ShakeAnalyser,
+    "fade": FadeAnalyser,
+}

@@ -4,12 +4,19 @@ from collections.abc import Mapping
 from typing import Self
 
 from upreel.options import Value
+from upreel.plan.repairs.fade import Fade
 from upreel.plan.repairs.finding import Finding
+from upreel.plan.repairs.flicker import Flicker
+from upreel.plan.repairs.shake import Shake
 from upreel.repairs import REPAIRS, Repair, RepairChoice
 
 
 class Damage(Value):
     """Each field is named for its repair, and is None if there is nothing for that repair to do."""
+
+    flicker: Flicker | None = None
+    shake: Shake | None = None
+    fade: Fade | None = None
 
     @classmethod
     def of(cls, findings: Mapping[Repair, Finding | None]) -> Self:

@@ -42,6 +42,7 @@ def _measure_shot(
         pictures=int(distinct.sum()),
         seconds=video.time_seconds(shot.stop) - video.time_seconds(shot.start),
         deinterlaced=bool(single_fields.mean() > 0.5),
+        pixel_aspect=float(video.pictures.geometry.upright_pixel_aspect),
     )
     analysers = {repair: make(facts) for repair, make in ANALYSERS.items() if repair in repairs}
     for number, is_distinct, frame in zip(shot, distinct, frames, strict=False):

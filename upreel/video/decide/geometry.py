@@ -30,7 +30,7 @@ def resized(source: Path, found: Geometry, options: Options, default_scale: int,
     """The output has square pixels, and sides that are a `multiple` of what its encoder needs."""
     if min(found.cropped) < 1:
         raise OptionError(f"{source}: that crop leaves nothing of its {found.upright} picture; crop less")
-    pixel_aspect = 1 / found.pixel_aspect if found.orientation.transpose else found.pixel_aspect
+    pixel_aspect = found.upright_pixel_aspect
     shape, crop = Fraction(*found.cropped) * pixel_aspect, found.crop
 
     if options.fit:
