@@ -59,7 +59,7 @@ def probe_header(source: Path, decode_plan: DecodePlan, video: av.VideoStream | 
     warnings = [_DROPPED_SIDE_DATA[kind] for kind in side_data(frame) if kind in _DROPPED_SIDE_DATA]
     if _is_transparent(frame) or (video and "alpha_mode" in map(str.lower, video.metadata)):
         warnings.append("transparency will be dropped")
-    pixel_aspect = (video.sample_aspect_ratio if video else None) or decoder.pixel_aspect
+    pixel_aspect = Fraction((video.sample_aspect_ratio if video else None) or decoder.pixel_aspect)
     field_order = video.codec_context.field_order if video else None
     return Header(
         decode_plan=decode_plan,

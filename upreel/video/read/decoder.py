@@ -81,7 +81,7 @@ class Decoder:
                 yield None
                 continue
             if any(frame.key_frame for frame in frames):
-                self.pixel_aspect = stream.codec_context.sample_aspect_ratio or Fraction(1)
+                self.pixel_aspect = Fraction(stream.codec_context.sample_aspect_ratio or 1)
             yield from frames
 
 

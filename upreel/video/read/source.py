@@ -14,6 +14,7 @@ from upreel.errors import SourceError
 from upreel.file_kinds import DISC_FOLDERS, DISC_SUFFIXES
 from upreel.frames import Size
 from upreel.video import limits
+from upreel.video.read.container import open_container
 
 Packet: TypeAlias = "av.Packet[Any]"
 
@@ -40,7 +41,7 @@ def url(path: Path) -> str:
 
 
 def open_file(path: Path) -> InputContainer:
-    return av.open(url(path), container_options=OPEN_OPTIONS, metadata_errors="replace")
+    return open_container(url(path), OPEN_OPTIONS)
 
 
 def open_source(source: Path) -> InputContainer:

@@ -12,6 +12,7 @@ from upreel.frames import Size
 from upreel.video import limits
 from upreel.video.filters import FilterGraph
 from upreel.video.orientation import orientation_of, upright_filters
+from upreel.video.read.container import open_container
 
 STILLS_PER_SECOND = 25
 _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
@@ -49,7 +50,7 @@ def _read_still(still: Path) -> av.VideoFrame:
         try:
             if still.suffix.lower() == ".tga":  # Targa has no signature to probe for.
                 return av.CodecContext.create("targa", "r").decode(av.Packet(file.read()))[0]
-            with av.open(file, "r", container_options=_OPEN_OPTIONS, metadata_errors="replace") as picture:
+            with open_container(file, _OPEN_OPTIONS) as picture:
                 video = picture.streams.video[0]
                 limits.check_size(still, Size(video.width, video.height))
                 return next(picture.decode(video))

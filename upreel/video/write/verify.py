@@ -13,6 +13,7 @@ from upreel.frames import Size
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.color import format_of
+from upreel.video.read.container import open_container
 from upreel.video.read.source import is_cover, url
 from upreel.video.read.stills import read_stills
 
@@ -51,7 +52,7 @@ def _expect(what: str, expected: object, actual: object) -> None:
 
 def _checked_video(output: Path, plan: VideoPlan) -> Iterator[av.VideoFrame]:
     """The video's frames. Their times and the other streams are checked on the way."""
-    with av.open(url(output), metadata_errors="replace") as container:
+    with open_container(url(output)) as container:
         _check_contents(container, plan)
         end_seconds: dict[int, float] = {}
         yield from _checked_times(_decode_noting_ends(container, end_seconds), plan)

@@ -1,0 +1,30 @@
+"""`av.open` for reading, with tags that come out alike from PyAV 18 and 19."""
+
+from typing import IO
+
+import av
+from av.container import InputContainer
+
+# PyAV 18 refuses a file whose tags are not UTF-8 unless it is told this. PyAV 19 needs no telling.
+_LENIENT = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
+
+
+def open_container(file: str | IO[bytes], options: dict[str, str] | None = None) -> InputContainer:
+    container: InputContainer = av.open(file, "r", container_options=options, **_LENIENT)  # type: ignore[call-overload]
+    for tags in (container.metadata, *(stream.metadata for stream in container.streams)):
+        tidy = {_as_text(key): _as_text(_one_value(key, value)) for key, value in tags.items()}
+        tags.clear()
+        tags.update(tidy)
+    return container
+
+
+def _as_text(tag: str) -> str:
+    return tag.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _one_value(key: str, value: str) -> str:
+    """A MOV can hold a tag in several boxes, and PyAV 19's FFmpeg joins their values with semicolons."""
+    if key == "creation_time":  # The boxes spell one time in different ways.
+        return value.rpartition(";")[2]
+    first = value.partition(";")[0]
+    return first if set(value.split(";")) == {first} else value
