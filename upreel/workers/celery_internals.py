@@ -6,6 +6,8 @@ Celery is imported inside the functions, because `submit` needs only kombu.
 
 import base64
 import json
+import os
+import sys
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -68,3 +70,16 @@ def die_with_parent() -> None:
     from celery.platforms import set_pdeathsig
 
     set_pdeathsig("SIGKILL")
+
+
+def spawn_without_launcher() -> None:
+    """Have the pool start the real interpreter, in this process's virtual environment.
+
+    On Windows an environment's python.exe is only a launcher. billiard would hand the pool's locks to that,
+    and the step process would find them invalid. This is how the standard library avoids it.
+    """
+    import billiard.spawn
+
+    if sys.platform == "win32" and sys.executable != sys._base_executable:
+        billiard.spawn.set_executable(sys._base_executable)
+        os.environ["__PYVENV_LAUNCHER__"] = sys.executable

@@ -14,12 +14,13 @@ from upreel.errors import UpreelError
 from upreel.workers.celery_internals import die_with_parent
 from upreel.workers.hardware import find_devices
 from upreel.workers.logs import start_logging
+from upreel.workers.stop_signals import CAN_SIGNAL_CHILDREN, STOP_SIGNALS
 from upreel.workers.worker import run_worker
 
 log = logging.getLogger(__name__)
 
 _SPAWN = multiprocessing.get_context("spawn")
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+_BROKEN = 1  # the exit status after an error
 
 
 def run_workers(device: str, gpu_memory_gb: float | None) -> None:
@@ -42,16 +43,16 @@ class _Supervisor:
         start_logging(socket.gethostname())
         for device in devices:
             self._start(device)
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, self._pass_on)
         broken = []
         while self._running:
             device, exit_code = self._next_to_end()
-            if exit_code < 0 and not self._stopping:
+            if exit_code == _BROKEN:
+                broken.append(device)
+            elif exit_code and not self._stopping:
                 log.warning("the worker on %s was killed; starting another", device)
                 self._start(device)
-            elif exit_code > 0:
-                broken.append(device)
         if broken:
             raise UpreelError(f"the workers on {', '.join(broken)} stopped on errors; the log has the causes")
 
@@ -69,15 +70,17 @@ class _Supervisor:
 
     def _pass_on(self, *_: object) -> None:
         self._stopping = True
-        for process in list(self._running.values()):
-            process.terminate()
+        if CAN_SIGNAL_CHILDREN:
+            for process in list(self._running.values()):
+                process.terminate()
 
 
 def _supervised(device: str, gpu_memory_gb: float | None) -> None:
-    os.setsid()  # Otherwise Ctrl-C would arrive twice: from the terminal, and from the supervisor.
+    if CAN_SIGNAL_CHILDREN:
+        os.setsid()  # Otherwise Ctrl-C would arrive twice: from the terminal, and from the supervisor.
     die_with_parent()
     try:
         run_worker(device, gpu_memory_gb)
     except UpreelError as error:
         log.error("%s", error)
-        sys.exit(1)
+        sys.exit(_BROKEN)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import time
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
@@ -19,6 +18,7 @@ from upreel.storage.sql.claims import Claim, PausedError
 from upreel.workers.broker import TASK, Broker
 from upreel.workers.celery_internals import exit_without_awaiting_results
 from upreel.workers.logs import logging_for, start_logging
+from upreel.workers.stop_signals import heed_second_ctrl_c
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +70,7 @@ class StepProcess:
         log.info("ready on %s", self._config.device)
 
     def take(self, ticket: Ticket) -> None:
+        heed_second_ctrl_c()
         if claim := self._claim(ticket):
             with logging_for(claim.step):
                 self._run(claim)
@@ -84,8 +85,9 @@ class StepProcess:
                 )
             except PausedError:
                 time.sleep(min(config.settings.heartbeat_seconds, 1))
-        os.kill(os.getppid(), signal.SIGUSR1)
         self._broker.send([ticket])
+        # Until its next heartbeat tells the main process of the drain, it would only fetch this ticket again.
+        time.sleep(config.settings.heartbeat_seconds)
         return None
 
     def _run(self, claim: Claim) -> None:

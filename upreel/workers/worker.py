@@ -3,11 +3,9 @@
 import logging
 import os
 import secrets
-import signal
 import socket
 import time
 from contextlib import suppress
-from typing import Any
 
 from celery import Celery
 from celery.worker import WorkController
@@ -17,13 +15,16 @@ from upreel.settings import Settings, load_settings
 from upreel.storage.fleet import Fleet
 from upreel.storage.queues import queues_served
 from upreel.workers.broker import TRANSPORT_OPTIONS, Broker
-from upreel.workers.celery_internals import is_stopping, pool_pids, stop_after_task
+from upreel.workers.celery_internals import is_stopping, spawn_without_launcher
 from upreel.workers.hardware import find_gpu_encoders
 from upreel.workers.logs import start_logging
 from upreel.workers.maintenance import Maintenance
+from upreel.workers.stop_signals import StopSignals
 from upreel.workers.task import WorkerConfig
 
 log = logging.getLogger(__name__)
+
+_NO_GPU = "-1"  # On Windows an empty value would remove the variable, and so show every GPU.
 
 
 def run_worker(device: str, gpu_memory_gb: float | None) -> None:
@@ -31,7 +32,7 @@ def run_worker(device: str, gpu_memory_gb: float | None) -> None:
     name = f"{socket.gethostname()}-{device.replace(':', '')}-{secrets.token_hex(2)}"
     settings = load_settings()
     _pin(device)
-    stop = _StopSignals()
+    stop = StopSignals()
     start_logging(name)
     config = WorkerConfig(name, device, gpu_memory_gb, settings, tuple(queues_served(_capabilities(device))))
     joined = _join(settings)
@@ -52,11 +53,11 @@ def run_worker(device: str, gpu_memory_gb: float | None) -> None:
 def _pin(device: str) -> None:
     """Hide every other GPU before torch starts, so that no memory is taken on a neighbour's card."""
     if device == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        os.environ["CUDA_VISIBLE_DEVICES"] = _NO_GPU
     elif device.startswith("cuda:"):
         index, visible = int(device.removeprefix("cuda:")), os.environ.get("CUDA_VISIBLE_DEVICES")
         cards = [str(card) for card in range(index + 1)] if visible is None else visible.split(",")
-        os.environ["CUDA_VISIBLE_DEVICES"] = cards[index] if index < len(cards) else ""
+        os.environ["CUDA_VISIBLE_DEVICES"] = cards[index] if index < len(cards) else _NO_GPU
 
 
 def _capabilities(device: str) -> list[str]:
@@ -95,6 +96,7 @@ def _check_broker(broker: Broker, lease_seconds: float) -> None:
 
 
 def _controller(broker: Broker, config: WorkerConfig) -> WorkController:
+    spawn_without_launcher()
     app = Celery("upreel", include=["upreel.workers.task"])
     app.conf.update(
         upreel_worker=config,
@@ -125,23 +127,3 @@ def _controller(broker: Broker, config: WorkerConfig) -> WorkController:
         without_gossip=True,
         without_heartbeat=True,
     )
-
-
-class _StopSignals:
-    """The first SIGTERM or Ctrl-C lets the step finish. The second has it handed back."""
-
-    def __init__(self) -> None:
-        self.controller: Any = None
-        self._asked = False
-        signal.signal(signal.SIGTERM, self._on_signal)
-        signal.signal(signal.SIGINT, self._on_signal)
-        # The step process sends SIGUSR1 if it is the first to see a drain request in the record.
-        signal.signal(signal.SIGUSR1, lambda *_: stop_after_task())
-
-    def _on_signal(self, *_: object) -> None:
-        if self._asked and self.controller:
-            for pid in pool_pids(self.controller):
-                with suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGTERM)
-        self._asked = True
-        stop_after_task()
