@@ -1,7 +1,6 @@
 """Real Redis, PostgreSQL and S3 servers, each on a loopback port of its own."""
 
 import os
-import pwd
 import secrets
 import shutil
 import signal
@@ -37,7 +36,6 @@ def _program(name, *folders):
 
 
 class Server:
-    stop_signal = signal.SIGKILL
     user = None
 
     def __init__(self):
@@ -51,7 +49,7 @@ class Server:
         assert self.process.poll() is None, f"{self.command()[0]} did not start"
 
     def stop(self):
-        self.process.send_signal(self.stop_signal)
+        self.process.kill()
         self.process.wait()
 
     def is_ready(self):
@@ -85,14 +83,12 @@ class Redis(Server):
 
 
 class PostgreSQL(Server):
-    stop_signal = signal.SIGINT
-
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
         if os.geteuid() == 0:  # It refuses to run as root.
-            self.user = pwd.getpwnam("nobody").pw_uid
-            os.chown(folder, self.user, -1)
+            self.user = "nobody"
+            shutil.chown(folder, self.user)
         command = [
             self._tool("initdb"),
             "-D",
@@ -109,6 +105,10 @@ class PostgreSQL(Server):
 
     def command(self):
         return [self._tool("postgres"), "-D", self.folder, "-h", "127.0.0.1", "-p", self.port, "-k", "", "-F"]
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
 
     def is_ready(self):
         import psycopg
@@ -137,6 +137,15 @@ class PostgreSQL(Server):
 class S3(Server):
     def command(self):
         return [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", self.port]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        choices = item.callspec.params if hasattr(item, "callspec") else {}
+        on_postgres = choices.get("each_database") == "postgres"
+        if on_postgres or {"redis_server", "postgres_server", "s3_server"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.server)
 
 
 @pytest.fixture

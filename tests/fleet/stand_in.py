@@ -8,7 +8,6 @@ import errno
 import functools
 import json
 import os
-import resource
 import signal
 import time
 from pathlib import Path
@@ -189,6 +188,8 @@ def _signal_the_whole_worker(number):
 
 
 def _segfault():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.kill(os.getpid(), signal.SIGSEGV)
 

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from upreel import __version__
-from upreel.cli.printing import complain, show_warnings
+from upreel.cli.printing import complain, print_in_utf8, show_warnings
 from upreel.errors import UpreelError
 
 # Each command and its module, in the order that `--help` lists them.
@@ -76,5 +76,6 @@ def main(ctx: click.Context) -> None:
     Example:
       upreel restore holiday.mp4
     """
+    print_in_utf8()
     ctx.with_resource(show_warnings())
     atexit.register(gc.freeze)  # collecting torch's objects would add most of a second to the exit

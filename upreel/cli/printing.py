@@ -1,7 +1,9 @@
 """Printing for people and for programs. Whatever a user's file is called, it stays text on one line."""
 
+import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +13,15 @@ import click
 from pydantic import BaseModel
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def print_in_utf8() -> None:
+    """Windows writes to files and pipes in a code page that cannot spell most names."""
+    if sys.platform == "win32":
+        os.environ["PYTHONIOENCODING"] = "utf-8"  # for a worker's other processes
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def plain(text: object) -> str:

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import imageio_ffmpeg
 
@@ -38,16 +38,11 @@ def run_ffmpeg(
     # Log to a file: FFmpeg would hang if it filled a pipe that nobody reads.
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=log,
-            preexec_fn=_kill_on_parent_death(),
-            start_new_session=True,  # Ctrl-C is for the parent to act on.
+            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log, **_child_settings()
         )
         assert child.stdin is not None
         try:
-            with suppress(BrokenPipeError), child.stdin:  # If the child has stopped, its log says why.
+            with _ignoring_broken_pipe(), child.stdin:
                 yield child.stdin
             while child.returncode is None:
                 with suppress(subprocess.TimeoutExpired):
@@ -60,19 +55,35 @@ def run_ffmpeg(
         _raise_for_failure(child.returncode, log.read().decode(errors="replace"), output)
 
 
-def _kill_on_parent_death() -> Callable[[], object] | None:
-    """Only Linux signals a parent's death. Elsewhere FFmpeg exits when its input pipe closes."""
+def _child_settings() -> dict[str, Any]:
+    """Keep Ctrl-C from FFmpeg, since that is for the parent to act on, and end FFmpeg with its parent.
+
+    Only Linux signals a parent's death. Elsewhere FFmpeg exits when its input pipe closes.
+    """
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     if sys.platform != "linux":
-        return None
+        return {"start_new_session": True}
     prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    return {"start_new_session": True, "preexec_fn": lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)}
+
+
+@contextmanager
+def _ignoring_broken_pipe() -> Iterator[None]:
+    """If FFmpeg has stopped reading, its log says why."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports the second.
+            raise
 
 
 def _raise_for_failure(status: int, log: str, output: Path) -> None:
     if status == 0:
         return
     for code in _STORAGE_ERRORS:
-        if os.strerror(code) in log:
+        # Windows has no text for some of these codes.
+        if os.strerror(code) in log and os.strerror(code) != "Unknown error":
             raise OSError(code, os.strerror(code), str(output))
     if status < 0:
         raise ChildProcessError(f"FFmpeg was stopped by {signal.Signals(-status).name}")

@@ -179,6 +179,9 @@ def _seconds_unchanged(source: Source) -> float:
     if paths.is_url(source.path):
         return max(0, time.time() - source.stat.mtime_ms / 1000)
     path = Path(source.path)
-    # Copying tools set a file's mtime to the original's, but they cannot set its ctime.
-    changed = max(each.stat().st_ctime for each in (path, *(path.iterdir() if source.is_folder else ())))
-    return max(0, time.time() - changed)
+    files = [each.stat() for each in (path, *(path.iterdir() if source.is_folder else ()))]
+    now = time.time()
+    # Copying tools set a file's mtime to the original's, but they cannot set its ctime. On Windows ctime is
+    # the time of creation, so there only the mtime shows that a file is growing.
+    changed = max(max(file.st_ctime, file.st_mtime if file.st_mtime <= now else 0) for file in files)
+    return max(0, now - changed)

@@ -1,12 +1,12 @@
 """Where a source's output goes, and whether it can go there."""
 
 import os
-import tempfile
+import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, count, islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from upreel.errors import OptionError, OutputError
 from upreel.file_kinds import STILL_SUFFIXES, VIDEO_SUFFIXES
@@ -36,10 +36,11 @@ class Destination:
     def parse(cls, typed: str | None) -> "Destination":
         if not typed:
             return cls()
-        path, suffix = paths.absolute(typed), PurePosixPath(typed).suffix.lower()
-        if suffix in STILL_SUFFIXES and not typed.endswith("/"):
+        path, names_folder = paths.absolute(typed), typed.endswith(("/", os.sep))
+        suffix = PurePath(typed).suffix.lower()
+        if suffix in STILL_SUFFIXES and not names_folder:
             raise OptionError(f"{paths.redact(typed)}: for stills, give -o a folder, and --container png")
-        if typed.endswith("/") or suffix not in VIDEO_SUFFIXES:
+        if names_folder or suffix not in VIDEO_SUFFIXES:
             return cls(folder=path)
         if suffix not in _CONTAINERS:
             raise OptionError(
@@ -73,7 +74,7 @@ class Names:
         self._parts: dict[Source, tuple[str, str]] = {}
         for source, own in options.items():
             container, root = destination.container(source, own), destination.folder
-            folder = "/".join([root, *source.relative.parent.parts]) if root else source.beside
+            folder = paths.below(root, "/".join(source.relative.parent.parts)) if root else source.beside
             self._parts[source] = (
                 folder,
                 ("" if root else ".upreel") + ("" if container == "png" else f".{container}"),
@@ -107,7 +108,8 @@ class Names:
         """The usual name, then one that keeps the source's extension, then that with a number."""
         folder, ending = self._parts[source]
         numbered = (f"{source.relative.name}.{number}" for number in count(2))
-        return (f"{folder}/{name}{ending}" for name in chain([source.stem, source.relative.name], numbered))
+        names = chain([source.stem, source.relative.name], numbered)
+        return (f"{folder.removesuffix('/')}/{name}{ending}" for name in names)
 
 
 def check_output(output: str, source: Source, container: Container | None) -> None:
@@ -124,7 +126,7 @@ def check_output(output: str, source: Source, container: Container | None) -> No
         return
     if path.is_dir() and container != "png":
         raise OutputError(f"{shown}: a folder of that name is in the way; choose another output with -o")
-    if cause := _why_unwritable(next(folder for folder in path.parents if os.path.lexists(folder))):
+    if cause := _why_unwritable(path):
         raise OutputError(f"{shown}: cannot be written ({cause}); choose another folder with -o")
 
 
@@ -136,10 +138,14 @@ def _overlaps(output: Path, source: Source) -> bool:
     return output.exists() and any(map(output.samefile, (Path(source.path), Path(source.path).parent)))
 
 
-def _why_unwritable(folder: Path) -> str | None:
+def _why_unwritable(output: Path) -> str | None:
     """Try to create a file: permission bits do not reveal a read-only mount, and do not apply to root."""
+    folder = next((each for each in output.parents if os.path.lexists(each)), Path(output.anchor))
+    # Not `tempfile`, which on Windows takes a refusal for a name in use and tries two billion others.
+    probe = folder / f".upreel-{secrets.token_hex(8)}"
     try:
-        with tempfile.TemporaryFile(dir=folder, prefix=".upreel-"):
-            return None
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         return f"{folder}: {str(error.strerror).lower()}"
+    return None

@@ -125,7 +125,7 @@ def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
     waiting = [PurePosixPath()]
     while waiting:
         relative = waiting.pop()
-        path = "/".join([root, *relative.parts])
+        path = paths.below(root, "/".join(relative.parts))
         if path == skip != root:
             continue
         try:

@@ -5,6 +5,7 @@ locked, and inside a finaliser it is printed and forgotten.
 """
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,12 +37,12 @@ def deferred_ctrl_c(timeout_seconds: float) -> Iterator[Callable[[], None]]:
             heeded.set()
             raise KeyboardInterrupt
 
-    def insist(thread: int) -> None:
+    def insist() -> None:
         wake.get()
         if not heeded.wait(timeout_seconds):
-            signal.pthread_kill(thread, signal.SIGINT)
+            _interrupt_main_thread()
 
-    threading.Thread(target=insist, args=[threading.get_ident()], name="ctrl-c", daemon=True).start()
+    threading.Thread(target=insist, name="ctrl-c", daemon=True).start()
     signal.signal(signal.SIGINT, on_signal)
     try:
         yield check
@@ -50,3 +51,10 @@ def deferred_ctrl_c(timeout_seconds: float) -> Iterator[Callable[[], None]]:
         heeded.set()
         wake.put(None)
     check()
+
+
+def _interrupt_main_thread() -> None:
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)
+    else:  # Only a signal sent to the main thread itself ends a system call that it is waiting in.
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)

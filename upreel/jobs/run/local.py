@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,7 +59,9 @@ def run_local(
         job = fleet.record.get(job_id)
         if not job.live:
             # Unlinking the lock is safe now: a process that waits for it will find the job ended.
-            Path(lock.lock_file).unlink(missing_ok=True)
+            # Windows refuses while the lock is held, and there filelock unlinks it on release.
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
     return job
 
 

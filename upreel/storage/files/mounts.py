@@ -23,7 +23,7 @@ class Mount:
     def at(cls, folder: Path) -> Self:
         """The folder as it is now, or the nearest one above it that exists."""
         folder = nearest_existing(folder)
-        mount_point = next(each for each in (folder, *folder.parents) if each.is_mount())
+        mount_point = next(each for each in (folder, *folder.parents) if os.path.ismount(each))
         return cls(str(folder), folder.stat().st_ino, str(mount_point))
 
     @classmethod
@@ -37,7 +37,7 @@ class Mount:
     def check(self) -> None:
         folder = Path(self.folder)
         try:
-            if folder.stat().st_ino == self.inode or folder.is_mount():
+            if folder.stat().st_ino == self.inode or os.path.ismount(folder):
                 return
             if self.folder == self.mount_point:
                 cause = "it is not mounted"
@@ -53,4 +53,8 @@ class Mount:
 
 
 def nearest_existing(folder: Path) -> Path:
-    return next(each for each in (folder, *folder.parents) if os.path.isdir(each))  # noqa: PTH112
+    """Raises UnreachableError for a drive letter or a Windows share that is not there at all."""
+    for each in (folder, *folder.parents):
+        if os.path.isdir(each):  # noqa: PTH112
+            return each
+    raise UnreachableError(f"{folder.anchor} cannot be reached: there is no such drive or share")

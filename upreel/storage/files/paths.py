@@ -38,9 +38,11 @@ def is_url(path: str) -> bool:
 
 
 def absolute(typed: str) -> str:
-    """A place as the record keeps it."""
+    """A path as the record keeps it: with forward slashes on Windows too, so that it splits like a URL."""
     typed = typed.removeprefix("file://")
-    return typed.rstrip("/") if is_url(typed) else os.path.abspath(Path(typed).expanduser())  # noqa: PTH100
+    if is_url(typed):
+        return typed.rstrip("/")
+    return Path(os.path.abspath(Path(typed).expanduser())).as_posix()  # noqa: PTH100
 
 
 def redact(words: str) -> str:
@@ -155,25 +157,29 @@ def remove(path: str) -> None:
 def flush(path: Path) -> None:
     """Make a local file or folder, and its name, survive a power cut."""
     for each in [*(path.rglob("*") if path.is_dir() else ()), path]:
-        (flush_names if each.is_dir() else _fsync)(each)
+        if each.is_dir():
+            flush_names(each)
+        else:
+            _fsync(each, os.O_RDWR)  # Windows flushes only what is open for writing.
     flush_names(path.parent)
 
 
 def flush_names(folder: Path) -> None:
     try:
-        _fsync(folder)
+        _fsync(folder, os.O_RDONLY)
     except OSError as error:
-        # Some shares cannot flush a folder.
+        # Windows and some shares cannot flush a folder.
         if error.errno not in (errno.EINVAL, errno.EACCES, errno.ENOTSUP):
             raise
 
 
 def below(path: str, name: str) -> str:
-    return f"{path}/{name}" if name else path
+    """The root of a drive ends in a slash already."""
+    return f"{path.removesuffix('/')}/{name}" if name else path
 
 
-def _fsync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _fsync(path: Path, access: int) -> None:
+    descriptor = os.open(path, access)
     try:
         os.fsync(descriptor)
     finally:

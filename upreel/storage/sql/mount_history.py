@@ -33,7 +33,7 @@ class MountHistory:
         """Whether this empty folder is an unmounted share: an earlier job found it to be a mount point."""
         if not mount.could_be_bare():
             return False
-        below = jobs.c.output.startswith(f"{mount.folder}/", autoescape=True)
+        below = jobs.c.output.startswith(f"{Path(mount.folder).as_posix()}/", autoescape=True)
         latest = select(jobs.c.output_mount).where(below).order_by(jobs.c.number.desc()).limit(1)
         earlier = self._connection.scalar(latest)
         return earlier is not None and earlier.mount_point == mount.folder

@@ -69,7 +69,7 @@ class Record:
 
     def with_output_below(self, folder: str) -> list[Job]:
         """Every job whose output is in this folder. The last added or retried comes last."""
-        found = self._select(jobs.c.output.startswith(f"{folder}/", autoescape=True))
+        found = self._select(jobs.c.output.startswith(f"{folder.removesuffix('/')}/", autoescape=True))
         return [job for job in found if job.output.startswith(folder)]  # SQLite's LIKE ignores case
 
     def relocate(self, job_id: str, source: str, stat: FileStat) -> None:

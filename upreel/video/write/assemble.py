@@ -5,7 +5,8 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
-from typing import IO
+from types import SimpleNamespace
+from typing import IO, cast
 
 import av
 from av.container import InputContainer
@@ -44,7 +45,7 @@ def assemble(
             metadata.tags.update(freeform.placeholder)
             arguments = mux_arguments(source, plan, metadata, destination)
             with run_ffmpeg(arguments, destination, lambda: on_frames(plan.frame_count)) as pipe:
-                _write_video(packets, plan, pipe)
+                pipe.writelines(_video_stream(packets, plan))
     freeform.write_into(destination)
     if plan.container == "mov":
         write_languages(
@@ -114,8 +115,11 @@ def _write_stills(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, folder
         (folder / f"frame{number + 1:0{digits}}.png").write_bytes(packet)
 
 
-def _write_video(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, pipe: IO[bytes]) -> None:
-    with segment_file.open_output(f"pipe:{pipe.fileno()}", plan.pictures.encoding.codec) as container:
+def _video_stream(packets: Iterator[tuple[int, Packet]], plan: VideoPlan) -> Iterator[bytes]:
+    """The bytes for FFmpeg's pipe. PyAV cannot write there itself: on Windows it has other descriptors."""
+    muxed: list[bytes] = []
+    sink = cast(IO[bytes], SimpleNamespace(write=muxed.append))
+    with segment_file.open_output(sink, plan.pictures.encoding.codec) as container:
         writer, ticks = segment_file.Writer(container), plan.timing.ticks
         for number, packet in packets:
             if not writer.count:
@@ -123,3 +127,6 @@ def _write_video(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, pipe: I
                 stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
             packet.time_base = _TICK
             writer.write(packet, ticks[number], ticks[number + 1] - ticks[number])
+            yield from muxed
+            muxed.clear()
+    yield from muxed
