@@ -29,8 +29,8 @@ x-upreel: &upreel
 
 x-worker: &worker
   <<: *upreel
-  # Not after exit status 0, which is a drain.
-  restart: on-failure
+  # A worker exits with status 0 when the host shuts down, so `on-failure` would leave it down after a reboot.
+  restart: unless-stopped
   # Time to finish the segment in hand.
   stop_grace_period: 10m
   healthcheck:
@@ -79,7 +79,8 @@ services:
       resources:
         reservations:
           devices:
-            - { driver: nvidia, count: all, capabilities: [gpu] }
+            # `video` is NVENC.
+            - { driver: nvidia, count: all, capabilities: [gpu, compute, utility, video] }
 
   ingest:
     <<: *upreel
