@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export UPREEL_TEST_DATA ?= $(abspath $(wildcard ../shared))
+export WINDOWS_DIR ?= $(HOME)/.cache/upreel-matrix/windows
 
-.PHONY: demo test lint soak bench docs servers
+.PHONY: demo test lint matrix test-windows soak bench docs servers
 
 demo: .venv/installed  ## Restore a sample, and write a before-and-after picture
 	$(BIN)/python docs/demo.py demo
@@ -15,6 +16,15 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+matrix: .venv/installed-dev servers  ## The wheel on each Python, and with the lowest libraries; ONLY=3.13 picks
+	$(BIN)/pytest tests/platforms -m matrix -k '$(ONLY)' --timeout 1800 -ra
+
+test-windows: .venv/installed-dev servers  ## Under Wine: the tests that need no server, then upreel.exe itself
+	$(UPREEL_TEST_DATA)/windows/setup $(WINDOWS_DIR) --requirements pyproject.toml --extra dev
+	PYTHONPATH=$(CURDIR) PYTHONDONTWRITEBYTECODE= $(UPREEL_TEST_DATA)/windows/python -m pytest \
+		-m 'not (server or soak or matrix or wine)' -k '$(ONLY)' --timeout 900 -ra
+	$(BIN)/pytest tests/platforms -m wine --timeout 900 -ra
 
 soak: .venv/installed-dev servers  ## The slowest tests, and a fleet under random faults
 	$(BIN)/pytest -m soak --timeout 0 -ra
