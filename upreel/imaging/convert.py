@@ -11,7 +11,7 @@ from torch import Tensor
 from upreel.frames import LUMA_WEIGHTS, Frame, FrameFormat, Size
 from upreel.imaging.clip import Clip, Planes
 from upreel.imaging.devices import upload
-from upreel.imaging.resample import Axis, resample
+from upreel.imaging.resample import Axis, resample, resize
 
 
 def to_clip(frames: Sequence[Frame], first: int, format: FrameFormat, device: torch.device) -> Clip:
@@ -60,6 +60,16 @@ def converted(clip: Clip, format: FrameFormat) -> Clip:
         return Clip(clip.frames, (luma, *(resample(plane, *axes, "bicubic") for plane in chroma)), format)
     rgb = clip.planes if clip.format.matrix == "rgb" else to_rgb(clip).unbind(1)
     return Clip(clip.frames, _from_rgb(rgb, format), format)
+
+
+def resized(clip: Clip, size: Size) -> Clip:
+    """Lanczos, plane by plane. Chroma keeps its subsampling and its place among the luma samples."""
+    format = replace(clip.format, size=size)
+    luma, *chroma = clip.planes
+    axes = _chroma_axes(clip.format, format)
+    return Clip(
+        clip.frames, (resize(luma, size), *(resample(plane, *axes, "lanczos") for plane in chroma)), format
+    )
 
 
 def to_picture(frame: Frame, format: FrameFormat) -> Tensor:
@@ -118,18 +128,14 @@ def _full_chroma(format: FrameFormat) -> FrameFormat:
 
 def _chroma_axes(source: FrameFormat, target: FrameFormat) -> tuple[Axis, Axis]:
     """Where the target's chroma samples lie among the source's, across and down."""
-    across, down = (
-        Axis(length, (first - source_first) / source_step, step / source_step)
-        for length, first, step, source_first, source_step in zip(
-            target.chroma_size,
-            first_chroma(target),
-            target.chroma_step,
-            first_chroma(source),
-            source.chroma_step,
-            strict=True,
-        )
-    )
-    return across, down
+
+    def axis(along: int) -> Axis:
+        luma = Axis.stretching(source.size[along], target.size[along])
+        first = luma.first + luma.step * first_chroma(target)[along] - first_chroma(source)[along]
+        step = source.chroma_step[along]
+        return Axis(target.chroma_size[along], first / step, luma.step * target.chroma_step[along] / step)
+
+    return axis(0), axis(1)
 
 
 def first_chroma(format: FrameFormat) -> tuple[float, float]:

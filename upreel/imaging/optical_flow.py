@@ -70,11 +70,22 @@ def pyramid(luma: Tensor) -> Pyramid:
 
 def estimate(first: Pyramid, second: Pyramid) -> Tensor:
     """The flows from `first` to `second` and then those back, at half size: 2N x 2 x H/2 x W/2."""
-    pairs = zip(first.levels, second.levels, strict=True)
-    full, *smaller = (
+    levels = [
         (Level(*map(torch.cat, zip(one, other, strict=True))), torch.cat([other.detail, one.detail]))
-        for one, other in pairs
-    )
+        for one, other in zip(first.levels, second.levels, strict=True)
+    ]
+    return _coarse_to_fine(levels, first.size)
+
+
+def follow_back(lumas: Tensor) -> Tensor:
+    """The flow from each of N + 1 pictures to the one before it, at half size: N x 2 x H/2 x W/2."""
+    levels, size = pyramid(lumas)
+    return _coarse_to_fine([(Level(detail[1:], cells[1:]), detail[:-1]) for detail, cells in levels], size)
+
+
+def _coarse_to_fine(levels: list[tuple[Level, Tensor]], size: Size) -> Tensor:
+    """Each level is of the pictures that flows start from, with the detail of those that they reach."""
+    full, *smaller = levels
     now, then = smaller[-1]
     flow = _refine(now, then, median(_search(now.detail, then)))
     for number, (now, then) in reversed(list(enumerate(smaller))):
@@ -84,7 +95,7 @@ def estimate(first: Pyramid, second: Pyramid) -> Tensor:
     flow = _refine(*full, flow * 2) / 2
     # A last choice for each sample of the half-size level sharpens the outlines of moving things.
     flow = median(_propagate(now.detail, then, enlarge(flow, 2)))
-    width, height = first.size
+    width, height = size
     return flow[..., : -(-height // 2), : -(-width // 2)]
 
 
