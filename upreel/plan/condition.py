@@ -1,0 +1,10 @@
+"""How noisy and how soft a shot is, which a model may be told."""
+
+from upreel.options import Value
+
+
+class Condition(Value):
+    noise: float = 0
+    """The standard deviation of luma's noise, in 8-bit levels."""
+    blur: tuple[float, float] = (0, 0)
+    """Across and down: the deviation of a Gaussian blur, in pixels. The sharpest footage has about 0.5."""
