@@ -51,3 +51,7 @@ class BusyError(UpreelError):
 
 class ReplacedError(UpreelError):
     """A preview was abandoned, because the same page asked for another."""
+
+
+class WorkerError(UpreelError):
+    """This machine cannot do the work, whatever the job. Its worker hands the step back and stops."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError
+from pydantic import Field, FilePath, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from upreel.errors import OptionError
@@ -37,6 +37,8 @@ class Settings(BaseSettings):
     database_url: str = Field(default_factory=default_database_url, repr=False)
     storage_url: str = Field(default_factory=default_storage_url, repr=False)
     broker_url: str = Field("redis://localhost:6379/0", repr=False)
+    broker_ca_file: FilePath | None = None
+    """The certificate of a private authority that signed the certificate of a `rediss://` server."""
     lease_seconds: float = Field(60, ge=1)
     """How long a silent worker keeps its step."""
     stall_seconds: float = Field(600, ge=1)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from upreel.errors import ModelError
+from upreel.errors import ModelError, WorkerError
 from upreel.jobs import publish
 from upreel.jobs.run import steps
 from upreel.pipeline import pipeline
@@ -61,6 +61,9 @@ class Pipeline:
         )
 
     def segment(self, source, options, plan, index, destination, callbacks):
+        if json.loads(source.read_text()).get("beside"):
+            destination.mkdir()
+            destination /= "main"
         destination.write_text("unfinished")
         callbacks.on_thumbnail(b"jpeg")
         note(f"tile {callbacks.settle_tile(100 + index, False)}")
@@ -70,6 +73,10 @@ class Pipeline:
         callbacks.on_frames(SEGMENT_FRAMES)
 
     def assemble(self, source, options, plan, segments, destination, on_frames):
+        if beside := json.loads(source.read_text()).get("beside"):
+            segments = [segment / "main" for segment in segments]
+            for name in beside:
+                destination.with_name(name).write_text(name)
         if options.container == "png":
             destination.mkdir()
             destination /= "frame000001.png"
@@ -208,6 +215,7 @@ _FAULTS = {
     "bug": lambda: _raise(ZeroDivisionError("a bug")),
     "refusal": lambda: _raise(ModelError("the model refuses")),
     "disk-full": lambda: _raise(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))),
+    "broken-machine": lambda: _raise(WorkerError("FFmpeg does not run")),
     "lost-reply": lambda: _raise(DatabaseDownError("the connection was lost")),
     "ctrl-c": lambda: _raise(KeyboardInterrupt()),
 }

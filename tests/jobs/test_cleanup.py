@@ -11,6 +11,7 @@ from upreel.jobs.cache import Cache
 from upreel.jobs.staged_weights import stage_weights, with_staged_weights
 from upreel.options import Options
 from upreel.storage.files import paths
+from upreel.storage.sql.database import Database, DatabaseFullError
 
 
 def stopped(yard, run_here, name, fault):
@@ -86,3 +87,19 @@ def test_a_remote_source_is_fetched_once_and_only_the_last_few_are_kept(yard, s3
     yard.fleet.record.cancel(jobs[6].id)
     cache.clean()
     assert [copy.exists() for copy in copies] == [True, False, True, True, True, True, False]
+
+
+def test_gc_makes_room_when_the_database_cannot_be_written(yard, run_here, monkeypatch):
+    live, failed = stopped(yard, run_here, "live", "ctrl-c"), stopped(yard, run_here, "failed", "refusal")
+    yard.fleet.database.close()
+    reading = Database.reading
+
+    def refusing_while_full(database):
+        if yard.stored(failed):
+            raise DatabaseFullError("disk I/O error")
+        return reading(database)
+
+    monkeypatch.setattr(Database, "reading", refusing_while_full)
+    assert json.loads(yard.run("gc", "--failed", "--json").stdout)["bytes"] == 6
+    assert yard.fleet.store.names("jobs") == [live.id]
+    assert yard.steps(failed, "state") == ["done", "held", "held", "held"]

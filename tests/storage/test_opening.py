@@ -122,3 +122,9 @@ def test_the_store_in_the_home_may_be_deleted(home):
     fleet = open_fleet()
     fleet.join_store()
     assert fleet.store.owner() == fleet.id
+
+
+def test_all_who_open_a_database_share_its_connections(each_database):
+    open_fleet()
+    fleets = [open_fleet() for _ in range(20)]
+    assert len({fleet.database._engine.pool for fleet in fleets}) == 1

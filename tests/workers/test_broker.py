@@ -1,11 +1,13 @@
 """Redis and the record together, with no worker."""
 
+import subprocess
 from dataclasses import replace
 
 import pytest
 from sqlalchemy import update
 
-from upreel.errors import OptionError
+from tests.servers import Redis, free_port
+from upreel.errors import OptionError, UnreachableError
 from upreel.jobs.reconcile import DatabaseUptime, resend_lost
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.tables import steps
@@ -58,3 +60,30 @@ def test_control_commands_go_on_past_a_job_that_refuses(yard):
     assert "is a local job" in result.stderr and "the work is recorded" in result.stderr
     assert [yard.run(command).exit_code for command in ("cancel", "retry")] == [2, 2]
     assert "no such worker" in yard.run("drain", "nobody").stderr
+
+
+def test_a_certificate_is_verified_unless_the_url_says_not_to(yard, tmp_path):
+    def broker(url, **settings):
+        return Broker(Fleet(yard.fleet.settings.model_copy(update={"broker_url": url, **settings})))
+
+    with TlsRedis(tmp_path) as server:
+        address = f"rediss://:{server.password}@127.0.0.1:{server.tls_port}/0"
+        with pytest.raises(UnreachableError, match="UPREEL_BROKER_CA_FILE"):
+            broker(address).check()
+        assert broker(address, broker_ca_file=server.certificate).check()
+        assert broker(f"{address}?ssl_cert_reqs=none").check()
+        with pytest.raises(UnreachableError, match="not valid for 'localhost'"):
+            broker(address.replace("127.0.0.1", "localhost"), broker_ca_file=server.certificate).check()
+
+
+class TlsRedis(Redis):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.tls_port, self.certificate, self.key = free_port(), folder / "cert.pem", folder / "key.pem"
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
+        files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", self.key, "-out", self.certificate]
+        subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+
+    def command(self):
+        files = ["--tls-cert-file", self.certificate, "--tls-key-file", self.key]
+        return [*super().command(), "--tls-port", self.tls_port, *files, "--tls-auth-clients", "no"]

@@ -172,3 +172,12 @@ def test_one_worker_outlasts_lost_replies_damaged_segments_and_a_full_disk(yard)
     assert yard.ended(job).state == "done"
     assert yard.steps(job, "attempt") == [1, 1, 2, 1]
     assert "Traceback" not in worker.log
+
+
+def test_a_worker_that_breaks_hands_its_step_back_and_stops(yard):
+    yard.trap("segment a 0", "broken-machine")
+    job = yard.submit("a")
+    broken = yard.worker()
+    assert broken.exit_status() == 1 and "FFmpeg does not run" in broken.log.splitlines()[-1]
+    assert yard.steps(job, "state") == ["done", "queued", "queued", "held"]
+    assert set(yard.steps(job, "failures")) == {0}

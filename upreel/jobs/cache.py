@@ -4,16 +4,19 @@ cache/FLEET/JOB/          the job's source, and a folder for each attempt at a s
 cache/FLEET/SHA256/       a user's own weights
 """
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from upreel.errors import WorkerError
 from upreel.settings import home
 from upreel.states import LIVE
 from upreel.storage.files import paths
 from upreel.storage.files.paths import Tick
+from upreel.storage.files.urls import name_of
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.values import Step
 
@@ -47,7 +50,14 @@ class Cache:
     def path_of(self, path: str, entry: str) -> Path:
         if not paths.is_url(path):
             return Path(path)
-        return self._root / entry / "whole" / path.partition("?")[0].rpartition("/")[2]
+        return self._root / entry / "whole" / name_of(path)
+
+    def check_writable(self) -> None:
+        try:
+            paths.check_writable(str(self._root / "entry"))
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise WorkerError(f"{error.filename}: {error.strerror}; check UPREEL_HOME") from None
 
     def folder(self, job_id: str) -> Path:
         return self._root / job_id

@@ -1,15 +1,19 @@
 """Removing what finished jobs left behind, and never what a live job needs."""
 
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from upreel.jobs.cache import Cache
 from upreel.jobs.publish import remove_staging
+from upreel.settings import Settings, load_settings
 from upreel.states import LIVE, JobState
 from upreel.storage.files import paths
-from upreel.storage.files.store import job_key, weights_folder_key, weights_receipt_key
-from upreel.storage.fleet import Fleet
+from upreel.storage.files.paths import FileStat
+from upreel.storage.files.store import Store, job_key, weights_folder_key, weights_receipt_key
+from upreel.storage.fleet import Fleet, open_fleet
+from upreel.storage.sql.database import Database, DatabaseFullError
 from upreel.storage.sql.values import Job
 
 _NEW_WEIGHTS_SECONDS = 3600
@@ -23,9 +27,27 @@ class Collected:
     failed_jobs_kept: int
 
 
-def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Collected:
-    """A failed job's segments are kept for its retry, unless `failed_too`."""
+def collect_garbage(*, failed_too: bool) -> Collected:
+    """Clean the fleet's store. A failed job's segments are kept for its retry, unless `failed_too`."""
     kept: tuple[JobState, ...] = LIVE if failed_too else (*LIVE, "failed")
+    try:
+        return _collect(open_fleet(), kept)
+    except DatabaseFullError:
+        job_bytes = _make_room(load_settings(), kept)
+    rest = _collect(open_fleet(), kept)
+    return replace(rest, bytes=rest.bytes + job_bytes)
+
+
+def _make_room(settings: Settings, kept: Sequence[JobState]) -> int:
+    """Remove stopped jobs' segments before the record notes it, which it cannot do on a full disk."""
+    store, states = Store(settings.storage_url), Database(settings.database_url).job_states_on_a_full_disk()
+    stopped = [job_id for job_id in store.names("jobs") if states.get(job_id, "running") not in kept]
+    folders = [store.path(job_key(job_id)) for job_id in stopped]
+    return sum(_remove_files(folder, paths.files_below(folder)) for folder in folders)
+
+
+def _collect(fleet: Fleet, kept: Sequence[JobState]) -> Collected:
+    fleet.join_store()
     stored = fleet.record.get_many(fleet.store.names("jobs")).values()
     job_bytes = [
         discard(fleet, job) for job in stored if job.state not in kept and not job.needs_newer_upreel
@@ -35,7 +57,7 @@ def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Collected:
     freed = (_discard_weights(fleet, sha256, last_used.get(sha256, 0)) for sha256 in unused)
     weights_bytes = [size for size in freed if size]
     Cache(fleet).clean()
-    failed = 0 if failed_too else sum(job.state == "failed" for job in stored)
+    failed = sum(job.state == "failed" and job.state in kept for job in stored)
     return Collected(len(job_bytes), len(weights_bytes), sum(job_bytes) + sum(weights_bytes), failed)
 
 
@@ -47,11 +69,16 @@ def discard(fleet: Fleet, job: Job) -> int:
     last_step = fleet.record.steps(job.id)[-1]
     if not fleet.record.forget_segments(job.id):
         return 0
-    for name in files:
-        paths.remove(paths.below(folder, name))
-    fleet.store.remove_if_empty(job_key(job.id))
+    freed = _remove_files(folder, files)
+    fleet.store.prune(job_key(job.id))
     with suppress(OSError):
         remove_staging(job, last_step.attempt)
+    return freed
+
+
+def _remove_files(folder: str, files: Mapping[str, FileStat]) -> int:
+    for name in files:
+        paths.remove(paths.below(folder, name))
     return sum(file.size for file in files.values())
 
 

@@ -1,23 +1,26 @@
-"""Putting a verified result at the output's name, all at once or not at all.
+"""Putting verified results at their names: each atomically, and the main output last.
 
-SQL cannot fence a rename. So the assembly first records where its result is and what it hashes to, and
-whoever holds the step after a crash can tell from the files whether the rename was made.
+SQL cannot fence a rename. So an assembly first records where its results are staged and what they hash to,
+and whoever holds the step after a crash can tell from the files which renames were made.
 """
 
 import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from upreel.errors import OutputError
-from upreel.storage.files import paths
+from upreel.storage.files import buckets, paths
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.files.paths import Tick
-from upreel.storage.sql.values import Job
+from upreel.storage.files.urls import folder_of, is_web, name_of
+from upreel.storage.sql.values import Job, Staged
 
-_OWN_STILL = re.compile(r"frame\d{6,}\.png")
+_STILLS_OUTPUT = re.compile(r"frame\d{6,}\.(png|dpx|tiff?)|sound\.wav")
 
 
 def staging_path(job: Job, attempt: int, scratch: Path) -> Path:
-    """A name for the result on the output's own filesystem. No folder of the output's is made yet."""
+    """Where to make the output: under its own name, in a new hidden folder on its own filesystem."""
     if paths.is_url(job.output):
         scratch.mkdir(parents=True, exist_ok=True)
         parent = scratch
@@ -25,7 +28,14 @@ def staging_path(job: Job, attempt: int, scratch: Path) -> Path:
         parent = nearest_existing(Path(job.output).parent)
     folder = parent / f".upreel-{job.id}-{attempt}"
     folder.mkdir()
-    return folder / ("result" if job.options.container == "png" else f"result{Path(job.output).suffix}")
+    return folder / name_of(job.output)
+
+
+def seal(main: Path, tick: Tick) -> Staged:
+    """Flush and hash everything in a staging folder."""
+    paths.flush(main.parent)
+    hashes = {each.name: paths.sha256(str(each), tick) for each in sorted(main.parent.iterdir())}
+    return Staged(str(main), hashes.pop(main.name), hashes)
 
 
 def remove_staging(job: Job, up_to_attempt: int) -> None:
@@ -40,21 +50,20 @@ def remove_staging(job: Job, up_to_attempt: int) -> None:
             break
 
 
-def check_only_own_stills(output: str) -> None:
-    """Refuse a folder that holds anything but the frames of an earlier output: publishing replaces it."""
-    if others := [name for name in paths.files_below(output) if name and not _OWN_STILL.fullmatch(name)]:
-        raise OutputError(
-            f"{paths.redact(output)}: this folder holds files that upreel did not write, such as "
-            f"{others[0]}; choose another output with -o"
-        )
+def check_only_stills(output: str) -> None:
+    """Refuse a folder that holds anything but what an output of stills would: publishing replaces it."""
+    if others := [name for name in paths.files_below(output) if name and not _STILLS_OUTPUT.fullmatch(name)]:
+        raise _not_ours(output, others[0])
 
 
-def check_vacant(job: Job) -> None:
-    if job.options.container == "png":
-        check_only_own_stills(job.output)
-    if not job.overwrite and paths.exists(job.output) and paths.stat(job.output) != job.replaces:
-        output = paths.redact(job.output)
-        raise OutputError(f"{output}: appeared or changed during its job; move it, or retry with --overwrite")
+def check_writable(output: str) -> None:
+    if is_web(output):
+        raise OutputError(f"{paths.redact(output)}: a web server cannot be written to; give a folder with -o")
+    try:
+        paths.check_writable(output)
+    except OSError as error:
+        cause = error.strerror if paths.is_url(output) else f"{error.filename}: {str(error.strerror).lower()}"
+        raise OutputError(f"{output}: cannot be written ({cause}); choose another output with -o") from None
 
 
 def holds(path: str, sha256: str | None, tick: Tick) -> bool:
@@ -64,33 +73,130 @@ def holds(path: str, sha256: str | None, tick: Tick) -> bool:
         return False
 
 
-def publish(job: Job, staged: Path, sha256: str, tick: Tick) -> None:
-    try:
-        if paths.is_url(job.output):
-            _upload(staged, job, tick)
+@dataclass(frozen=True)
+class Publisher:
+    job: Job
+    history: Sequence[Job]
+    """Every job for this output, this one included. They tell which files upreel wrote."""
+    tick: Tick
+
+    def check_vacant(self, side_outputs: Iterable[str]) -> None:
+        """Refuse to replace a file that upreel did not write, unless the job has --overwrite."""
+        job = self.job
+        for name in side_outputs:
+            self._check_side_output(name)
+        if not paths.exists(job.output):
+            return
+        check_only_stills(job.output)
+        if job.overwrite or paths.stat(job.output) == job.replaces or self._holds_earlier_attempt():
+            return
+        raise _appeared(job.output)
+
+    def check_frame_count(self, frames: int) -> None:
+        """Refuse, before the work, a folder of stills that the output would be too short to overwrite."""
+        if frames < len(stills := [name for name in self._unknown_stills() if name.startswith("frame")]):
+            raise _not_ours(self.job.output, stills[-1])
+
+    def check_staged(self, staged: Staged) -> None:
+        """Check again, now that every name is known. Even --overwrite removes only what upreel wrote."""
+        self.check_vacant(staged.side_outputs)
+        if surplus := set(self._unknown_stills()) - paths.files_below(staged.path).keys():
+            raise _not_ours(self.job.output, min(surplus))
+
+    def can_finish(self, staged: Staged) -> bool:
+        """Whether each result of an interrupted attempt is either published or still staged."""
+        return all(
+            holds(str(file), sha256, self.tick) or holds(output, sha256, self.tick)
+            for file, output, sha256 in self._moves(staged)
+        )
+
+    def publish(self, staged: Staged) -> None:
+        """Safe to repeat, at any point of an earlier attempt."""
+        resumed = self.job.staged == staged.path
+        for file, output, sha256 in self._moves(staged):
+            if resumed and holds(output, sha256, self.tick):
+                continue
+            try:
+                self._publish_one(file, output, sha256)
+            except (OSError, OutputError):
+                # An earlier attempt may have woken just in time to do it.
+                if not holds(output, sha256, self.tick):
+                    raise
+
+    def _moves(self, staged: Staged) -> list[tuple[Path, str, str]]:
+        main = Path(staged.path)
+        beside = [(main.with_name(n), self._beside(n), sha256) for n, sha256 in staged.side_outputs.items()]
+        return [*beside, (main, self.job.output, staged.sha256)]
+
+    def _publish_one(self, file: Path, output: str, sha256: str) -> None:
+        if output == self.job.output:
+            self.check_vacant(())
         else:
-            check_vacant(job)
-            _rename(staged, Path(job.output))
-    except (OSError, OutputError):
-        # An earlier attempt may have woken just in time to do it.
-        if not holds(job.output, sha256, tick):
-            raise
+            self._check_side_output(file.name)
+        if paths.is_url(output):
+            _upload(file, output, sha256, self.tick)
+        else:
+            _rename(file, Path(output))
+
+    def _holds_earlier_attempt(self) -> bool:
+        """Whether the output is this job's own. In a bucket, only some of its stills may have arrived."""
+        job = self.job
+        if job.output_sha256 is None:
+            return False
+        is_partial = paths.is_url(job.output) and paths.is_folder(job.output)
+        return is_partial or holds(job.output, job.output_sha256, self.tick)
+
+    def _unknown_stills(self) -> list[str]:
+        """The files in the output's folder, unless it is just as a job for this output left it."""
+        output = self.job.output
+        names = [name for name in paths.files_below(output) if name]
+        if not names or paths.stat(output) in [job.output_stat for job in self.history]:
+            return []
+        return [] if self._holds_earlier_attempt() else names
+
+    def _check_side_output(self, name: str) -> None:
+        output = self._beside(name)
+        if not paths.exists(output):
+            return
+        ours = {job.side_outputs[name] for job in self.history if name in job.side_outputs}
+        if ours and paths.sha256(output, self.tick) in ours:
+            return
+        if paths.is_folder(output):
+            raise OutputError(f"{output}: a folder of that name is in the way; move it")
+        if not self.job.overwrite:
+            raise _appeared(output)
+
+    def _beside(self, name: str) -> str:
+        return paths.below(folder_of(self.job.output), name)
 
 
 def _rename(staged: Path, output: Path) -> None:
     output.parent.mkdir(parents=True, exist_ok=True)
     if staged.is_dir() and output.is_dir():
-        output.rename(staged.with_name("replaced"))
+        output.rename(staged.with_name(f".replaced-{output.name}"[:200]))
     staged.replace(output)
     paths.flush_names(output.parent)
 
 
-def _upload(staged: Path, job: Job, tick: Tick) -> None:
-    # A folder of stills cannot appear all at once, so what an earlier attempt sent is no obstacle.
-    if not (staged.is_dir() and job.staged):
-        check_vacant(job)
-    paths.copy(str(staged), job.output, tick)
+def _upload(staged: Path, output: str, sha256: str, tick: Tick) -> None:
+    """Send a result and read it back: some gateways accept an upload and keep only part of it."""
+    paths.copy(str(staged), output, tick)
+    sent = paths.files_below(str(staged)).keys()
     if staged.is_dir():
-        for name in paths.files_below(job.output).keys() - paths.files_below(str(staged)).keys():
-            if _OWN_STILL.fullmatch(name):
-                paths.remove(paths.below(job.output, name))
+        surplus = paths.files_below(output).keys() - sent
+        buckets.remove(output, filter(_STILLS_OUTPUT.fullmatch, surplus))
+    buckets.abort_uploads(output)
+    if not holds(output, sha256, tick):
+        buckets.remove(output, sent)
+        raise OSError(f"{output}: the server did not keep what it was sent, so that was removed")
+
+
+def _appeared(output: str) -> OutputError:
+    return OutputError(f"{output}: appeared or changed during its job; move it, or retry with --overwrite")
+
+
+def _not_ours(output: str, name: str) -> OutputError:
+    return OutputError(
+        f"{output}: this folder holds files that upreel did not write, such as {name}; "
+        "move them, or choose another output with -o"
+    )

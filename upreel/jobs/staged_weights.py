@@ -37,7 +37,10 @@ def _stage(store: Store, path: Path) -> str:
     except FileNotFoundError:
         raise ModelError(f"{path}: there are no weights there") from None
     if path.name not in _whole_names(store, sha256):
-        store.put(path.resolve(), weights_key(sha256, path.name))
+        key = weights_key(sha256, path.name)
+        store.put(path.resolve(), key)
+        if paths.sha256(store.path(key)) != sha256:
+            raise ModelError(f"{path}: its copy in the store {store.name} differs from it; submit again")
     # The receipt is written last, to mark the copy as complete, and every time, so that `gc` sees its use.
     store.write(weights_receipt_key(sha256, path.name), b"")
     return sha256

@@ -54,9 +54,9 @@ def drain(fleet: Fleet, worker: str) -> list[str]:
     return names
 
 
-def collect_garbage(fleet: Fleet, *, failed_too: bool) -> Freed:
-    fleet.join_store()
-    return Freed.model_validate(cleanup.collect_garbage(fleet, failed_too=failed_too))
+def collect_garbage(*, failed_too: bool) -> Freed:
+    """It opens the fleet itself, since on a full disk it has to make room first."""
+    return Freed.model_validate(cleanup.collect_garbage(failed_too=failed_too))
 
 
 def run_workers(device: str, gpu_memory_gb: float | None) -> None:

@@ -9,7 +9,9 @@ import socket
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import redis
 from kombu.connection import Connection
@@ -42,8 +44,8 @@ class Broker:
         self._fleet = fleet
         self._prefix = f"upreel.{fleet.id}."
         self._warned = False
-        self.url = fleet.settings.broker_url
-        self.name = redact(self.url)
+        self.url = _verifying(fleet.settings.broker_url, fleet.settings.broker_ca_file)
+        self.name = redact(fleet.settings.broker_url)
         if not self.url.startswith(("redis://", "rediss://", "redis+socket://")):
             raise OptionError(f"UPREEL_BROKER_URL {self.name}: write it as redis://:PASSWORD@HOST:6379/0")
 
@@ -117,6 +119,8 @@ class Broker:
                 yield connection.default_channel
         except (OperationalError, redis.RedisError, OSError) as error:
             cause = redact(str(error)).rstrip(".")
+            if "CERTIFICATE_VERIFY_FAILED" in cause:
+                cause += "; for a private authority, name its certificate in UPREEL_BROKER_CA_FILE"
             raise UnreachableError(f"Redis at {self.name} cannot be reached: {cause}") from None
 
 
@@ -128,3 +132,19 @@ def connect(fleet: Fleet) -> Broker:
             log.warning("this fleet's workers are not on Redis at %s; check UPREEL_BROKER_URL", broker.name)
     fleet.join_store()
     return broker
+
+
+def _verifying(url: str, ca_file: Path | None) -> str:
+    """kombu accepts any certificate unless the URL says otherwise, so make verification the default."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    given = dict(parse_qsl(query))
+    if given.get("ssl_cert_reqs", "none").removeprefix("CERT_").lower() not in (
+        "required",
+        "optional",
+        "none",
+    ):
+        raise OptionError("UPREEL_BROKER_URL: ssl_cert_reqs must be required or none")
+    defaults = {"ssl_cert_reqs": "required"} | ({"ssl_ca_certs": str(ca_file)} if ca_file else {})
+    return f"{address}?{urlencode(defaults | given)}"

@@ -3,12 +3,14 @@
 import logging
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
 
 from celery import current_app, shared_task, signals
 
-from upreel.errors import UpreelError
+from upreel.errors import UnreachableError, UpreelError
+from upreel.jobs.cache import Cache
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.runner import Outcome, StepRunner
 from upreel.settings import Settings
@@ -51,7 +53,7 @@ class StepProcess:
         self._pipeline = Pipeline(
             _PINNED_GPU if config.device.startswith("cuda") else config.device, config.gpu_memory_gb
         )
-        self._runner = StepRunner(self._fleet, self._pipeline, self._broker.send, self._end)
+        self._runner = StepRunner(self._fleet, self._pipeline, self._broker.send, self._end, self._self_test)
 
     def prepare(self) -> None:
         """Requeue any step that the previous step process held when it died, then run the self-test."""
@@ -61,7 +63,7 @@ class StepProcess:
             retry_while_down(roster.drain, name, "its self-test crashes; try `upreel doctor`")
             return
         try:
-            self._pipeline.self_test()
+            self._self_test()
         except Exception as error:
             cause = str(error).replace(_PINNED_GPU, self._config.device)
             retry_while_down(roster.drain, name, f"its self-test failed: {cause}")
@@ -74,6 +76,12 @@ class StepProcess:
         if claim := self._claim(ticket):
             with logging_for(claim.step):
                 self._run(claim)
+
+    def _self_test(self) -> None:
+        Cache(self._fleet).check_writable()
+        with suppress(UnreachableError):  # A store that is away for now is no fault of this worker.
+            self._fleet.store.check_writable()
+        self._pipeline.self_test()
 
     def _claim(self, ticket: Ticket) -> Claim | None:
         """Wait here while the queue is paused or the database is down, so that no more messages are taken."""
@@ -99,6 +107,9 @@ class StepProcess:
         if outcome.result == "crashed":
             # A device can stay broken for the life of a process. A new one has to pass the self-test.
             self._end(outcome)
+        elif outcome.result == "handed back":
+            log.error("handed back: %s", outcome.error)
+            retry_while_down(self._fleet.roster.drain, self._config.name, f"it cannot work: {outcome.error}")
         elif outcome.error:
             level = logging.ERROR if outcome.result == "failed" else logging.WARNING
             log.log(level, "%s: %s", outcome.result, outcome.error)

@@ -4,14 +4,16 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from tests.fleet import stand_in
 from tests.servers import until
-from upreel.errors import UnreachableError
+from upreel.errors import UnreachableError, WorkerError
 from upreel.jobs.local_lock import is_running
 from upreel.jobs.run.local import Progress
-from upreel.options import Options
+from upreel.jobs.run.runner import StepRunner
 from upreel.storage.files import paths
 from upreel.storage.files.store import thumbnail_key
 
@@ -112,33 +114,6 @@ def test_a_file_that_appears_at_the_output_is_replaced_only_if_that_was_asked(ya
     )
 
 
-@pytest.fixture(params=["disk", "s3"])
-def older_stills(request, yard):
-    """The folder of an earlier output, and a function that puts a file in it."""
-    folder = f"{request.getfixturevalue('s3') if request.param == 's3' else yard.outputs}/stills"
-
-    def put(name):
-        paths.copy(str(yard.folder / "journal"), f"{folder}/{name}")
-
-    put("frame000009.png")
-    return folder, put
-
-
-def test_a_folder_of_stills_replaces_an_older_one_whole(yard, run_here, older_stills):
-    folder, _ = older_stills
-    run_here(yard.add("a", local=True, overwrite=True, output=folder, options=Options(container="png")))
-    assert list(paths.files_below(folder)) == ["frame000001.png"]
-
-
-@pytest.mark.parametrize("name", ["wedding.mkv", "portrait.png", "scans/frame000001.png"])
-def test_stills_never_replace_a_file_that_upreel_did_not_write(yard, run_here, older_stills, name):
-    folder, put = older_stills
-    job = yard.add("a", local=True, overwrite=True, output=folder, options=Options(container="png"))
-    put(name)
-    assert name in run_here(job).error
-    assert set(paths.files_below(folder)) == {name, "frame000009.png"}
-
-
 def test_a_lost_share_stops_the_run_and_is_not_written_to(yard, run_here):
     job = yard.add("a", local=True)
 
@@ -165,3 +140,19 @@ def test_a_cancel_from_elsewhere_ends_a_local_run(yard, run_here):
 def test_a_job_too_large_for_its_disk_is_warned_of(yard, run_here, caplog):
     done = run_here(yard.add("a", local=True, asks={"bytes": 10**18}))
     assert "GB is free" in done.warnings[0] and done.warnings[0] in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("self_test", "result", "state", "failures"),
+    [
+        (None, "failed", "failed", 1),
+        (WorkerError("no FFmpeg"), "handed back", "queued", 0),
+        (OSError(), "crashed", "queued", 1),
+    ],
+)
+def test_only_a_sound_machine_may_fail_a_job(yard, run_here, self_test, result, state, failures):
+    job = yard.add("a", local=True)
+    yard.trap("plan a", "refusal")
+    runner = StepRunner(yard.fleet, stand_in.Pipeline(), self_test=Mock(side_effect=self_test))
+    assert runner.run(yard.fleet.claims.claim_next(job.id, "worker", "cpu")).result == result
+    assert (yard.now(job).live, yard.steps(job, "failures")) == (state == "queued", [failures])

@@ -5,9 +5,10 @@ import os
 from dataclasses import replace
 
 import pytest
+import s3fs
 
 from upreel.errors import OptionError, UnreachableError
-from upreel.storage.files import paths
+from upreel.storage.files import buckets, paths
 from upreel.storage.files.mounts import Mount
 
 
@@ -25,7 +26,9 @@ def root(request, tmp_path):
             "postgresql://host/name?user=me&password=secret&a=b",
             "postgresql://host/name?user=me&password=***&a=b",
         ),
-        ("https://host/a.mp4?X-Amz-Signature=secret", "https://host/a.mp4?X-Amz-Signature=***"),
+        ("https://host/a.mp4?X-Amz-Signature=secret", "https://host/a.mp4?***"),
+        ("https://host/my film.mp4?e=1&hmac=a.b/c: refused", "https://host/my film.mp4?***: refused"),
+        ("https://token@host/a.mp4", "https://***@host/a.mp4"),
         ("s3://bucket/me@home/12:30.mp4", "s3://bucket/me@home/12:30.mp4"),
         ("/films/what?key=value.mp4", "/films/what?key=value.mp4"),
     ],
@@ -102,3 +105,27 @@ def test_a_fingerprint_sees_any_change_to_a_small_file_and_the_ends_of_a_large_o
     content[changed_byte] = 1
     file.write_bytes(content)
     assert paths.fingerprint(str(file)) != before
+
+
+@pytest.mark.parametrize("same_times", [False, True])
+def test_stills_of_one_size_that_are_renumbered_have_changed(tmp_path, same_times):
+    def scan(order):
+        for number, picture in enumerate(order):
+            (tmp_path / f"{number}.dpx").write_text("same" if not same_times else f"{picture:4}")
+            os.utime(tmp_path / f"{number}.dpx", (0, 0 if same_times else picture))
+        return paths.stat(str(tmp_path))
+
+    before = scan(range(10))
+    assert scan(range(10)) == before != scan(reversed(range(10)))
+    assert replace(before, listing=None) == before  # as release 0.1 recorded it
+
+
+def test_the_parts_of_an_upload_grow_with_it_and_those_of_a_killed_one_are_dropped(s3):
+    assert all(size / buckets.part_bytes(size) <= 10_000 for size in (1, 600 * 10**9, 5 * 10**12))
+    filesystem, bucket = s3fs.S3FileSystem(), s3.removeprefix("s3://")
+    for key in ("a.mkv", "a.mkv.other"):
+        filesystem.call_s3("create_multipart_upload", Bucket=bucket, Key=key)
+    paths.check_writable(f"{s3}/b.mkv")
+    buckets.abort_uploads(f"{s3}/a.mkv")
+    assert [upload["Key"] for upload in filesystem.list_multipart_uploads(bucket)] == ["a.mkv.other"]
+    assert paths.files_below(s3) == {}

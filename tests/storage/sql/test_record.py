@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from upreel.errors import JobError, UnreachableError
 from upreel.options import Options
 from upreel.storage.files.paths import FileStat
+from upreel.storage.queues import FIRST_RANK, Lane
 from upreel.storage.sql.backlog import Backlog
 from upreel.storage.sql.claims import Claims, FencedError, PausedError, Planned
-from upreel.storage.sql.values import Artifact, NewJob
+from upreel.storage.sql.values import Artifact, NewJob, Staged
 
 ARTIFACT = Artifact("key", "hash")
 
@@ -139,7 +140,7 @@ def test_a_cancel_voids_tickets_and_claims_until_publishing_begins(fleet, new_jo
     for ticket in fleet.record.retry(job.id):
         queued = fleet.claims.finish_segment(claim(fleet.claims, ticket), ARTIFACT)
     assembly = claim(fleet.claims, *queued)
-    fleet.claims.record_staged_output(assembly, "/staged", "hash")
+    fleet.claims.record_staged_output(assembly, Staged("/staged", "hash", {}))
     with pytest.raises(JobError, match="too late"):
         fleet.record.cancel(job.id)
     fleet.claims.finish_job(assembly, FileStat(3, 4))
@@ -203,3 +204,29 @@ def test_a_job_made_while_its_share_is_unmounted_waits_for_it(fleet, new_job, tm
         job.output_mount.check()
     mounts.add(share)
     job.output_mount.check()
+
+
+@pytest.mark.parametrize("publisher", ["failed", "waiting", "dead"])
+def test_a_job_can_be_cancelled_once_nobody_is_publishing_it(fleet, new_job, publisher):
+    job, (ticket,) = planned(fleet, new_job(), segments=1)
+    claims = Claims(fleet.database, lease_seconds=-1 if publisher == "dead" else 60)
+    assembly = claim(claims, *claims.finish_segment(claim(claims, ticket), ARTIFACT))
+    claims.record_staged_output(assembly, Staged("/staged", "hash", {}))
+    if publisher == "failed":
+        claims.fail(assembly, "a file is in the way")
+        fleet.record.retry(job.id)
+    elif publisher == "waiting":
+        claims.postpone(assembly, "the bucket", seconds=60)
+    fleet.record.cancel(job.id)
+    assert fleet.record.get(job.id).state == "cancelled"
+
+
+def test_following_a_renamed_source_restarts_its_running_step_at_no_cost(fleet, new_job, tmp_path):
+    job, (ticket, _) = planned(fleet, new_job())
+    step = claim(fleet.claims, ticket)
+    fleet.record.relocate(job.id, str(tmp_path / "renamed.avi"), job.source_stat)
+    with pytest.raises(FencedError):
+        fleet.claims.fail(step, "its source is gone")
+    (again,) = fleet.backlog.restamp(Lane("any", FIRST_RANK), before=1)
+    claimed = fleet.claims.claim(again.step_id, again.sent_at, "worker", "cpu")
+    assert (claimed.step.id, claimed.step.failures) == (step.id, 0) and "renamed" in claimed.job.source

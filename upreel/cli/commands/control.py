@@ -117,9 +117,8 @@ def gc(failed: bool, as_json: bool) -> None:
       upreel gc --failed
     """
     from upreel.service import control
-    from upreel.service.resources import open_fleet
 
-    freed = control.collect_garbage(open_fleet(), failed_too=failed)
+    freed = control.collect_garbage(failed_too=failed)
     if as_json:
         print_json(freed)
         return

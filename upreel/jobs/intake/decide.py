@@ -1,19 +1,24 @@
 """From the paths on a command line to jobs, in such a way that running the command again is always safe."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from upreel.errors import JobError, OptionError, OutputError, SourceError, UpreelError
+from upreel.errors import JobError, OptionError, OutputError, UpreelError
 from upreel.jobs.cleanup import discard
 from upreel.jobs.intake.naming import Destination, Names, check_output
 from upreel.jobs.intake.request import Request, is_same_work
-from upreel.jobs.intake.sources import OnError, Source, check_source, find_sources
+from upreel.jobs.intake.sources import Source, check_source, find_sources
 from upreel.jobs.local_lock import is_running
+from upreel.jobs.publish import check_writable
 from upreel.jobs.staged_weights import stage_weights
 from upreel.storage.files import paths
+from upreel.storage.files.urls import folder_of, is_web
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.values import Job, NewerJobError, NewJob
+
+log = logging.getLogger(__name__)
 
 _MODEL_OPTIONS = {"model", "model_option", "pre_model", "lora"}
 
@@ -48,7 +53,7 @@ def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterat
     # An output stays with the source that made it: `a.mkv` cannot take the name that `a.avi` beside it has.
     folders = {source.beside for source in sources}
     latest = fleet.record.latest_for(names.likely).values()
-    names.reserve({job.output: job.source for job in latest if job.source.rpartition("/")[0] in folders})
+    names.reserve({job.output: job.source for job in latest if folder_of(job.source) in folders})
     outputs = {source: names.assign(source) for source in sources}
     history = fleet.record.history_of(outputs.values())
     sources_at = {source.path: source for source in sources}
@@ -101,28 +106,48 @@ def check_idle(fleet: Fleet, job: Job) -> None:
 
 
 def _gather(
-    fleet: Fleet, typed_paths: Sequence[str], destination: Destination, on_error: OnError
+    fleet: Fleet,
+    typed_paths: Sequence[str],
+    destination: Destination,
+    on_error: Callable[[UpreelError], None],
 ) -> list[Source]:
     found: dict[str, Source] = {}
     for typed in typed_paths:
         try:
             sources = find_sources(typed, skip=destination.folder, on_error=on_error)
             found |= {source.path: source for source in sources}
-        except SourceError as error:
+        except UpreelError as error:
             on_error(error)
-    named, history = set(map(paths.absolute, typed_paths)), fleet.record.history_of(found)
+    return _without_own_outputs(fleet, found, set(map(paths.absolute, typed_paths)), destination)
 
-    def is_own_output(source: Source) -> bool:
-        # An output named on the command line is wanted, unless its own source is too, as after a `*`.
-        makers = [job for job in history[source.path] if job.output_stat == source.stat]
-        return any(source.path not in named or job.source in found for job in makers)
 
-    return [source for source in found.values() if not is_own_output(source)]
+def _without_own_outputs(
+    fleet: Fleet, found: Mapping[str, Source], named: Set[str], destination: Destination
+) -> list[Source]:
+    """An earlier output is a source only if it is asked for: by name, or to be copied to another folder."""
+    history = fleet.record.history_of(found)
+    sources: list[Source] = []
+    left_out: list[Source] = []
+    for path, source in found.items():
+        makers = [job for job in history[path] if job.output_stat == source.stat]
+        if any(job.source in found for job in makers):
+            continue  # It lies among its sources, as after an earlier run of this command.
+        goes_elsewhere = destination.folder and not path.startswith(f"{destination.folder}/")
+        is_wanted = not makers or path in named or goes_elsewhere or destination.file
+        (sources if is_wanted else left_out).append(source)
+    if left_out:
+        more = f" and {len(left_out) - 1:,} more" if left_out[1:] else ""
+        log.warning(
+            "%s%s: left out, as upreel's own output; name it, or give -o a folder", left_out[0].path, more
+        )
+    return sources
 
 
 def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]) -> Decision | UpreelError:
     try:
         check_source(source)
+        if is_web(wanted.output):
+            check_writable(wanted.output)
         found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
         alike = [job for job in reversed(history) if is_same_work(job, wanted)]
         if done := next((job for job in alike if job.state == "done" and job.output_stat == found), None):
@@ -134,7 +159,7 @@ def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]
         check_output(wanted.output, source, wanted.options.container)
         begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
         # A job that was stopped while publishing may have made the output itself.
-        if found and not wanted.overwrite and not (begun and begun.staged):
+        if found and not wanted.overwrite and not (begun and begun.output_sha256):
             output = paths.redact(wanted.output)
             raise OutputError(f"{output}: exists already; give --overwrite, or choose another with -o")
         if rival := next((job for job in history if job.live and job != begun), None):
@@ -143,7 +168,7 @@ def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]
     except UpreelError as error:
         return error
     except OSError as error:
-        return OutputError(f"{wanted.output}: {error.strerror}; choose another output with -o")
+        return OutputError(f"{paths.redact(wanted.output)}: {error.strerror}; choose another output with -o")
 
 
 def _resumed(fleet: Fleet, job: Job, wanted: NewJob) -> Job:

@@ -77,7 +77,7 @@ def take(fleet: Fleet, findings: Findings) -> list[Job]:
     decisions = list(findings.decisions)
     fleet.record.note_sources_gone([job.id for job in findings.gone])
     for job, source in findings.moved:
-        fleet.record.relocate(job.id, source.path, source.stat)
+        job = fleet.record.relocate(job.id, source.path, source.stat)
         if job.state == "failed":  # most likely because its source went away
             decisions.append(Decision(source, job, same=job))
     jobs = []

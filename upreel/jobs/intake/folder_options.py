@@ -35,8 +35,7 @@ def read_folder_options(folder: Folder) -> Mapping[str, Any]:
         raise OptionError(f"there is also {others[0]}; keep one of them")
     if paths.stat(file).size > _LARGEST_BYTES:
         raise OptionError(f"it is over {_LARGEST_BYTES >> 10} kB, so it cannot be a list of options")
-    with paths.reaching(file) as (filesystem, path):
-        options = named_as_fields(parse_toml(filesystem.cat_file(path)))
+    options = named_as_fields(parse_toml(paths.read(file)))
     for key, value in options.items():
         if key in _NEVER:
             raise OptionError(

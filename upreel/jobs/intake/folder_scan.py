@@ -14,10 +14,11 @@ from upreel.jobs.intake.drop_folder import DropFolder, Findings
 from upreel.jobs.intake.folder_options import read_folder_options
 from upreel.jobs.intake.naming import Names, check_output
 from upreel.jobs.intake.request import Request, is_same_work
-from upreel.jobs.intake.sources import Source, check_source, is_folder, walk
+from upreel.jobs.intake.sources import Source, check_source, walk
 from upreel.presets import resolve_options
 from upreel.storage.files import paths
 from upreel.storage.files.mounts import nearest_existing
+from upreel.storage.files.urls import is_web
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.values import Job, NewerJobError
 
@@ -31,8 +32,10 @@ def scan(fleet: Fleet, drop: DropFolder) -> Findings:
 
 
 def _check_folders(drop: DropFolder, jobs: list[Job]) -> None:
-    if not paths.is_url(drop.path) and not is_folder(drop.path):
+    if not paths.is_url(drop.path) and not Path(drop.path).is_dir():
         raise SourceError(f"{drop.path}: there is no such folder; check the path, or mount its share")
+    if is_web(drop.path):
+        raise SourceError(f"{paths.redact(drop.path)}: a web server has no folders to scan; use `submit`")
     if drop.path == drop.output:
         raise OptionError(f"{paths.redact(drop.output)}: outputs need a folder of their own")
     # If the nearest existing folder is empty, the share may be unmounted, and a new job must not write there.

@@ -1,19 +1,20 @@
 """Where a source's output goes, and whether it can go there."""
 
 import os
-import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, count, islice
 from pathlib import Path, PurePath, PurePosixPath
 
 from upreel.errors import OptionError, OutputError
 from upreel.file_kinds import STILL_SUFFIXES, VIDEO_SUFFIXES
 from upreel.jobs.intake.sources import Source
-from upreel.jobs.publish import check_only_own_stills
+from upreel.jobs.publish import check_only_stills, check_writable
 from upreel.options import Container, Options
 from upreel.storage.files import paths
+from upreel.storage.files.urls import folder_of
 
 _CONTAINERS: dict[str, Container] = {
     ".mkv": "mkv",
@@ -121,13 +122,19 @@ def check_output(output: str, source: Source, container: Container | None) -> No
     if output == source.path or (not remote and _overlaps(path, source)):
         raise OutputError(f"{shown}: the output would replace or change the source; choose another with -o")
     if container == "png":
-        check_only_own_stills(output)
-    if remote:
-        return
-    if path.is_dir() and container != "png":
+        check_only_stills(output)
+    elif not remote and path.is_dir():
         raise OutputError(f"{shown}: a folder of that name is in the way; choose another output with -o")
-    if cause := _why_unwritable(path):
-        raise OutputError(f"{shown}: cannot be written ({cause}); choose another folder with -o")
+    if remote:
+        _check_remote_folder(folder_of(output))
+    else:
+        check_writable(output)
+
+
+@lru_cache
+def _check_remote_folder(folder: str) -> None:
+    """Once a folder, to keep large batches quick. Each job's plan step checks its own output again."""
+    check_writable(paths.below(folder, "*"))
 
 
 def _overlaps(output: Path, source: Source) -> bool:
@@ -136,16 +143,3 @@ def _overlaps(output: Path, source: Source) -> bool:
     if source.is_folder and output.parent.resolve() == Path(source.path).resolve():
         return True
     return output.exists() and any(map(output.samefile, (Path(source.path), Path(source.path).parent)))
-
-
-def _why_unwritable(output: Path) -> str | None:
-    """Try to create a file: permission bits do not reveal a read-only mount, and do not apply to root."""
-    folder = next((each for each in output.parents if os.path.lexists(each)), Path(output.anchor))
-    # Not `tempfile`, which on Windows takes a refusal for a name in use and tries two billion others.
-    probe = folder / f".upreel-{secrets.token_hex(8)}"
-    try:
-        probe.touch(exist_ok=False)
-        probe.unlink()
-    except OSError as error:
-        return f"{folder}: {str(error.strerror).lower()}"
-    return None

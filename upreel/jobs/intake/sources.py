@@ -11,6 +11,7 @@ from upreel.errors import SourceError
 from upreel.file_kinds import DISC_FOLDERS, STILL_SUFFIXES, VIDEO_SUFFIXES
 from upreel.storage.files import paths
 from upreel.storage.files.paths import FileStat
+from upreel.storage.files.urls import folder_of, name_of
 
 # Hidden files, downloads under way, the files of operating systems and NAS boxes, and upreel's own outputs.
 _IGNORED = re.compile(
@@ -36,7 +37,7 @@ class Source:
 
     @property
     def beside(self) -> str:
-        return self.path.rpartition("/")[0]
+        return folder_of(self.path)
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,12 @@ def find_sources(typed: str, *, skip: str | None, on_error: OnError) -> list[Sou
     """What a path on the command line stands for. The folder `skip` is not entered."""
     path = paths.absolute(typed)
     try:
-        if not is_folder(path):
-            return [Source(path, PurePosixPath(PurePosixPath(path).name), paths.stat(path))]
+        if not paths.is_folder(path):
+            return [Source(path, PurePosixPath(name_of(path)), paths.stat(path))]
     except FileNotFoundError:
         raise SourceError(f"{paths.redact(typed)}: there is no such file or folder; check the path") from None
     except OSError as error:
-        raise SourceError(f"{typed}: {error.strerror}; check the path") from None
+        raise SourceError(f"{paths.redact(typed)}: {error.strerror}; check the path") from None
     found = [source for folder in walk(path, skip=skip, on_error=on_error) for source in folder.sources()]
     if not found:
         raise SourceError(
@@ -110,13 +111,6 @@ def local_source(typed: str) -> Source:
         raise SourceError(f"{typed}: this is a folder of videos; name one of them")
     check_source(source)
     return source
-
-
-def is_folder(path: str) -> bool:
-    if not paths.is_url(path):
-        return Path(path).is_dir()
-    with paths.reaching(path) as (filesystem, fs_path):
-        return bool(filesystem.info(fs_path)["type"] == "directory")
 
 
 def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
@@ -164,8 +158,7 @@ def _local_lister(root: str, skip: str | None) -> Lister:
             for entry in sorted(entries, key=lambda entry: entry.name):
                 try:
                     if entry.is_file():
-                        status = entry.stat()
-                        files[entry.name] = FileStat(status.st_size, status.st_mtime_ns // 10**6)
+                        files[entry.name] = FileStat.of_local(entry.stat())
                     elif entry.is_dir() and is_new(Path(entry)):
                         folders.append(entry.name)
                 except OSError:

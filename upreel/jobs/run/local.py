@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from upreel.callbacks import OnFrames
-from upreel.errors import UnreachableError
+from upreel.errors import UnreachableError, WorkerError
 from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.run.ctrl_c import deferred_ctrl_c
 from upreel.jobs.run.protocol import Pipeline
@@ -42,7 +42,7 @@ def run_local(
 ) -> Job:
     """Run a local job until it is done, failed or cancelled, or until `go_on` says no before a step.
 
-    After a KeyboardInterrupt or an UnreachableError, another call resumes it.
+    After a KeyboardInterrupt, an UnreachableError or a WorkerError, another call resumes it.
     """
     if is_running(fleet, job_id):
         log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
@@ -52,7 +52,7 @@ def run_local(
         fleet.claims.take_over(job_id)
         while go_on() and (claim := fleet.claims.claim_next(job_id, name, pipeline.device)):
             outcome = runner.run(claim, _reporter(claim, on_progress, heed_ctrl_c))
-            if isinstance(outcome.error, UnreachableError | NewerJobError):
+            if isinstance(outcome.error, UnreachableError | WorkerError | NewerJobError):
                 raise outcome.error
             if outcome.result == "crashed":
                 log.debug("%s crashed", claim.step.name, exc_info=outcome.error)

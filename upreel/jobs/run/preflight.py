@@ -1,4 +1,4 @@
-"""What a step checks before and after its work: that the job's places are there, and the source unchanged."""
+"""What a step checks before and after its work: that its paths are reachable and its source unchanged."""
 
 import shutil
 from pathlib import Path
@@ -7,15 +7,15 @@ from upreel.errors import SourceError
 from upreel.storage.files import paths
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.files.store import Store
-from upreel.storage.sql.values import Job
+from upreel.storage.sql.values import Job, Step
 
 
-def check_paths(job: Job, store: Store) -> None:
+def check_paths(job: Job, step: Step, store: Store) -> None:
     """Raises UnreachableError for what may come back, and SourceError for what will not."""
     store.check()
     if job.output_mount:
         job.output_mount.check()
-    if job.staged:
+    if job.staged and step.kind == "assemble":
         return  # The result is made, whatever has become of its source.
     if job.source_mount:
         job.source_mount.check()

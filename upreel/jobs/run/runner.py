@@ -1,18 +1,16 @@
-"""Running a claimed step, for a worker and for `restore` alike, and deciding what its troubles mean."""
+"""Running a claimed step, for a worker and for `restore` alike, and recording how it ended."""
 
-import errno
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from upreel.callbacks import OnFrames
-from upreel.errors import OutputError, UnreachableError, UpreelError
+from upreel.errors import UnreachableError, UpreelError, WorkerError
 from upreel.jobs.cache import Cache
 from upreel.jobs.publish import remove_staging
 from upreel.jobs.retry import retry_while_down
+from upreel.jobs.run.blame import find_cause
 from upreel.jobs.run.lease import Lease
 from upreel.jobs.run.preflight import check_paths
 from upreel.jobs.run.protocol import Pipeline
@@ -23,22 +21,10 @@ from upreel.storage.queues import Ticket
 from upreel.storage.sql.claims import Claim, FencedError
 from upreel.storage.sql.values import NewerJobError
 
-_NO_ROOM = "free some space, then retry; finished segments are kept"
-_NOT_ALLOWED = "check its permissions, then retry"
-_ADVICE = {
-    errno.ENOSPC: _NO_ROOM,
-    errno.EDQUOT: _NO_ROOM,
-    errno.EFBIG: "this filesystem cannot hold so large a file",
-    errno.EACCES: _NOT_ALLOWED,
-    errno.EPERM: _NOT_ALLOWED,
-    errno.EROFS: _NOT_ALLOWED,
-    errno.ENAMETOOLONG: "choose a shorter name",
-}
-
 
 @dataclass(frozen=True)
 class Outcome:
-    result: Literal["done", "fenced", "waiting", "failed", "crashed"]
+    result: Literal["done", "fenced", "waiting", "handed back", "failed", "crashed"]
     error: Exception | None = None
 
 
@@ -49,6 +35,8 @@ class StepRunner:
     send: Callable[[Sequence[Ticket]], object] = lambda tickets: None
     end_process: Callable[[Outcome], None] | None = None
     """The only way to stop a step that has stalled. Without it there is no stall check."""
+    self_test: Callable[[], None] = lambda: None
+    """Raises if this machine is broken. It is run before a job is blamed for an error."""
 
     def run(self, claim: Claim, on_frames: OnFrames = lambda done: None) -> Outcome:
         on_stall = (lambda: self._stalled(claim)) if self.end_process else None
@@ -72,75 +60,50 @@ class StepRunner:
         if claim.job.needs_newer_upreel:
             raise NewerJobError(claim.job)
         on_frames(0)
-        check_paths(claim.job, self.fleet.store)
+        check_paths(claim.job, claim.step, self.fleet.store)
         if claim.job.waiting_for:
             self.send(retry_while_down(self.fleet.claims.proceed, claim.step))
         cache = Cache(self.fleet)
         Attempt(self.fleet, self.pipeline, cache, claim.job, claim.step, report, lease.tick, self.send).run()
 
     def _settle(self, claim: Claim, error: Exception) -> Outcome:
-        """Record what an error means for the job."""
-        if isinstance(error, FencedError):
-            return Outcome("fenced", error)
-        # A share that goes away, or a source that changes, can show itself as any error at all.
-        if not isinstance(error, NewerJobError):
-            error = self._trouble_with_paths(claim) or _disk_trouble(claim, error) or error
-        claims, step, words = self.fleet.claims, claim.step, redact(str(error))
+        if not isinstance(error, FencedError | NewerJobError):
+            error = find_cause(error, self.fleet, claim, self.self_test)
         try:
-            if isinstance(error, NewerJobError):
+            return self._record(claim, error)
+        except FencedError as fenced:
+            return Outcome("fenced", fenced)
+
+    def _record(self, claim: Claim, error: Exception) -> Outcome:
+        claims, step, words = self.fleet.claims, claim.step, self._in_words(claim, error)
+        match error:
+            case FencedError():
+                raise error
+            case NewerJobError():
                 self.send(retry_while_down(claims.pass_to_newer_release, step))
                 return Outcome("waiting", error)
-            if isinstance(error, UnreachableError):
+            case UnreachableError():
                 retry_while_down(claims.postpone, step, words, self.fleet.settings.reconcile_seconds)
                 return Outcome("waiting", error)
-            if isinstance(error, UpreelError):
-                retry_while_down(claims.fail, step, self._naming_the_source(claim, words))
+            case WorkerError():
+                self.send(retry_while_down(claims.hand_back, step))
+                return Outcome("handed back", error)
+            case UpreelError():
+                retry_while_down(claims.fail, step, words)
                 if step.kind == "assemble":
                     with suppress(OSError):
                         remove_staging(claim.job, step.attempt)
                 return Outcome("failed", error)
-            first_line = words.partition("\n")[0]
-            self.send(
-                retry_while_down(claims.crash, step, f"{type(error).__name__}: {first_line}".rstrip(": "))
-            )
-            return Outcome("crashed", error)
-        except FencedError as fenced:
-            return Outcome("fenced", fenced)
-
-    def _trouble_with_paths(self, claim: Claim) -> UpreelError | None:
-        """Looks from a thread of its own, since a lost share may never answer."""
-        trouble: Future[UpreelError | None] = Future()
-
-        def look() -> None:
-            try:
-                check_paths(claim.job, self.fleet.store)
-                trouble.set_result(None)
-            except Exception as error:
-                trouble.set_result(error if isinstance(error, UpreelError) else None)
-
-        threading.Thread(target=look, daemon=True).start()
-        try:
-            return trouble.result(timeout=self.fleet.settings.lease_seconds)
-        except TimeoutError:
-            job = claim.job
-            return UnreachableError(f"{job.source}, {job.output} or {self.fleet.store.name} does not answer")
+        first_line = words.partition("\n")[0]
+        self.send(retry_while_down(claims.crash, step, f"{type(error).__name__}: {first_line}".rstrip(": ")))
+        return Outcome("crashed", error)
 
     def _stalled(self, claim: Claim) -> None:
         assert self.end_process
         seconds = self.fleet.settings.stall_seconds
         self.end_process(self._settle(claim, TimeoutError(f"no progress for {seconds:g} s")))
 
-    def _naming_the_source(self, claim: Claim, words: str) -> str:
-        """The work knows a remote source only by the path of its copy."""
-        return words.replace(
-            str(Cache(self.fleet).path_of(claim.job.source, claim.job.id)), redact(claim.job.source)
-        )
-
-
-def _disk_trouble(claim: Claim, error: BaseException | None) -> OutputError | None:
-    if isinstance(error, OSError) and error.errno in _ADVICE:
-        where = str(error.filename or claim.job.output).removeprefix("file:")  # as FFmpeg is told it
-        return OutputError(f"{where}: {error.strerror}; {_ADVICE[error.errno]}")
-    if error is None or isinstance(error, UpreelError):
-        return None
-    return _disk_trouble(claim, error.__cause__)
+    def _in_words(self, claim: Claim, error: Exception) -> str:
+        """The pipeline knows a remote source only by the path of its local copy, so put the URL back."""
+        job = claim.job
+        return redact(str(error).replace(str(Cache(self.fleet).path_of(job.source, job.id)), job.source))

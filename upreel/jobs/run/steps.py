@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from upreel.formats import format_of
 from upreel.jobs import publish
 from upreel.jobs.cache import Cache
 from upreel.jobs.cleanup import discard
+from upreel.jobs.publish import Publisher
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.preflight import check_paths, space_warnings
 from upreel.jobs.run.protocol import Pipeline
@@ -26,11 +27,12 @@ from upreel.plan.job import Plan
 from upreel.storage.files import paths
 from upreel.storage.files.paths import Tick
 from upreel.storage.files.store import job_key, segment_key, thumbnail_key
+from upreel.storage.files.urls import name_of
 from upreel.storage.fleet import Fleet
 from upreel.storage.queues import Ticket, capability_for
 from upreel.storage.sql.claims import Planned
 from upreel.storage.sql.record import Record
-from upreel.storage.sql.values import Artifact, Job, NewerJobError, Step
+from upreel.storage.sql.values import Artifact, Job, NewerJobError, Staged, Step
 
 log = logging.getLogger(__name__)
 
@@ -55,8 +57,12 @@ class Attempt:
         self.send(kinds[self.step.kind]())
 
     def _plan(self) -> list[Ticket]:
+        publisher = self._publisher()
+        publisher.check_vacant(())
+        publish.check_writable(self.job.output)
         plan = self.pipeline.plan(self._source(), self._options(), self.on_frames)
-        check_paths(self.job, self.fleet.store)
+        self._check_paths()
+        publisher.check_frame_count(plan.segments[-1].end_frame)
         for warning in (
             *plan.warnings,
             *space_warnings(self.job, self.fleet.store, plan.video.estimated_bytes),
@@ -77,61 +83,59 @@ class Attempt:
         callbacks = SegmentCallbacks(self.on_frames, self._warn, self._keep_thumbnail, self._settle_tile)
         with self._making(key) as file:
             self.pipeline.segment(self._source(), self._options(), plan, self.step.index, file, callbacks)
-            check_paths(self.job, self.fleet.store)
+            self._check_paths()
             artifact = Artifact(key, paths.sha256(str(file), self.tick))
             self.fleet.store.put(file, key, self.tick)
-        # From here on the file is kept whatever happens: a commit whose reply is lost has still been made.
+        # From here on the file is kept whatever happens: a commit may succeed though its reply is lost.
         return retry_while_down(self.fleet.claims.finish_segment, self.step, artifact)
 
     def _assemble(self) -> list[Ticket]:
-        if not self._resume_publishing():
+        publisher = self._publisher()
+        staged = self._left_staged(publisher)
+        if staged is None:
+            publisher.check_vacant(())
             publish.remove_staging(self.job, self.step.attempt)
-            publish.check_vacant(self.job)
-            segments = [
-                s for s in retry_while_down(self.fleet.record.steps, self.job.id) if s.kind == "segment"
-            ]
+            steps = retry_while_down(self.fleet.record.steps, self.job.id)
+            segments = [step for step in steps if step.kind == "segment"]
             with self.cache.scratch(self.step) as scratch:
                 files = [self._fetch_segment(segment, scratch) for segment in segments]
                 if damaged := [segment for segment, file in zip(segments, files, strict=True) if not file]:
                     return retry_while_down(self.fleet.claims.redo_segments, self.step, damaged)
-                staged, sha256 = self._join([file for file in files if file])
-            publish.publish(self.job, staged, sha256, self.tick)
+                staged = self._join([file for file in files if file], publisher)
+        publisher.publish(staged)
         output_stat = paths.stat(self.job.output)
         self._tidy()
         retry_while_down(self.fleet.claims.finish_job, self.step, output_stat)
         return []
 
-    def _resume_publishing(self) -> bool:
-        """Finish what an earlier attempt committed to. False if there is nothing, or it has been lost."""
-        staged, sha256 = self.job.staged, self.job.output_sha256
-        if staged is None or sha256 is None:
-            return False
-        if publish.holds(self.job.output, sha256, self.tick):
-            return True
-        if publish.holds(staged, sha256, self.tick):
-            publish.publish(self.job, Path(staged), sha256, self.tick)
-            return True
-        retry_while_down(self.fleet.claims.record_staged_output, self.step, None, None)
-        self.job = retry_while_down(self.fleet.record.get, self.job.id)
-        check_paths(self.job, self.fleet.store)
-        return False
+    def _left_staged(self, publisher: Publisher) -> Staged | None:
+        """What an earlier attempt committed to publishing, unless some of it has been lost."""
+        job = self.job
+        if job.staged is None or job.output_sha256 is None:
+            return None
+        staged = Staged(job.staged, job.output_sha256, job.side_outputs)
+        if publisher.can_finish(staged):
+            return staged
+        retry_while_down(self.fleet.claims.withdraw_staged_output, self.step)
+        self.job = replace(job, staged=None)
+        self._check_paths()
+        return None
 
-    def _join(self, segments: list[Path]) -> tuple[Path, str]:
-        """Make the result and commit to publishing it. Returns it with its hash."""
-        plan = self._stored_plan()
-        source = self._source()
-        check_paths(self.job, self.fleet.store)
-        staged = publish.staging_path(self.job, self.step.attempt, self.cache.folder(self.job.id))
+    def _join(self, segments: list[Path], publisher: Publisher) -> Staged:
+        """Make and verify every output, and commit to publishing them."""
+        plan, source = self._stored_plan(), self._source()
+        self._check_paths()
+        main = publish.staging_path(self.job, self.step.attempt, self.cache.folder(self.job.id))
         try:
-            self.pipeline.assemble(source, self.job.options, plan, segments, staged, self.on_frames)
-            check_paths(self.job, self.fleet.store)
-            paths.flush(staged)
-            sha256 = paths.sha256(str(staged), self.tick)
-            retry_while_down(self.fleet.claims.record_staged_output, self.step, str(staged), sha256)
+            self.pipeline.assemble(source, self.job.options, plan, segments, main, self.on_frames)
+            self._check_paths()
+            staged = publish.seal(main, self.tick)
+            publisher.check_staged(staged)
+            retry_while_down(self.fleet.claims.record_staged_output, self.step, staged)
         except BaseException:
-            paths.remove(str(staged.parent))
+            paths.remove(str(main.parent))
             raise
-        return staged, sha256
+        return staged
 
     def _fetch_segment(self, segment: Step, scratch: Path) -> Path | None:
         """None if it is missing or damaged."""
@@ -147,11 +151,12 @@ class Attempt:
         return None
 
     def _tidy(self) -> None:
-        """The output is in place, so nothing else is needed. Whatever stays here, `gc` removes."""
+        """Remove the job's working files, now that its output is published. `gc` gets any that stay."""
         with suppress(OSError, UpreelError):
             publish.remove_staging(self.job, self.step.attempt)
             paths.remove(str(self.cache.folder(self.job.id)))
             self.fleet.store.remove(job_key(self.job.id))
+            self.fleet.store.prune(job_key(self.job.id))
             for other in self.fleet.record.history_of([self.job.output])[self.job.output]:
                 if other.state in ("failed", "cancelled"):
                     discard(self.fleet, other)
@@ -168,8 +173,15 @@ class Attempt:
             yield file
         except BaseException:
             with suppress(OSError):
-                file.unlink()
+                paths.remove(str(file))
             raise
+
+    def _check_paths(self) -> None:
+        check_paths(self.job, self.step, self.fleet.store)
+
+    def _publisher(self) -> Publisher:
+        history = retry_while_down(self.fleet.record.history_of, [self.job.output])
+        return Publisher(self.job, history[self.job.output], self.tick)
 
     def _stored_plan(self) -> Plan:
         try:
@@ -190,7 +202,7 @@ class Attempt:
 
     def _warn(self, warning: str) -> None:
         if retry_while_down(self.fleet.claims.warn, self.step, warning):
-            log.warning("%s: %s", paths.redact(self.job.source).rpartition("/")[2], warning)
+            log.warning("%s: %s", name_of(self.job.source), warning)
 
     def _settle_tile(self, proposed: int, shrink: bool) -> int:
         side, tickets = retry_while_down(self.fleet.claims.settle_tile, self.step, proposed, shrink)
@@ -198,7 +210,7 @@ class Attempt:
         return side
 
     def _keep_thumbnail(self, jpeg: bytes) -> None:
-        with suppress(OSError, UpreelError):  # It is not worth a segment.
+        with suppress(OSError, UpreelError):  # A thumbnail is not worth failing a segment for.
             self.fleet.store.write(thumbnail_key(self.job.id), jpeg)
 
 

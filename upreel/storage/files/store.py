@@ -1,19 +1,21 @@
 """The artifact store: a folder or a bucket through which machines pass segments, thumbnails and weights.
 
 upreel-fleet                        the id of the fleet that the store belongs to
-jobs/JOB/INDEX-ATTEMPT.EXT          a segment; no two attempts share a name
+jobs/JOB/INDEX-ATTEMPT.EXT          a segment, as a file or a folder; no two attempts share a name
 jobs/JOB/thumbnail.jpg              a running job's latest frame
 weights/SHA256/files/NAME           a user's own checkpoint, model folder or LoRA
 weights/SHA256/whole/NAME           empty: the receipt for a finished copy of it
 """
 
+import errno
 import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from upreel.errors import UnreachableError
-from upreel.storage.files import paths
+from upreel.errors import UnreachableError, WorkerError
+from upreel.storage.files import buckets, paths
 from upreel.storage.files.paths import Tick
+from upreel.storage.files.server_errors import CredentialsError, RefusedError
 
 MARKER = "upreel-fleet"
 
@@ -38,20 +40,32 @@ class Store:
         if self._fleet_id and self.owner() != self._fleet_id:
             raise UnreachableError(f"the store {self.name} cannot be reached: its {MARKER} file is not there")
 
+    def check_writable(self) -> None:
+        """Raise WorkerError if this machine may not write here. A full disk is no fault of one machine."""
+        probe = f"jobs/probe-{secrets.token_hex(4)}"
+        try:
+            self.write(probe, b"")
+            self.remove(probe)
+        except (CredentialsError, RefusedError) as error:
+            raise WorkerError(f"the store refuses this machine: {error}") from None
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise WorkerError(f"the store {self.name} cannot be written: {error.strerror}") from None
+
     def read(self, key: str) -> bytes | None:
         try:
-            with paths.reaching(self.path(key)) as (filesystem, path):
-                return bytes(filesystem.cat_file(path))
+            return paths.read(self.path(key))
         except FileNotFoundError:
             return None
+        except (CredentialsError, RefusedError) as error:
+            raise WorkerError(f"the store refuses this machine: {error}") from None
         except OSError as error:
             raise UnreachableError(f"the store {self.name} cannot be reached: {error.strerror}") from None
 
     def write(self, key: str, content: bytes) -> None:
         """Replace a small file atomically."""
         if self.is_remote:
-            with paths.reaching(self.path(key)) as (filesystem, path):
-                filesystem.pipe_file(path, content)
+            buckets.write(self.path(key), content)
             return
         partial = self.path_to_write(f"{key}.{secrets.token_hex(4)}")
         partial.write_bytes(content)
@@ -77,18 +91,22 @@ class Store:
     def names(self, folder: str) -> list[str]:
         """What lies directly in a folder of the store."""
         try:
-            with paths.reaching(self.path(folder)) as (filesystem, path):
-                return [name.rpartition("/")[2] for name in filesystem.ls(path, detail=False)]
+            path = self.path(folder)
+            return buckets.names_in(path) if self.is_remote else [each.name for each in Path(path).iterdir()]
         except FileNotFoundError:
             return []
 
     def remove(self, key: str) -> None:
         paths.remove(self.path(key))
 
-    def remove_if_empty(self, folder: str) -> None:
-        if not self.is_remote:
+    def prune(self, folder: str) -> None:
+        """Remove what is left of a folder whose files are gone: empty folders, or parts of killed uploads."""
+        if self.is_remote:
+            buckets.abort_uploads(self.path(folder))
+            return
+        for each in [*Path(self.path(folder)).glob("*/"), Path(self.path(folder))]:
             with suppress(OSError):
-                Path(self.path(folder)).rmdir()
+                each.rmdir()
 
 
 def job_key(job_id: str) -> str:

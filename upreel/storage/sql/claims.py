@@ -18,7 +18,7 @@ from upreel.storage.sql.database import Database
 from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import fleet, plans, steps
 from upreel.storage.sql.transaction import JobTransaction
-from upreel.storage.sql.values import Artifact, Job, Step
+from upreel.storage.sql.values import Artifact, Job, Staged, Step
 
 MAX_FAILURES = 3
 
@@ -157,10 +157,17 @@ class Claims:
                 transaction.advance()
         return transaction.tickets
 
-    def record_staged_output(self, step: Step, staged: str | None, sha256: str | None) -> None:
-        """Commit to publishing a verified result or, with None, withdraw one that has been lost."""
+    def record_staged_output(self, step: Step, staged: Staged) -> None:
+        """Commit to publishing verified results."""
         with self._fenced(step) as transaction:
-            transaction.set_job(staged=staged, output_sha256=sha256)
+            transaction.set_job(
+                staged=staged.path, output_sha256=staged.sha256, side_outputs=dict(staged.side_outputs)
+            )
+
+    def withdraw_staged_output(self, step: Step) -> None:
+        """The results were lost. Their hashes stay, to recognise those that had been published."""
+        with self._fenced(step) as transaction:
+            transaction.set_job(staged=None)
 
     def finish_job(self, step: Step, output_stat: FileStat) -> None:
         with self._fenced(step) as transaction:

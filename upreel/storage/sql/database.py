@@ -1,10 +1,13 @@
 """Connections to SQLite or PostgreSQL: transactions, the one clock, and migration on first use."""
 
+import os
+import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from packaging.version import Version
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
@@ -23,11 +26,22 @@ class DatabaseDownError(UnreachableError):
     """The database does not answer, or stays locked. A commit in progress may have taken effect."""
 
 
+class DatabaseFullError(DatabaseDownError):
+    """SQLite cannot write, most likely because its disk is full."""
+
+
+_pools: WeakValueDictionary[tuple[object, ...], Engine] = WeakValueDictionary()
+
+
 class Database:
     def __init__(self, url: str) -> None:
         self.name = redact(url)
         self.is_sqlite = url.startswith("sqlite")
-        self._engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
+        engine = _sqlite(url) if self.is_sqlite else _postgresql(url)
+        # A script may hold thousands of jobs, so all that open one database share its connections.
+        file = Path(engine.url.database or "")
+        inode = file.stat().st_ino if self.is_sqlite and file.exists() else None
+        self._engine = _pools.setdefault((os.getpid(), engine.url, inode), engine)
 
     @property
     def locks(self) -> Path:
@@ -43,7 +57,10 @@ class Database:
             if isinstance(error, exc.IntegrityError | exc.ProgrammingError | exc.DataError):
                 raise
             cause = redact(str(error.orig)).partition("\n")[0]
-            raise DatabaseDownError(f"the database {self.name} cannot be used: {cause}") from None
+            message = f"the database {self.name} cannot be used: {cause}"
+            if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise DatabaseFullError(f"{message}; if its disk is full, try `upreel gc --failed`") from None
+            raise DatabaseDownError(message) from None
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -52,6 +69,15 @@ class Database:
                 # A deferred transaction that reads before it writes fails instead of waiting for the lock.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def job_states_on_a_full_disk(self) -> dict[str, str]:
+        """Each job's state by id, read without creating the index file that SQLite's WAL mode needs."""
+        query = "SELECT id, state FROM jobs"
+        with suppress(DatabaseFullError), self.reading() as connection:
+            return {row.id: row.state for row in connection.exec_driver_sql(query)}
+        file = Path(str(self._engine.url.database))
+        with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as snapshot:
+            return dict(snapshot.execute(query))
 
     def close(self) -> None:
         self._engine.dispose()

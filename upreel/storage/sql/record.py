@@ -11,7 +11,7 @@ from upreel.errors import JobError
 from upreel.formats import format_of
 from upreel.states import JobState, Priority
 from upreel.storage.files.paths import FileStat, redact
-from upreel.storage.queues import Ticket, capability_for, queue_name, rank_of
+from upreel.storage.queues import FIRST_RANK, Ticket, capability_for, queue_name, rank_of
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import jobs, plans, steps
@@ -72,13 +72,17 @@ class Record:
         found = self._select(jobs.c.output.startswith(f"{folder.removesuffix('/')}/", autoescape=True))
         return [job for job in found if job.output.startswith(folder)]  # SQLite's LIKE ignores case
 
-    def relocate(self, job_id: str, source: str, stat: FileStat) -> None:
+    def relocate(self, job_id: str, source: str, stat: FileStat) -> Job:
         """Follow a source that was moved, renamed or touched, and whose content is unchanged."""
         with self._database.writing() as connection:
             mount = MountHistory(connection).of(source)
-            JobTransaction(connection, job_id).set_job(
-                source=source, source_stat=stat, source_mount=mount, source_gone=False
-            )
+            transaction = JobTransaction(connection, job_id)
+            transaction.set_job(source=source, source_stat=stat, source_mount=mount, source_gone=False)
+            # A running step would fail on the old path. It is queued again, for reconcile to send at once.
+            transaction.queue(steps.c.state == "running", rank=FIRST_RANK)
+            transaction.set_steps(steps.c.id.in_(each.step_id for each in transaction.tickets), sent_at=0)
+            transaction.count_frames()
+        return self.get(job_id)
 
     def note_sources_gone(self, job_ids: Sequence[str]) -> None:
         for some in batches(job_ids):
@@ -130,7 +134,10 @@ class Record:
                 raise JobError(
                     f"{job_id}: cannot be cancelled, since it has ended as {transaction.job.state}"
                 )
-            if transaction.job.staged:
+            assembling = (steps.c.kind == "assemble", steps.c.state == "running")
+            if transaction.job.staged and transaction.first_step(
+                *assembling, steps.c.lease_until > transaction.now
+            ):
                 raise JobError(f"{job_id}: too late to cancel, since its output is being published")
             transaction.end("cancelled")
 

@@ -33,7 +33,7 @@ class Roster:
                     host=row.host,
                     pid=row.pid,
                     device=row.device,
-                    queues=row.queues or (),
+                    queues=row.queues,
                     state=row.state,
                     error=row.error,
                     started_at=row.started_at,

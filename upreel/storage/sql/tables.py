@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -46,16 +47,16 @@ class Json(TypeDecorator[Any]):
     impl = Text
     cache_ok = True
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, kind: Any, if_null: Callable[[], Any] = lambda: None) -> None:
         super().__init__()
-        self.kind = kind
+        self.kind, self.if_null = kind, if_null
         self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         return None if value is None else json.dumps(self._adapter.dump_python(value))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_python(json.loads(value))
+        return self.if_null() if value is None else self._adapter.validate_python(json.loads(value))
 
 
 class StoredOptions(Json):
@@ -131,6 +132,8 @@ jobs = Table(
     Column("finished_at", Double),
     Column("format", Format),
     Column("release", Text),
+    Column("side_files", Json(dict[str, FileStat], if_null=dict)),
+    Column("side_outputs", Json(dict[str, str], if_null=dict)),
     Index("one_live_job_per_output", "output", unique=True, sqlite_where=IS_LIVE, postgresql_where=IS_LIVE),
 )
 
@@ -185,7 +188,7 @@ workers = Table(
     Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
     Column("lease_until", Double, nullable=False),
-    Column("queues", Json(tuple[str, ...])),
+    Column("queues", Json(tuple[str, ...], if_null=tuple)),
 )
 
 notices = Table(

@@ -10,9 +10,7 @@ from typing import Literal
 from upreel.errors import JobError
 from upreel.formats import FORMATS
 from upreel.options import Options
-from upreel.states import LIVE as LIVE
-from upreel.states import JobState as JobState
-from upreel.states import Priority as Priority
+from upreel.states import LIVE, JobState, Priority
 from upreel.storage.files.mounts import Mount
 from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.queues import StepKind
@@ -75,8 +73,10 @@ class Job(NewJob):
     source_mount: Mount | None
     output_mount: Mount | None
     staged: str | None
-    """The verified result while it is being published. The job can no longer be cancelled."""
+    """Where the verified output waits while it is being published."""
     output_sha256: str | None
+    side_outputs: Mapping[str, str]
+    """The hash of each file that the job publishes beside its output, by name."""
     output_stat: FileStat | None
     created_at: float
     started_at: float | None
@@ -96,6 +96,16 @@ class Job(NewJob):
         """Why a job that has ended is not done, in a line that names its file."""
         source, cause = redact(self.source), self.error or f"job {self.id} was {self.state}"
         return cause if source in cause or redact(self.output) in cause else f"{source}: {cause}"
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A job's verified results, in one folder under their final names."""
+
+    path: str
+    """The main output."""
+    sha256: str
+    side_outputs: Mapping[str, str]
 
 
 @dataclass(frozen=True)
