@@ -14,6 +14,7 @@ from upreel.pipeline.planner import make_plan, slow_cpu_warning
 from upreel.pipeline.segment import SegmentRun
 from upreel.pipeline.tile_size import run_with_fitting_tiles
 from upreel.plan.job import Plan
+from upreel.video.decide.encoder_check import check_muxer
 
 
 class Pipeline:
@@ -31,7 +32,8 @@ class Pipeline:
         share_cores(workers)
 
     def self_test(self) -> None:
-        """Raise if this process cannot restore a picture correctly."""
+        """Raise if this process cannot run FFmpeg, or cannot restore a picture correctly."""
+        check_muxer()
         check_device(self.model_cache.device)
 
     def describe_mode(self, model: str) -> str:
@@ -41,6 +43,7 @@ class Pipeline:
         return describe_mode(model, self.model_cache.device)
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan:
+        check_muxer()  # Otherwise a broken FFmpeg would show only after every frame had been restored.
         return make_plan(source, options, self.model_cache.load(options), on_frames)
 
     def segment(

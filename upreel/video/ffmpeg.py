@@ -7,14 +7,17 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import imageio_ffmpeg
+import psutil
 
 from upreel.errors import OutputError
+from upreel.settings import load_settings
 
 _PR_SET_PDEATHSIG = 1
 _SECONDS_PER_REPORT = 0.5
@@ -35,6 +38,7 @@ def run_ffmpeg(
 ) -> Iterator[IO[bytes]]:
     """Yield FFmpeg's standard input, then wait for it to finish. Any exception kills the process."""
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-v", "error", "-nostdin", "-y", *arguments]
+    stall_seconds = load_settings().stall_seconds
     # Log to a file: FFmpeg would hang if it filled a pipe that nobody reads.
     with tempfile.TemporaryFile() as log:
         child = subprocess.Popen(
@@ -42,15 +46,18 @@ def run_ffmpeg(
         )
         assert child.stdin is not None
         try:
-            with _ignoring_broken_pipe(), child.stdin:
-                yield child.stdin
-            while child.returncode is None:
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(_SECONDS_PER_REPORT)
-                on_progress()
+            with _killing_if_idle(child.pid, stall_seconds) as hung:
+                with _ignoring_broken_pipe(), child.stdin:
+                    yield child.stdin
+                while child.returncode is None and not hung.is_set():
+                    with suppress(subprocess.TimeoutExpired):
+                        child.wait(_SECONDS_PER_REPORT)
+                    on_progress()
         finally:
             child.kill()
             child.wait()
+        if hung.is_set():
+            raise TimeoutError(f"FFmpeg made no progress for {stall_seconds:g} s")
         log.seek(0)
         _raise_for_failure(child.returncode, log.read().decode(errors="replace"), output)
 
@@ -89,3 +96,41 @@ def _raise_for_failure(status: int, log: str, output: Path) -> None:
         raise ChildProcessError(f"FFmpeg was stopped by {signal.Signals(-status).name}")
     cause = next(iter(log.splitlines()), f"exit status {status}").rpartition("] ")[2]
     raise OutputError(f"FFmpeg could not put the streams together ({cause}); try --container mkv")
+
+
+@contextmanager
+def _killing_if_idle(pid: int, seconds: float) -> Iterator[threading.Event]:
+    """Kill a process that hangs, as on a lost share, after this long without reading or writing.
+
+    The event is set if that happened.
+    """
+    over, killed = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        # Looks are counted, not seconds, so that time spent suspended with Ctrl-Z does not count.
+        last, idle_looks = None, 0
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            while not over.wait(_SECONDS_PER_REPORT):
+                family = [process, *process.children(recursive=True)]
+                activity = list(map(_activity, family))
+                last, idle_looks = activity, idle_looks + 1 if activity == last else 0
+                if idle_looks * _SECONDS_PER_REPORT >= seconds:
+                    killed.set()
+                    for member in family:
+                        member.kill()
+                    return
+
+    threading.Thread(target=watch, name="watchdog", daemon=True).start()
+    try:
+        yield killed
+    finally:
+        over.set()
+
+
+def _activity(process: psutil.Process) -> object:
+    """Counters that rise while a process works. macOS has none for input and output."""
+    try:
+        return getattr(process, "io_counters", process.cpu_times)()
+    except psutil.Error:
+        return object()  # It is ending, and this differs from every earlier look.

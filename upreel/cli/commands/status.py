@@ -17,9 +17,16 @@ from upreel.states import JOB_STATES, JobState
 @click.option("--all", "everything", is_flag=True, help="List every job.")
 @click.option("--workers", is_flag=True, help="List the workers instead.")
 @click.option("--watch", is_flag=True, help="Keep it up to date until Ctrl-C.")
+@click.option("--csv", "as_csv", is_flag=True, help="List the jobs for a spreadsheet.")
 @json_option
 def status(
-    job: str | None, states: tuple[JobState, ...], everything: bool, workers: bool, watch: bool, as_json: bool
+    job: str | None,
+    states: tuple[JobState, ...],
+    everything: bool,
+    workers: bool,
+    watch: bool,
+    as_csv: bool,
+    as_json: bool,
 ) -> None:
     """Show totals and the jobs that matter now, or one JOB in full.
 
@@ -30,12 +37,14 @@ def status(
       upreel status --watch
       upreel status --state failed --json
     """
-    from upreel.cli import status_text
+    from upreel.cli import status_csv, status_text
     from upreel.service.resources import open_fleet
     from upreel.service.status import Status
 
     if watch and as_json:
         raise click.UsageError("--watch is for people; a program can call `status --json` again")
+    if as_csv and (as_json or watch or workers):
+        raise click.UsageError("--csv lists jobs once; it cannot go with --json, --watch or --workers")
     fleet = open_fleet()
 
     def text() -> str:
@@ -52,6 +61,9 @@ def status(
         print_json(
             now.workers() if workers else [now.details(job)] if job else now.jobs(states or JOB_STATES)
         )
+    elif as_csv:
+        now = Status(fleet)
+        click.echo(status_csv.of_jobs([now.job(job)] if job else now.jobs(states or JOB_STATES)), nl=False)
     elif watch:
         _watch(text)
     else:

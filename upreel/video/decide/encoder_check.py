@@ -1,8 +1,10 @@
 """Whether the encoders and the FFmpeg program work on this machine."""
 
+from subprocess import SubprocessError
+
 import imageio_ffmpeg
 
-from upreel.errors import OptionError, OutputError
+from upreel.errors import OptionError, WorkerError
 from upreel.frames import FrameFormat, Size
 from upreel.options import Options
 from upreel.video.color import SDR
@@ -26,7 +28,7 @@ def try_encoder(codec: str) -> bool:
 def check_muxer() -> str:
     try:
         return f"FFmpeg {imageio_ffmpeg.get_ffmpeg_version()}"
-    except (OSError, RuntimeError) as error:
-        raise OutputError(
+    except (OSError, RuntimeError, SubprocessError) as error:
+        raise WorkerError(
             f"FFmpeg does not run ({error}); pip install --force-reinstall imageio-ffmpeg"
         ) from None
