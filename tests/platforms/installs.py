@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from tests.needs import lacking
-from tests.platforms.project import EXTRAS, PYTHONS, REQUIREMENTS, ROOT
+from tests.platforms.project import EXTRAS, FLOORS, PYTHONS, ROOT
 
 ENVIRONMENTS = user_cache_path("upreel-matrix")
 
@@ -84,8 +84,7 @@ def with_newest(version, wheel):
 
 def with_lowest(wheel):
     """Exactly each lower bound. A resolver's "lowest" would pass over one that cannot be installed."""
-    floors = [need.partition(",")[0].replace(">=", "==") for need in REQUIREMENTS]
-    return _from_wheel("lowest", PYTHONS[0], wheel, *floors)
+    return _from_wheel("lowest", PYTHONS[0], wheel, *FLOORS)
 
 
 def from_git(version):
