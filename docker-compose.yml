@@ -4,6 +4,7 @@
 #   docker compose up --detach --scale worker=2
 #   docker compose --profile gpu up --detach --scale worker=0
 #   docker compose run --rm upreel status
+#   docker compose logs serve    # the web page's address
 #
 # The variables below can be set in a .env file. See docs/fleet.md.
 
@@ -86,6 +87,12 @@ services:
     <<: *upreel
     restart: unless-stopped
     command: ["ingest", "/media/in", "--output", "/media/out", "--watch"]
+
+  serve:
+    <<: *upreel
+    restart: unless-stopped
+    command: ["serve", "/media/in", "--output", "/media/out", "--host", "0.0.0.0", "--workers"]
+    ports: ["127.0.0.1:8471:8471"]
 
   # For commands typed by hand.
   upreel:

@@ -16,6 +16,7 @@ from upreel.errors import UpreelError
 
 # Each command and its module, in the order that `--help` lists them.
 _COMMANDS = {
+    "serve": "serve",
     "restore": "restore",
     "preview": "preview",
     "inspect": "inspect",

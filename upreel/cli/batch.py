@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from upreel.cli.job_options import Command
-from upreel.cli.printing import complain, duration, json_option, plain, print_json, size
+from upreel.cli.printing import complain, json_option, plain, print_json
+from upreel.service.wording import duration, size
 from upreel.states import PRIORITIES
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
-from pydantic import BaseModel
+
+from upreel.service.wording import for_json
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -39,11 +40,7 @@ def complain(error: object) -> None:
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2, default=_as_json))
-
-
-def _as_json(value: object) -> object:
-    return value.model_dump() if isinstance(value, BaseModel) else str(value)
+    click.echo(json.dumps(value, indent=2, default=for_json))
 
 
 def columns(rows: Sequence[Sequence[object]]) -> str:
@@ -51,20 +48,6 @@ def columns(rows: Sequence[Sequence[object]]) -> str:
     cells = [["" if cell is None else plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def duration(seconds: float) -> str:
-    """Such as `45 s`, `12 min` or `3 h 05 min`."""
-    minutes = round(seconds / 60)
-    if seconds < 90:
-        return f"{seconds:.{int(seconds < 1)}f} s"
-    return f"{minutes} min" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60:02} min"
-
-
-def size(byte_count: int) -> str:
-    from rich.filesize import decimal
-
-    return decimal(byte_count)
 
 
 class _WarningLines(logging.Handler):

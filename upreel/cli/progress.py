@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 import click
 
-from upreel.cli.printing import duration, plain
+from upreel.cli.printing import plain
+from upreel.service.wording import duration
 
 Show = Callable[[str, int, int | None], None]
 """Takes the activity, the frames done, and their total if it is known."""

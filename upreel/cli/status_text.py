@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from upreel.cli.printing import columns, duration, plain
+from upreel.cli.printing import columns, plain
 from upreel.service.views import FleetView, JobDetails, JobView, StepView, WorkerView
+from upreel.service.wording import duration
 
 _SHOWN_PROBLEMS = 10
 

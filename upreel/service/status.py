@@ -103,9 +103,7 @@ class Status:
     @property
     def backlog_seconds(self) -> float | None:
         """How long one worker would need for every live job. None until some segment has been timed."""
-        busy = sum(
-            bool(step.frames_per_second) for steps in self._running.values() for step in _segments(steps)
-        )
+        busy = self._timed_segments
         rate = self.totals.recent_frames_per_second or (busy and self.frames_per_second / busy)
         if not self.totals.frames_left:
             return None if self.totals.unplanned_jobs else 0
@@ -114,7 +112,15 @@ class Status:
     @property
     def seconds_left(self) -> float | None:
         runners = max(len(self.live_workers), sum(map(len, self._running.values())))
+        if self.frames_per_second and runners == self._timed_segments:
+            return self.totals.frames_left / self.frames_per_second
         return self.backlog_seconds / runners if runners and self.backlog_seconds else None
+
+    @property
+    def _timed_segments(self) -> int:
+        """How many running segments have reported a rate."""
+        segments = (step for steps in self._running.values() for step in _segments(steps))
+        return sum(bool(step.frames_per_second) for step in segments)
 
     @cached_property
     def _now(self) -> float:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import click
 
 from upreel.cli.batch import Failures
-from upreel.cli.printing import json_option, plain, print_json, size
+from upreel.cli.printing import json_option, plain, print_json
+from upreel.service.wording import size
 
 
 @click.command()

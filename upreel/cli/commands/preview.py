@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from upreel.cli.job_options import device_options, given_options, job_options, read_options
-from upreel.cli.printing import duration, json_option, plain, print_json
+from upreel.cli.printing import json_option, plain, print_json
 from upreel.cli.progress import progress
+from upreel.service.wording import duration
 
 
 @click.command()

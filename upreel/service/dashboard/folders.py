@@ -11,11 +11,13 @@ from upreel.errors import ForbiddenError, NotFoundError, OptionError, SourceErro
 from upreel.file_kinds import VIDEO_SUFFIXES
 from upreel.jobs.intake.sources import Source, find_sources, local_source
 from upreel.models.resolve import named
-from upreel.options import OPTION_SPECS
-from upreel.presets import resolve_options
+from upreel.options import OPTION_SPECS, parse_options
+from upreel.presets import named_as_fields, resolve_options
 from upreel.storage.files import paths
 
 MOST_SOURCES = 10_000
+NOT_OFFERED = {"encoder_option"}
+"""An encoder's own settings can name files to read or write, in more ways than can be checked."""
 
 
 class Folders:
@@ -91,7 +93,9 @@ class Folders:
     def check_options(self, given: Mapping[str, Any]) -> None:
         """Refuse options that are wrong, or that name a file outside. Presets are the owner's, and may."""
         resolve_options(given)
-        own = resolve_options({name: value for name, value in given.items() if name != "preset"})
+        own = parse_options({key: value for key, value in named_as_fields(given).items() if key != "preset"})
+        for name in own.model_fields_set & NOT_OFFERED:
+            raise ForbiddenError(f"{OPTION_SPECS[name].flag}: the page may not set this; put it in a preset")
         naming_files = {name for name, spec in OPTION_SPECS.items() if spec.names_file}
         for text in _texts(own.model_dump(include=naming_files)):
             if paths.is_url(text):

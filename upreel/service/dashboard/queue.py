@@ -1,7 +1,7 @@
 """The queue as the page sees it: adding, finding and steering jobs, and fetching what they made."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import Job
 from upreel.workers.broker import connect
 
+_REPORT = ".report.html"
+
 
 class JobPage(View):
     jobs: list[JobView]
@@ -37,8 +39,9 @@ class JobFiles(View):
     """What the page can fetch of a job."""
 
     is_served: bool
-    output_bytes: int | None = None
-    has_report: bool = False
+    sizes: dict[str, int]
+    """The bytes of each output that is a file, by its name."""
+    has_report: bool
 
 
 class Queue:
@@ -120,16 +123,15 @@ class Queue:
     def is_served(self, job: JobView) -> bool:
         return self._folders.holds(job.source)
 
-    def files(self, job: JobView) -> JobFiles:
-        output = Path(job.unredacted_output)
-        if not (self.is_served(job) and self._folders.holds(job.unredacted_output)):
-            return JobFiles(is_served=False)
-        is_done, report = job.state == "done", _report_of(output)
-        return JobFiles(
-            is_served=True,
-            output_bytes=output.stat().st_size if is_done and output.is_file() else None,
-            has_report=is_done and self._folders.holds(report) and report.is_file(),
-        )
+    def files(self, job_id: str) -> JobFiles:
+        job = self._job(job_id)
+        if not (self._folders.holds(job.source) and self._folders.holds(job.output)):
+            return JobFiles(is_served=False, sizes={}, has_report=False)
+        outputs = _outputs_of(job) if job.state == "done" else []
+        sizes = {
+            file.name: file.stat().st_size for file in outputs if self._folders.holds(file) and file.is_file()
+        }
+        return JobFiles(is_served=True, sizes=sizes, has_report=any(name.endswith(_REPORT) for name in sizes))
 
     def thumbnail(self, job_id: str) -> bytes:
         job = self._job(job_id)
@@ -144,14 +146,19 @@ class Queue:
             raise JobError(f"{job.id}: is {job.state}, so it has no output yet")
         return job
 
-    def output(self, job_id: str) -> Path:
-        return self._file(self.finished(job_id).output)
+    def output(self, job_id: str, name: str | None = None) -> Path:
+        """The main output or, by its name, one that was written beside it."""
+        return self._output_where(job_id, lambda file: name in (None, file.name))
 
     def report(self, job_id: str) -> Path:
-        return self._file(_report_of(self._folders.inside(self.finished(job_id).output)))
+        return self._output_where(job_id, lambda file: file.name.endswith(_REPORT))
 
-    def _file(self, path: str | Path) -> Path:
-        if not (file := self._folders.existing(path)).is_file():
+    def _output_where(self, job_id: str, is_wanted: Callable[[Path], bool]) -> Path:
+        job = self.finished(job_id)
+        self._folders.inside(job.output)
+        if not (wanted := next(filter(is_wanted, _outputs_of(job)), None)):
+            raise NotFoundError(f"{job.id}: made no such file; its screen lists those that it made")
+        if not (file := self._folders.existing(wanted)).is_file():
             raise JobError(f"{file}: this is a folder, which cannot be downloaded; copy it from there")
         return file
 
@@ -169,5 +176,5 @@ class Queue:
             connect(self._fleet).send_jobs(for_workers)
 
 
-def _report_of(output: Path) -> Path:
-    return output.with_name(f"{output.name if output.is_dir() else output.stem}.report.html")
+def _outputs_of(job: Job) -> list[Path]:
+    return [Path(job.output), *map(Path(job.output).with_name, job.side_outputs)]

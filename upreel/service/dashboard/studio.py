@@ -114,7 +114,7 @@ class Studio:
 
         return self._turns.take(client, work)
 
-    def compare(self, job: Job, seconds: float, *, loop: bool, client: str | None) -> Pictures:
+    def compare(self, job: Job, seconds: float | None, *, loop: bool, client: str | None) -> Pictures:
         """One moment of a finished job's output, beside its source."""
         source, output = self._folders.source(job.source), self._folders.source(job.output)
         if job.needs_newer_upreel or (source.stat, paths.stat(job.output)) != (
@@ -126,13 +126,13 @@ class Studio:
         def work(check: OnFrames) -> Pictures:
             plan = Plan.model_validate_json(self._fleet.record.plan_json(job.id) or "")
             video, format = plan.video, output_format(plan)
-            frames = _frames_at(plan, seconds, loop=loop)
+            length = video.time_seconds(video.frame_count)
+            frames = _frames_at(plan, length / 3 if seconds is None else seconds, loop=loop)
             start = video.time_seconds(frames.start)
             restored = read_output(Path(output.path), format, frames.start, start, len(frames))
             after = [to_image(frame, format) for frame in restored]
             pictures = _pictures(plan, start, enlarged_loop(Path(source.path), plan, frames), after)
             notes = ["this is HDR, which looks pale here; judge its colours in a player"] if video.hdr else []
-            length = video.time_seconds(video.frame_count)
             return pictures.model_copy(update={"length_seconds": length, "warnings": notes})
 
         return self._turns.take(client, work)

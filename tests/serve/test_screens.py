@@ -1,0 +1,81 @@
+"""`upreel serve`, in a process of its own, used through Chromium."""
+
+import re
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import HOSTILE_NAME, PHONE, fits_its_width, open_page, picture_in  # noqa: F401
+from tests.commands import start_upreel
+from tests.servers import free_port
+from tests.videos import make_video, read_numbers, read_planes
+
+
+@pytest.fixture
+def server(folder):
+    """Start it after any Redis that the test wants."""
+    with start_upreel("serve", folder, "--port", free_port()) as process:
+        process.url = process.stdout.readline().strip()
+        yield process
+        process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 0
+
+
+def downloaded(page, folder):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    download.value.save_as(folder / "downloaded.mkv")
+    return folder / "downloaded.mkv"
+
+
+def test_from_the_first_screen_to_a_download_with_no_redis(server, folder, tmp_path, open_page):  # noqa: F811
+    (folder / "a.mkv").rename(folder / f"{HOSTILE_NAME}.mkv")
+    page = open_page(server.url, **PHONE)
+    expect(page.locator(".length")).to_have_text("0:01")
+    assert "token" not in page.url and fits_its_width(page)
+    page.locator(".video a").press("Enter")
+
+    expect(page.locator("#findings")).to_contain_text("96x64")
+    assert page.locator("h1").text_content() == f"{HOSTILE_NAME}.mkv"
+    first = picture_in(page)
+    page.get_by_label("Size").select_option("Four times")
+    expect(page.locator("#cost")).to_contain_text("384\u00d7256")
+    assert (picture_in(page) != first).any() and fits_its_width(page)
+    page.reload()
+    expect(page.locator(".command code")).to_contain_text("--scale 4")
+    page.get_by_role("button", name="Restore").press("Enter")
+
+    output = downloaded(page, tmp_path)
+    assert (read_numbers(output), read_planes(output)[0][0].shape) == (list(range(6)), (256, 384))
+    assert picture_in(page).any() and fits_its_width(page)
+    page.get_by_role("link", name="Files").click()
+    expect(page.locator(".video .badge")).to_have_text("Restored")
+
+
+@pytest.mark.usefixtures("redis_server")
+def test_from_the_first_screen_to_a_download_through_a_worker(yard, server, folder, tmp_path, open_page):  # noqa: F811
+    (folder / "bad.mkv").write_text("hello")
+    make_video(folder / "unwanted.mkv", 2)
+    page = open_page(server.url)
+    for name in ("a.mkv", "bad.mkv", "unwanted.mkv"):
+        page.get_by_label(f"Choose {name}").check()
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_text("More").last.click()
+    page.get_by_label("Model", exact=True).select_option("nearest")
+    page.get_by_role("button", name="Restore 3 videos").click()
+
+    rows = page.locator("#jobs li")
+    expect(rows.first).to_contain_text("Waiting for a worker")
+    page.get_by_role("button", name="Cancel unwanted.mkv").press("Enter")
+    expect(page.get_by_role("button", name="Retry unwanted.mkv")).to_be_focused()
+    yard.worker(FLEET_TEST_WORK="real", UPREEL_LEASE_SECONDS="60")
+    expect(rows.filter(has_text="bad.mkv")).to_contain_text("not a video")
+    expect(page.locator("#workers")).to_contain_text("cpu")
+    page.get_by_label("Search the jobs").fill("/a.mkv")
+    expect(rows).to_have_text([re.compile("Done")])
+    page.get_by_role("link", name="a.mkv").click()
+    assert read_numbers(downloaded(page, tmp_path)) == list(range(6))
+    page.go_back()
+    expect(page.get_by_label("Search the jobs")).to_have_value("/a.mkv")

@@ -1,0 +1,1 @@
+"""The page and JSON API of `upreel serve`. Routes parse, call the service, and render. Internal."""
