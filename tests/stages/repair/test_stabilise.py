@@ -96,3 +96,10 @@ def test_any_size_is_the_same_however_the_shot_is_cut(size):
     frames, format = filmed([view(*move, size=size) for move in jitter(0.7, count=12)])
     stage = Stabilise(range(12), measure(ShakeAnalyser, frames, format), 1)
     assert_same_however_cut(stage, as_clip(frames, format), lengths=[3])
+
+
+def test_a_sharp_subject_that_sweeps_past_does_not_take_the_camera_with_it():
+    lumas = np.array([view(time, finest=0.5) for time in range(12)])
+    for time in range(4, 9):
+        lumas[time, 30:90, 40:120] = 3 * view(-11 * time, seed=1)[30:90, 40:120] - 200
+    assert measure(ShakeAnalyser, *filmed(lumas)).pixels < 0.3

@@ -4,6 +4,8 @@ Phase correlation gives a first guess. Patches of a coarse and then a fine thumb
 movement that most of them share is taken for the camera's.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +21,8 @@ _TOLERANCES = ((2.0, 1.0, 0.5, 0.25), (0.5, 0.2, 0.1, 0.1))
 """For each level and round of fitting, the distance in thumbnail pixels at which a patch is half believed."""
 _LEAST_DETAIL = 0.3
 """In squared levels a pixel. A patch with less than this, above its mismatch, could be anywhere."""
+_OTHER_GUESS = 2.0
+"""In coarse pixels. From two guesses that are nearer than this, patches find the same places."""
 _MEMORY = 0.8
 _LEAST_SUPPORT = 3.0
 """In patches. With fewer that agree, the movement is unknown."""
@@ -28,6 +32,7 @@ class CameraTracker:
     def __init__(self, pixel_aspect: float) -> None:
         self._pixel_aspect = pixel_aspect
         self._levels: list[_Level] = []
+        self._movement: Floats = np.zeros(TERMS)
         self._previous: tuple[list[Floats], tracking.Spectrum] | None = None
 
     def step(self, frame: Frame, format: FrameFormat) -> Floats:
@@ -45,12 +50,31 @@ class CameraTracker:
             ]
             return np.zeros(TERMS)
         down, across = tracking.whole_shift(previous[1], spectrum) * 2 * factor
-        movement = np.array([across * self._pixel_aspect, down, 0, 0])
+        guesses = [np.array([across * self._pixel_aspect, down, 0, 0])]
+        # Phase correlation is drawn to a sharp subject, so a camera that carries on as it was is tried too.
+        if np.hypot(*(guesses[0] - self._movement)[:2]) > _OTHER_GUESS * 2 * factor:
+            guesses.append(self._movement)
         for level, before, after, tolerances in zip(
             self._levels, previous[0], pictures, _TOLERANCES, strict=True
         ):
-            movement, support = level.refine(before, after, movement, tolerances)
-        return movement if support >= min(_LEAST_SUPPORT, len(level.corners) / 4) else np.full(TERMS, np.nan)
+            fits = (level.refine(before, after, guess, tolerances) for guess in guesses)
+            fit = max(fits, key=lambda fit: fit.merit)
+            level.remember(fit)
+            guesses = [fit.movement]
+        if fit.support < min(_LEAST_SUPPORT, len(level.corners) / 4):
+            return np.full(TERMS, np.nan)
+        self._movement = fit.movement
+        return fit.movement
+
+
+class _Fit(NamedTuple):
+    movement: Floats
+    agreement: Floats
+    """For each patch, from 0 to 1."""
+    support: float
+    """How many patches agree."""
+    merit: float
+    """How many agree closely, counting each by its standing."""
 
 
 class _Level:
@@ -65,10 +89,7 @@ class _Level:
         """Patches x (down, across) x terms: how far each term moves each patch."""
         self._standing = one
 
-    def refine(
-        self, before: Floats, after: Floats, movement: Floats, tolerances: tuple[float, ...]
-    ) -> tuple[Floats, float]:
-        """A better movement, and how many patches support it."""
+    def refine(self, before: Floats, after: Floats, movement: Floats, tolerances: tuple[float, ...]) -> _Fit:
         guess = (self._shifts @ movement).astype(np.float32)
         match = tracking.track(before, after, self.corners, _PATCH, guess, rounds=3)
         # Certainty is up to 1 in each direction, so that a subject's strong detail does not outvote the rest.
@@ -82,7 +103,7 @@ class _Level:
         evidence = usable * np.trace(certainty, axis1=1, axis2=2) / 2
         clear = evidence > 0.2
         if clear.sum() < 2:
-            return movement, 0.0
+            return _Fit(movement, self._standing, 0.0, 0.0)
         for tolerance in tolerances:
             miss = match.shifts - self._shifts @ movement
             squares = np.vecdot(miss, (certainty @ miss[..., None])[..., 0])
@@ -92,9 +113,12 @@ class _Level:
             weights = usable * agreement**2 * (self._standing + 0.05)
             normal = (weights @ stiffness.reshape(len(weights), -1)).reshape(TERMS, TERMS) + np.diag(anchor)
             movement = np.linalg.solve(normal, weights @ targets + anchor * movement * (1, 1, 0, 0))
-        # A subject that crosses the picture loses its standing, so the fit does not flip to it and back.
-        self._standing = _MEMORY * self._standing + (1 - _MEMORY) * agreement
-        return movement, float(evidence @ agreement)
+        merit = evidence * self._standing @ (1 / (1 + squares / tolerance**2))
+        return _Fit(movement, agreement, float(evidence @ agreement), float(merit))
+
+    def remember(self, fit: _Fit) -> None:
+        """A subject that crosses the picture loses its standing, so the fit does not flip to it and back."""
+        self._standing = _MEMORY * self._standing + (1 - _MEMORY) * fit.agreement
 
     def _clear_of_bars(self, picture: Floats) -> NDArray[np.bool_]:
         """A bar's edge is sharp and never moves, so patches that touch it would hold the picture back."""
