@@ -98,6 +98,15 @@ def _crop(value: Any) -> Any:
     return value.split(":")
 
 
+def _auto_or_share(value: Any) -> Any:
+    typed = _word(str(value))
+    if typed in ("auto", "off"):
+        return {"auto": "auto", "off": 0.0}[typed]
+    if not re.fullmatch(r"\d*\.?\d+", typed) or float(typed) > 1:
+        raise ValueError("write auto, or a number from 0 to 1")
+    return float(typed)
+
+
 def _seconds(value: Any) -> Any:
     if isinstance(value, time):  # as TOML reads an unquoted 00:01:30
         value = value.isoformat()
@@ -151,6 +160,13 @@ class Options(Value):
     strength: float = option(1.0, "model", "From 0, a plain enlargement, to 1.", ge=0, le=1)
     color_fix: Annotated[ColorFix | None, Word] = option(
         None, "model", "Match the source's colours.", unset="the model's own"
+    )
+    grain: Annotated[Literal["auto"] | float, BeforeValidator(_auto_or_share), Since(2)] = option(
+        0.0,
+        "model",
+        "Add fine grain after the model. auto adds as much as the source had.",
+        metavar="auto|0..1",
+        examples=["auto", "0.25", "0.5"],
     )
     repeat_tolerance: float = option(
         0.0,
@@ -224,7 +240,7 @@ class Options(Value):
         None, "work", "The side of a tile.", metavar="PIXELS", unset="what fits in memory", ge=16
     )
     segment_seconds: float = option(20.0, "work", "The length of a segment, the unit of retry.", gt=0)
-    seed: int = option(0, "work", "For models that use noise.", ge=0, lt=2**32)
+    seed: int = option(0, "work", "For grain, and for models that use noise.", ge=0, lt=2**32)
 
     @property
     def repairs(self) -> RepairChoice:

@@ -8,7 +8,7 @@ from upreel.options import Options
 from upreel.plan.job import Plan, pack_segments
 from upreel.plan.video import VideoPlan
 from upreel.stages.upscale.chain import Chain
-from upreel.video.decide.damage import measure_damage
+from upreel.video.decide.damage import measure_shots
 from upreel.video.decide.video_plan import plan_video
 
 # No one would wait for a CPU to run a model of this size, so its segments go to GPU workers only.
@@ -21,10 +21,14 @@ _LAPTOP_MULTIPLY_ADDS_PER_SECOND = 10**11
 
 def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames) -> Plan:
     video = plan_video(source, options, default_scale=2 if chain.enlarges else 1, on_frames=on_frames)
-    measured = measure_damage(
-        source, video, options.repairs.candidates, lambda done: on_frames(video.frame_count + done)
+    measured = measure_shots(
+        source,
+        video,
+        options.repairs.candidates,
+        lambda done: on_frames(video.frame_count + done),
+        condition=options.grain == "auto",
     )
-    damage = tuple(shot.to_mend(options.repairs) for shot in measured)
+    damage = tuple(shot.to_mend(options.repairs) for shot in measured.damage)
     most_frames = video.frame_count
     if chain.feathers and chain.remembers:
         most_frames = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.picture_format.size.pixels * 3 * 4))
@@ -38,6 +42,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
         warnings=(*video.warnings, *_misfits(chain, video)),
         damage=damage if any(shot.findings for shot in damage) else (),
+        conditions=measured.conditions,
         invents_detail=any(traits.invents_detail for traits in chain.traits),
     )
 

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 from upreel.formats import Since
 from upreel.options import Value
+from upreel.plan.condition import Condition
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.video import VideoPlan
 
@@ -30,6 +31,8 @@ class Plan(Value):
     warnings: tuple[str, ...]
     damage: Annotated[tuple[Damage, ...], Since(2)] = ()
     """What is to be mended in each shot. Empty if nothing is, in any."""
+    conditions: Annotated[tuple[Condition, ...], Since(2)] = ()
+    """How noisy and soft each shot is. Empty if nothing asks."""
     invents_detail: Annotated[bool, Since(2)] = False
     """Whether a generative model runs."""
 
@@ -38,6 +41,9 @@ class Plan(Value):
 
     def damage_in(self, shot: range) -> Damage:
         return self.damage[self.shot_number(shot)] if self.damage else Damage()
+
+    def condition_in(self, shot: range) -> Condition:
+        return self.conditions[self.shot_number(shot)] if self.conditions else Condition()
 
     def shots_in(self, frames: range) -> list[range]:
         """The whole shots that these frames touch."""

@@ -1,6 +1,6 @@
 """What is in a source, and what a job would do to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from upreel.callbacks import OnFrames
@@ -8,13 +8,14 @@ from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.request import with_new_defaults
 from upreel.jobs.intake.sources import local_source
 from upreel.options import Options
+from upreel.plan.condition import Condition
 from upreel.plan.repairs.faults import Fault, gather_faults
 from upreel.plan.video import VideoPlan
 from upreel.repairs import REPAIRS
 from upreel.service.resources import Device
 from upreel.service.views import View
 from upreel.video.decide.advice import suggest_preset, suggest_repairs
-from upreel.video.decide.damage import measure_damage
+from upreel.video.decide.damage import measure_shots
 from upreel.video.decide.summary import clock
 from upreel.video.decide.video_plan import plan_video
 
@@ -65,6 +66,10 @@ class ShotView(View):
     start: str
     """H:MM:SS.ss, as `--start` reads it."""
     end: str
+    noise: float | None
+    """The deviation of luma's noise, in 8-bit levels. A tiny picture has neither this nor the blur."""
+    blur: tuple[float, float] | None
+    """Across and down, as the deviation of a Gaussian in pixels."""
 
 
 class Inspection(View):
@@ -90,7 +95,9 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
     plan = _plan(
         path, options.model_copy(update={"container": Destination().container(source, options)}), on_frames
     )
-    damage = measure_damage(path, plan, REPAIRS, lambda done: on_frames(plan.frame_count + done))
+    damage, conditions = measure_shots(
+        path, plan, REPAIRS, lambda done: on_frames(plan.frame_count + done), condition=True
+    )
     faults = gather_faults(plan.shots, damage, options.repairs)
     pictures, geometry = plan.pictures, plan.pictures.geometry
     advice = suggest_preset(plan, damage, faults) if suggest else None
@@ -125,17 +132,30 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
                 number=number,
                 start=clock(plan.time_seconds(shot.start)),
                 end=clock(plan.time_seconds(shot.stop)),
+                noise=conditions[number - 1].noise if conditions else None,
+                blur=conditions[number - 1].blur if conditions else None,
             )
             for number, shot in enumerate(plan.shots, 1)
         ],
         tracks=[TrackView.model_validate(track) for track in plan.tracks],
         faults=[FaultView.model_validate(fault) for fault in faults],
-        description=[*plan.describe(), *_describe(faults, len(plan.shots))],
+        description=[*plan.describe(), *_describe_condition(conditions), *_describe(faults, len(plan.shots))],
         warnings=list(plan.warnings),
         suggested_preset=advice.preset if advice else None,
         suggestion_reason=advice.reason if advice else None,
         suggested_options={"repair": str(more_repairs)} if more_repairs else {},
     )
+
+
+def _describe_condition(conditions: Sequence[Condition]) -> Iterator[tuple[str, str]]:
+    def span(values: Iterable[float]) -> str:
+        ordered = sorted(values)
+        return " to ".join(dict.fromkeys(f"{value:.1f}" for value in (ordered[0], ordered[-1])))
+
+    if conditions:
+        across, down = map(span, zip(*(each.blur for each in conditions), strict=True))
+        yield "Noise", f"{span(each.noise for each in conditions)} levels"
+        yield "Blur", f"{across} pixels across and {down} down; sharp footage has about 0.5"
 
 
 def _describe(faults: list[Fault], shot_count: int) -> Iterator[tuple[str, str]]:
@@ -151,5 +171,7 @@ def _plan(source: Path, options: Options, on_frames: OnFrames) -> VideoPlan:
     if not options.model_fields_set & {"model", "pre_model"}:
         return plan_video(source, options, on_frames=on_frames)
     # Only a model that was asked for is worth loading, to learn its scale and what it cannot carry.
-    plan = Device("cpu").pipeline.plan(source, options.model_copy(update={"repair": None}), on_frames)
+    plan = Device("cpu").pipeline.plan(
+        source, options.model_copy(update={"repair": None, "grain": 0.0}), on_frames
+    )
     return plan.video.model_copy(update={"warnings": plan.warnings})

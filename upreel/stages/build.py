@@ -6,6 +6,7 @@ from upreel.options import Options
 from upreel.plan.job import Plan
 from upreel.plan.repairs.damage import Damage
 from upreel.repairs import RepairChoice
+from upreel.stages.finish.grain import Grain
 from upreel.stages.repair.deflicker import Deflicker
 from upreel.stages.repair.demottle import Demottle
 from upreel.stages.repair.distinct import DistinctPictures
@@ -24,6 +25,8 @@ def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, 
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
     stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot)))
+    if options.grain:
+        stages.append(Grain.of(options.grain, plan.condition_in(shot), options.seed))
     return Cascade(stages)
 
 

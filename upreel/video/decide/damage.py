@@ -1,15 +1,18 @@
-"""Measuring each shot's faults, in a pass over the frames as the repairs will see them."""
+"""Measuring each shot's faults and condition, in a pass over the frames as the repairs will see them."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from upreel.analysis.condition import ConditionMeter
 from upreel.analysis.damage.analysers import ANALYSERS
 from upreel.analysis.damage.shot import ShotFacts
 from upreel.callbacks import OnFrames
 from upreel.frames import Frame
+from upreel.plan.condition import Condition
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
@@ -21,21 +24,34 @@ _SMALLEST_SIDE = 32
 """A smaller picture has too few pixels to tell a fault from the scene."""
 
 
-def measure_damage(
-    source: Path, video: VideoPlan, repairs: Collection[Repair], on_frames: OnFrames
-) -> tuple[Damage, ...]:
-    """The faults that these repairs mend, for each shot. Empty if there is nothing to measure."""
-    if not repairs or min(video.input_format.size) < _SMALLEST_SIDE:
-        return ()
+class Measurements(NamedTuple):
+    """One of each for every shot, or none if it was not measured."""
+
+    damage: tuple[Damage, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+
+def measure_shots(
+    source: Path, video: VideoPlan, repairs: Collection[Repair], on_frames: OnFrames, *, condition: bool
+) -> Measurements:
+    """The faults that these repairs mend and, if `condition` is set, the noise and softness."""
+    if not (repairs or condition) or min(video.input_format.size) < _SMALLEST_SIDE:
+        return Measurements()
     pictures = video.pictures.model_copy(update={"input_format": video.input_format.as_ycbcr()})
     video = video.model_copy(update={"pictures": pictures})
     with closing(read_frames(source, video, 0, video.frame_count)) as frames:
-        return tuple(_measure_shot(frames, video, shot, repairs, on_frames) for shot in video.shots)
+        shots = [_measure_shot(frames, video, shot, repairs, condition, on_frames) for shot in video.shots]
+    return Measurements(tuple(damage for damage, _ in shots), tuple(each for _, each in shots if each))
 
 
 def _measure_shot(
-    frames: Iterator[Frame], video: VideoPlan, shot: range, repairs: Collection[Repair], on_frames: OnFrames
-) -> Damage:
+    frames: Iterator[Frame],
+    video: VideoPlan,
+    shot: range,
+    repairs: Collection[Repair],
+    condition: bool,
+    on_frames: OnFrames,
+) -> tuple[Damage, Condition | None]:
     distinct = np.isin(shot, video.timing.picture_edges(shot))
     single_fields = video.timing.field_sources.values[shot.start : shot.stop] >= FieldSource.TOP_FIELD_FIRST
     facts = ShotFacts(
@@ -45,10 +61,12 @@ def _measure_shot(
         pixel_aspect=float(video.pictures.geometry.upright_pixel_aspect),
     )
     analysers = {repair: make(facts) for repair, make in ANALYSERS.items() if repair in repairs}
+    meter = ConditionMeter(facts.pictures) if condition else None
     for number, is_distinct, frame in zip(shot, distinct, frames, strict=False):
         if is_distinct:
-            for analyser in analysers.values():
+            for analyser in filter(None, [*analysers.values(), meter]):
                 analyser.add(frame, video.input_format)
         if number % _FRAMES_PER_REPORT == 0:
             on_frames(number)
-    return Damage.of({repair: analyser.finish() for repair, analyser in analysers.items()})
+    damage = Damage.of({repair: analyser.finish() for repair, analyser in analysers.items()})
+    return damage, meter.finish() if meter else None
