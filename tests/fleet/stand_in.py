@@ -17,11 +17,11 @@ from pydantic import BaseModel
 from upreel.errors import ModelError, WorkerError
 from upreel.jobs import publish
 from upreel.jobs.run import steps
-from upreel.pipeline import pipeline
 from upreel.plan.job import Segment
 from upreel.storage.sql.claims import Claims
 from upreel.storage.sql.database import DatabaseDownError
 from upreel.storage.sql.transaction import JobTransaction
+from upreel.workers import task
 from upreel.workers.broker import Broker
 from upreel.workers.maintenance import Maintenance
 
@@ -42,7 +42,7 @@ class Plan(BaseModel, extra="forbid"):
 
 
 class Pipeline:
-    def __init__(self, device="cpu", gpu_memory_gb=None):
+    def __init__(self, device="cpu"):
         self.device = device
 
     def share_cores(self, workers):
@@ -86,7 +86,7 @@ class Pipeline:
 
 
 def install(patch=setattr):
-    patch(pipeline, "Pipeline", Pipeline)
+    patch(task, "_open_pipeline", lambda config: Pipeline(config.device))
     patch(steps, "Plan", Plan)
     watch_commits(patch)
 

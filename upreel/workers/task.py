@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from celery import current_app, shared_task, signals
 
@@ -21,6 +21,9 @@ from upreel.workers.broker import TASK, Broker
 from upreel.workers.celery_internals import exit_without_awaiting_results
 from upreel.workers.logs import logging_for, start_logging
 from upreel.workers.stop_signals import heed_second_ctrl_c
+
+if TYPE_CHECKING:
+    from upreel.pipeline.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +47,11 @@ class StepProcess:
     current: ClassVar["StepProcess"]
 
     def __init__(self, config: WorkerConfig) -> None:
-        from upreel.pipeline.pipeline import Pipeline
-
         self._config = config
         self._fleet = retry_while_down(Fleet, config.settings)
         self._fleet.require_store()
         self._broker = Broker(self._fleet)
-        self._pipeline = Pipeline(
-            _PINNED_GPU if config.device.startswith("cuda") else config.device, config.gpu_memory_gb
-        )
+        self._pipeline = _open_pipeline(config)
         self._runner = StepRunner(self._fleet, self._pipeline, self._broker.send, self._end, self._self_test)
 
     def prepare(self) -> None:
@@ -120,6 +119,13 @@ class StepProcess:
         traceback = None if isinstance(outcome.error, UpreelError) else outcome.error
         log.error("%s: %s; starting a new process", outcome.result, outcome.error, exc_info=traceback)
         os._exit(1)
+
+
+def _open_pipeline(config: WorkerConfig) -> "Pipeline":
+    # The main process imports this module too, and must not load torch.
+    from upreel.pipeline.pipeline import Pipeline
+
+    return Pipeline(_PINNED_GPU if config.device.startswith("cuda") else config.device, config.gpu_memory_gb)
 
 
 @signals.worker_process_init.connect
