@@ -1,4 +1,6 @@
-"""What a file or folder is, going by its name. Suffixes are in lower case."""
+"""What a file or folder is, going by its name, and what a job's further outputs are called."""
+
+from upreel.options import Options
 
 
 def _suffixes(extensions: str) -> frozenset[str]:
@@ -11,5 +13,17 @@ VIDEO_SUFFIXES = _suffixes("""
     wmv wtv xvid y4m
 """)
 STILL_SUFFIXES = _suffixes("bmp dpx jpeg jpg png ppm tga tif tiff webp")
+SOUND_SUFFIXES = _suffixes("aac ac3 aif aiff bwf caf dts eac3 flac m4a mka mp2 mp3 oga ogg opus w64 wav wv")
+TEXT_SUBTITLE_SUFFIXES = _suffixes("ass smi srt ssa vtt")
+SUBTITLE_SUFFIXES = TEXT_SUBTITLE_SUFFIXES | {".sup"}
 DISC_SUFFIXES = _suffixes("bup ifo img iso mdf nrg")
 DISC_FOLDERS = ("VIDEO_TS", "BDMV")
+
+
+def outputs_beside(name: str, options: Options) -> list[str]:
+    """The names of a job's further outputs, which lie beside the main one of this name."""
+    stem = name if options.writes_stills else name.rpartition(".")[0]
+    return [
+        f"{stem}.{also.preset}" + ("" if output.writes_stills else f".{output.container}")
+        for also, output in zip(options.also, options.outputs()[1:], strict=True)
+    ]

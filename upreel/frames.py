@@ -1,12 +1,13 @@
 """Pictures as `video` and `engines` hand them to each other: integer planes and their colour facts."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
 Matrix = Literal["rgb", "bt601", "bt709", "bt2020", "smpte240m"]
-Siting = Literal["left", "center", "topleft"]
+Siting = Literal["left", "center", "topleft", "top", "bottomleft", "bottom"]
 
 LUMA_WEIGHTS: dict[Matrix, tuple[float, float, float]] = {
     "bt601": (0.299, 0.587, 0.114),
@@ -59,3 +60,10 @@ class FrameFormat:
 
     def as_ycbcr(self) -> "FrameFormat":
         return replace(self, matrix="bt709", full_range=False) if self.matrix == "rgb" else self
+
+
+def exact_rate(rate: Fraction | float) -> Fraction:
+    """A frame rate as it was meant: 23.976 stands for 24000/1001."""
+    whole = round(rate * 1001 / 1000)
+    is_ntsc = whole % 6 == 0 and abs(rate - whole * 1000 / 1001) < 0.005 * whole / 24
+    return Fraction(whole * 1000, 1001) if is_ntsc else Fraction(rate).limit_denominator(1001)

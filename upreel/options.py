@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import time
+from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,14 +22,17 @@ from pydantic import (
 
 from upreel.errors import OptionError
 from upreel.formats import Since, unwritten_keys
+from upreel.frames import exact_rate
 from upreel.option_spec import OptionSpec, option
 from upreel.repairs import AUTOMATIC, REPAIRS, RepairChoice, canonical_repairs
 
-Container = Literal["mkv", "mp4", "mov", "webm", "png"]
+Container = Literal["mkv", "mp4", "mov", "webm", "mxf", "png", "dpx", "tiff"]
+STILL_CONTAINERS: tuple[Container, ...] = ("png", "dpx", "tiff")
 Deinterlace = Literal["auto", "off", "field", "frame", "ivtc"]
 ColorFix = Literal["none", "adain", "wavelet"]
 
 LONGEST_SIDE = 16384
+_FOUND = "any beside the source, under its name"
 
 
 class Value(BaseModel):
@@ -83,6 +87,22 @@ class Fit(Value):
         return {"width": typed[1], "height": typed[2], "mode": typed[3] or "inside"}
 
 
+class Also(Value):
+    """A further output. Presets differ from machine to machine, so `resolve_options` spells this one out."""
+
+    preset: str = Field(pattern=r"^[\w-]+$")
+    options: dict[str, Any] = {}
+    """Those of `OWN_OPTIONS` that it sets."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping) else {"preset": str(value).strip().lower()}
+
+    def __str__(self) -> str:
+        return self.preset
+
+
 def _word(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -117,6 +137,25 @@ def _seconds(value: Any) -> Any:
     return sum(float(part) * 60**place for place, part in enumerate(reversed(value.split(":"))))
 
 
+def _ratio(value: Any) -> Fraction:
+    typed = re.fullmatch(r"(\d*\.?\d+)(?:\s*[/:x]\s*(\d*\.?\d+))?", str(value).strip().lower())
+    if not typed or not float(typed[2] or 1):
+        raise ValueError("write a number, or two with a colon or a slash between them")
+    return Fraction(typed[1]) / Fraction(typed[2] or 1)
+
+
+def _frame_rate(value: Any) -> Fraction:
+    if not 0.01 <= (rate := _ratio(value)) <= 1000:
+        raise ValueError("give from 0.01 to 1000 frames a second, such as 18, 23.976 or 24000/1001")
+    return exact_rate(rate)
+
+
+def _aspect(value: Any) -> Fraction:
+    if not 0.1 <= (aspect := _ratio(value)) <= 10:
+        raise ValueError("give the width to the height, such as 4:3, 16:9 or 2.39")
+    return aspect
+
+
 def _whole_number(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
 
@@ -140,6 +179,15 @@ Pixels = Annotated[int, Field(ge=0)]
 Margins = tuple[Pixels, Pixels, Pixels, Pixels]
 """Left, top, right and bottom, in pixels of the upright picture."""
 Seconds = Annotated[float, BeforeValidator(_seconds)]
+Files = Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)]
+FrameRate = Annotated[Fraction, BeforeValidator(_frame_rate)]
+Aspect = Annotated[Fraction, BeforeValidator(_aspect)]
+
+OWN_OPTIONS = frozenset(
+    {"scale", "height", "fit", "lut", "container", "codec", "crf", "encoder_preset", "encoder_option"}
+    | {"bit_depth", "sdr", "strip_metadata", "phone", "archival"}
+)
+"""The options in which a job's outputs may differ. The rest shape the one pass of the model."""
 
 
 class Options(Value):
@@ -206,16 +254,59 @@ class Options(Value):
     drop_repeats: Annotated[bool, Since(2)] = option(
         False, "picture", "Drop frames that were repeated to raise a film's frame rate."
     )
+    source_fps: Annotated[FrameRate | None, Since(2)] = option(
+        None,
+        "picture",
+        "The source's true frame rate.",
+        metavar="RATE",
+        unset="as it says; 25 for stills",
+        examples=["16", "18", "24"],
+    )
+    aspect: Annotated[Aspect | None, Since(2)] = option(
+        None,
+        "picture",
+        "The source's true shape.",
+        metavar="W:H",
+        unset="as it says",
+        examples=["4:3", "16:9"],
+    )
+    lut: Annotated[NameOrPath | None, Since(2)] = option(
+        None, "picture", "Convert the colours for viewing.", metavar="FILE.cube", names_file=True
+    )
 
-    container: Annotated[Container | None, Word] = option(
+    audio: Annotated[Files, Since(2)] = option(
+        (), "output", "Add this sound.", metavar="FILE|off", unset=_FOUND, names_file=True
+    )
+    audio_offset: Annotated[float, Since(2)] = option(
+        0.0,
+        "output",
+        "Play the sound this much later, or if negative sooner.",
+        metavar="SECONDS",
+        ge=-86400,
+        le=86400,
+    )
+    subtitles: Annotated[Files, Since(2)] = option(
+        (), "output", "Add these subtitles.", metavar="FILE|off", unset=_FOUND, names_file=True
+    )
+    chapters: Annotated[Literal["source", "scenes"], Word, Since(2)] = option(
+        "source", "output", "Keep the source's chapters, or mark its scenes."
+    )
+    also: Annotated[tuple[Also, ...], BeforeValidator(_several), Since(2)] = option(
+        (),
+        "output",
+        "Write a further output, by this preset.",
+        metavar="PRESET",
+        examples=["share", "master"],
+    )
+    container: Annotated[Container | None, Word, Since(2, values=("mxf", "dpx", "tiff"))] = option(
         None, "output", "The kind of file.", unset="the output's extension, or what suits the source"
     )
     codec: Annotated[str | None, Word] = option(
         None,
         "output",
-        "h264, hevc, av1, vp9, prores, ffv1 or an encoder's name.",
+        "h264, hevc, av1, vp9, prores, prores4444, dnxhr, ffv1 or an encoder's name.",
         metavar="NAME",
-        examples=["h264", "hevc", "av1", "vp9", "prores", "ffv1"],
+        examples=["h264", "hevc", "av1", "vp9", "prores", "prores4444", "dnxhr", "ffv1"],
         pattern=r"^[a-z0-9][a-z0-9_.-]*$",
     )
     crf: float | None = option(
@@ -229,12 +320,18 @@ class Options(Value):
         pattern=r"^[a-z0-9_-]+$",
         coerce_numbers_to_str=True,
     )
+    encoder_option: Annotated[dict[str, str], BeforeValidator(_pairs), Since(2)] = option(
+        {}, "output", "A setting of the encoder, such as tune=animation.", metavar="KEY=VALUE"
+    )
     bit_depth: Annotated[Literal[8, 10] | None, BeforeValidator(_whole_number)] = option(
         None, "output", "Bits for each sample.", unset="as the source"
     )
     sdr: bool = option(False, "output", "Tone-map HDR to SDR.")
     strip_metadata: bool = option(False, "output", "Remove location and device tags.")
     phone: bool = option(False, "output", "Keep to what any phone plays: at most 1080p, 4:2:0, AAC.")
+    archival: Annotated[bool, Since(2)] = option(
+        False, "output", "Keep the source's size, pixel shape and colours, in FFV1 with lossless sound."
+    )
 
     tile: int | None = option(
         None, "work", "The side of a tile.", metavar="PIXELS", unset="what fits in memory", ge=16
@@ -248,7 +345,54 @@ class Options(Value):
 
     @property
     def encodes_on_gpu(self) -> bool:
-        return (self.codec or "").endswith("_nvenc")
+        return any((output.codec or "").endswith("_nvenc") for output in self.outputs())
+
+    @property
+    def writes_stills(self) -> bool:
+        return self.container in STILL_CONTAINERS
+
+    @property
+    def sound_files(self) -> tuple[str, ...]:
+        return tuple(file for file in self.audio if file != "off")
+
+    @property
+    def subtitle_files(self) -> tuple[str, ...]:
+        return tuple(file for file in self.subtitles if file != "off")
+
+    @property
+    def sidecars(self) -> tuple[str, ...]:
+        """The files that add tracks. A plan names them by their places here."""
+        return (*self.sound_files, *self.subtitle_files)
+
+    @property
+    def side_files(self) -> tuple[str, ...]:
+        """Every file that the job reads beside its source and its weights."""
+        luts = (self.lut, *(also.options.get("lut") for also in self.also))
+        return tuple(dict.fromkeys([*self.sidecars, *filter(None, luts)]))
+
+    def with_side_files(self, moved: Callable[[str], str]) -> "Options":
+        """These options with each of `side_files` at another path. `model_fields_set` stays as it is."""
+
+        def with_lut(also: Also) -> Also:
+            lut = also.options.get("lut")
+            return also.model_copy(update={"options": also.options | {"lut": moved(lut)}}) if lut else also
+
+        paths: dict[str, Any] = {
+            "audio": tuple(file if file == "off" else moved(file) for file in self.audio),
+            "subtitles": tuple(file if file == "off" else moved(file) for file in self.subtitles),
+            "lut": self.lut and moved(self.lut),
+            "also": tuple(map(with_lut, self.also)),
+        }
+        return Options.model_construct(self.model_fields_set, **dict(self) | paths)
+
+    def outputs(self) -> list[Self]:
+        """The options of each video output alone: the main one, and then those of `also`."""
+        others = (Options.model_validate(also.options) for also in self.also)
+        own = [
+            {"lut": None} if self.archival else {},
+            *({name: getattr(other, name) for name in OWN_OPTIONS} for other in others),
+        ]
+        return [self.model_copy(update={**each, "also": ()}) for each in own]
 
     @field_validator("*", mode="before")
     @classmethod
@@ -262,6 +406,8 @@ class Options(Value):
     def _agree(self) -> Self:
         if sum(size is not None for size in (self.scale, self.height, self.fit)) > 1:
             raise ValueError("give only one of scale, height and fit")
+        if self.archival and self.phone:
+            raise ValueError("a master cannot be made for phones too; give --also share for a second output")
         return self
 
 

@@ -8,8 +8,9 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from upreel.encoders import check_encoding, usual_container
 from upreel.errors import OptionError
-from upreel.options import Options, parse_options
+from upreel.options import OWN_OPTIONS, Also, Options, parse_options
 from upreel.settings import home
 
 BUILT_IN: dict[str, dict[str, Any]] = {
@@ -26,9 +27,12 @@ BUILT_IN: dict[str, dict[str, Any]] = {
         "phone": True,
     },
     "lossless": {"codec": "ffv1"},
+    "master": {"archival": True},
+    "copy": {"archival": True, "model": "lanczos", "repair": "off", "deinterlace": "off"},
 }
 
 _SIZES = {"scale", "height", "fit"}
+_ONLY_SPEED = {"segment_seconds", "tile"}
 
 
 def parse_toml(content: bytes) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def presets() -> dict[str, dict[str, Any]]:
 
 def resolve_options(*layers: Mapping[str, Any]) -> Options:
     """Options from layers, of which later ones win. In each, its `preset` lies under the rest."""
-    return parse_options(_merged(*layers))
+    return _checked(parse_options(_merged(*layers)))
 
 
 def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,6 +78,35 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
+def _checked(options: Options) -> Options:
+    """With each further output spelt out, and every output's encoding checked."""
+    if options.also:
+        names = dict.fromkeys(also.preset for also in options.also)
+        options = options.model_copy(update={"also": tuple(_also(name, options) for name in names)})
+    if options.lut and all(output.archival for output in options.outputs()):
+        raise OptionError("lut: a master keeps the source's colours; add a viewing copy with --also share")
+    for output in options.outputs():
+        check_encoding(output)
+    return options
+
+
+def _also(name: str, main: Options) -> Also:
+    """A viewing copy takes the main output's size and LUT, unless its preset has its own."""
+    given = _preset(name)
+    preset = parse_options(given)
+    for key in given.keys() - OWN_OPTIONS - _ONLY_SPEED:
+        if getattr(preset, key) != getattr(main, key):
+            raise OptionError(
+                f"also {name}: this preset has its own {key.replace('_', '-')}, so it cannot share one pass "
+                "of the model; give the main output the same, or restore it separately"
+            )
+    inherited = main.model_dump(
+        mode="json", include=set() if preset.archival else {"lut", *_SIZES}, exclude_defaults=True
+    )
+    own = preset.model_dump(mode="json", include=given.keys() & OWN_OPTIONS)
+    return Also(preset=name, options=_over(inherited, own) | {"container": usual_container(preset)})
+
+
 def save_preset(name: str, given: Mapping[str, Any]) -> None:
     """Add or replace one of the user's presets, keeping the file's other presets and comments."""
     import tomlkit
@@ -84,7 +117,7 @@ def save_preset(name: str, given: Mapping[str, Any]) -> None:
         raise OptionError(f"preset {name!r}: choose a new name of up to 40 letters, digits and hyphens")
     presets()  # This names any mistake in the file.
     options = _merged(given)
-    parse_options(options)
+    _checked(parse_options(options))
     with FileLock(home() / "locks" / "presets.lock"):
         document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
         heading = next((key for key in document if key.lower() == name), name)

@@ -1,16 +1,19 @@
 """The way of a video through upreel.video alone, with a plain resize where the model would be."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import av
 import numpy as np
 
 from upreel.options import parse_options
+from upreel.plan.streams import DecodePlan
 from upreel.plan.video import VideoPlan
 from upreel.video.decide.video_plan import plan_video
 from upreel.video.pixels import blank_frame, planes_of
 from upreel.video.read.conform import PlanarConverter
 from upreel.video.read.reader import read_frames
+from upreel.video.read.source import Sources
 from upreel.video.write.assemble import assemble
 from upreel.video.write.encode import encode_segment
 from upreel.video.write.verify import verify
@@ -39,7 +42,7 @@ def lumas_of(source, **options):
 
 def write_segments(source, plan, folder, segment_frames=1000):
     segments = []
-    resizer = PlanarConverter("", plan.picture_format)
+    resizer = PlanarConverter(DecodePlan(demuxer=None, codec=""), plan.picture_format)
     for start in range(0, plan.frame_count, segment_frames):
         frames = read_frames(source, plan, start, min(start + segment_frames, plan.frame_count))
         segments.append(folder / f"segment{start}{plan.segment_suffix}")
@@ -58,11 +61,11 @@ def _resized(planes, plan, resizer):
 
 def restore(source, output, segment_frames=1000, **options):
     """Write and verify `output`, whose extension names its container, and return the plan."""
-    plan = plan_for(source, container=output.suffix[1:] or "png", **options)
-    assemble(
-        source, plan, write_segments(source, plan, output.parent, segment_frames), output, OWN_TAGS, ignore
-    )
-    verify(output, plan, ignore)
+    plan = plan_for(source, **{"container": output.suffix[1:] or "png"} | options)
+    sources = Sources(source, tuple(map(Path, parse_options(options).sidecars)))
+    segments = write_segments(source, plan, output.parent, segment_frames)
+    assemble(sources, plan, segments, output, OWN_TAGS, ignore)
+    verify(output, plan, sources, ignore)
     return plan
 
 

@@ -142,6 +142,6 @@ def first_chroma(format: FrameFormat) -> tuple[float, float]:
     """Where the first chroma sample sits among the luma samples, across and down."""
     across, down = format.chroma_step
     return (
-        (across - 1) / 2 if format.siting == "center" else 0.0,
-        0.0 if format.siting == "topleft" else (down - 1) / 2,
+        (across - 1) * (0.0 if "left" in format.siting else 0.5),
+        (down - 1) * (0.0 if "top" in format.siting else 1.0 if "bottom" in format.siting else 0.5),
     )

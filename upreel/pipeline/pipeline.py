@@ -8,7 +8,7 @@ from upreel.engines.self_test import check_device
 from upreel.errors import ModelError
 from upreel.imaging.cores import share_cores
 from upreel.options import Options
-from upreel.pipeline.assembly import assemble_output
+from upreel.pipeline.assembly import assemble_outputs
 from upreel.pipeline.model_cache import ModelCache
 from upreel.pipeline.planner import make_plan, slow_cpu_warning
 from upreel.pipeline.segment import SegmentRun
@@ -80,4 +80,4 @@ class Pipeline:
         destination: Path,
         on_frames: OnFrames,
     ) -> None:
-        assemble_output(source, options, plan, segments, destination, on_frames)
+        assemble_outputs(source, options, plan, segments, destination, on_frames)

@@ -31,7 +31,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
     damage = tuple(shot.to_mend(options.repairs) for shot in measured.damage)
     most_frames = video.frame_count
     if chain.feathers and chain.remembers:
-        most_frames = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.picture_format.size.pixels * 3 * 4))
+        most_frames = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.restored_size.pixels * 3 * 4))
     return Plan(
         video=video,
         segments=pack_segments(
@@ -48,7 +48,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
 
 
 def slow_cpu_warning(chain: Chain, video: VideoPlan) -> str | None:
-    work = chain.multiply_adds(video.input_format.size, video.picture_format.size)
+    work = chain.multiply_adds(video.input_format.size, video.restored_size)
     frame_seconds = work / _LAPTOP_MULTIPLY_ADDS_PER_SECOND
     hours = frame_seconds * video.frame_count / 3600
     if frame_seconds <= 1 or hours <= 0.5:

@@ -1,7 +1,8 @@
 """The segment step: a frame's way from the decoder, through the stages, to the encoder."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,13 @@ from upreel.frames import Frame
 from upreel.imaging.clip import overlap
 from upreel.imaging.cores import share_of_threads
 from upreel.imaging.images import thumbnail
-from upreel.imaging.transfer import download_frames, upload_clips
+from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
+from upreel.pipeline.outputs import segment_files
 from upreel.pipeline.threads import read_ahead, write_behind
 from upreel.plan.job import Plan
 from upreel.stages.build import build_stages
+from upreel.stages.render import Renderer
 from upreel.stages.stage import Cascade
 from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.video.read.reader import read_frames
@@ -56,19 +59,33 @@ class SegmentRun:
         runs = [self._prepare(shot) for shot in self.plan.shots_in(self.frames)]
         start, stop = runs[0].needed.start, runs[-1].needed.stop
         decoder = read_frames(self.source, video, start, stop)
-        encoder = partial(encode_segment, destination, video, self.frames.start)
+        renderer = Renderer([output.pictures for output in video.outputs], device)
         with (
             read_ahead(decoder, _QUEUED_FRAMES) as decoded,
-            write_behind(encoder, _QUEUED_FRAMES) as encode,
+            self._encoders(destination) as encoders,
             share_of_threads(_PARTS_FOR_A_RESIZE if self._only_resizes(runs) else 1),
         ):
             numbered = enumerate(decoded, start)
             for stages, needed, wanted in runs:
                 clips = upload_clips(_from(needed.start, numbered), needed, video.input_format, device)
                 restored = stages.run(clips, wanted)
-                for frame in download_frames(restored, video.picture_format):
-                    encode(frame)
-                    self._offer_thumbnail(frame)
+                for frames in renderer.frames(restored):
+                    for encode, frame in zip(encoders, frames, strict=True):
+                        encode(frame)
+                    self._offer_thumbnail(frames[0])
+
+    @contextmanager
+    def _encoders(self, destination: Path) -> Iterator[list[Callable[[Frame], None]]]:
+        """For each video output, a function that queues a frame for its encoder."""
+        video = self.plan.video
+        if video.also:
+            destination.mkdir(exist_ok=True)
+        with ExitStack() as threads:
+            encoders = (
+                partial(encode_segment, file, output, self.frames.start)
+                for file, output in zip(segment_files(destination, video), video.outputs, strict=True)
+            )
+            yield [threads.enter_context(write_behind(encoder, _QUEUED_FRAMES)) for encoder in encoders]
 
     def _only_resizes(self, runs: list[_ShotRun]) -> bool:
         return not self.models.has_network and all(len(run.stages.stages) == 1 for run in runs)

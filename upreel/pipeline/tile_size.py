@@ -36,7 +36,9 @@ def run_with_fitting_tiles(
 
 def _fitted(cache: ModelCache, options: Options, video: VideoPlan, callbacks: SegmentCallbacks) -> TiledChain:
     chain = cache.place(options)
-    source, target = video.input_format.size, video.picture_format.size
+    source, target = video.input_format.size, video.restored_size
+    if not chain.has_network and source in (output.picture_format.size for output in video.outputs):
+        target = source  # That output stays exact, and the others are resized as they are written.
     spare_bytes = cache.spare_bytes(chain)
     side = options.tile or chain.fitting_side(source, target, spare_bytes)
     if chain.feathers:

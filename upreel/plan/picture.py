@@ -2,14 +2,23 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from upreel.formats import Since
 from upreel.frames import FrameFormat, Size
 from upreel.options import Value
+from upreel.plan.series import Series
 
-PQ, HLG = 16, 18
+UNSPECIFIED, LINEAR, PQ, HLG = 2, 8, 16, 18
+_LOG_TRANSFERS = (9, 10)
+_TABLE_UNITS = 65535
+
+LogCurve = Literal["printing density", "logarithmic"]
+Parity = Literal["top", "bottom"]
 
 
 class Orientation(NamedTuple):
@@ -41,6 +50,7 @@ class Geometry(Value):
     picture: Size
     output: Size
     """The picture and any bars around it."""
+    output_pixel_aspect: Annotated[Fraction, Since(2)] = Fraction(1)
 
     @property
     def upright(self) -> Size:
@@ -65,10 +75,44 @@ class Colorimetry(Value):
     """x and y of red, green, blue and white, then the least and most luminance in cd/m²."""
     content_light: tuple[int, int] | None = None
     """MaxCLL and MaxFALL."""
+    log: Annotated[LogCurve | None, Since(2)] = None
+    """A film scan's curve, for which H.273 has no code."""
 
     @property
     def hdr(self) -> bool:
         return self.transfer in (PQ, HLG)
+
+    @property
+    def is_log(self) -> bool:
+        return bool(self.log) or self.transfer in _LOG_TRANSFERS
+
+
+class LookupTable(Value):
+    """A curve for each of red, green and blue, or a 3D table of colours."""
+
+    dimensions: int
+    values: Series
+    """RGB for each point, with red changing fastest."""
+    low: tuple[float, ...] = (0, 0, 0)
+    high: tuple[float, ...] = (1, 1, 1)
+    """The colours that its first and last points stand for."""
+
+    @classmethod
+    def of(cls, colors: NDArray[np.float64], dimensions: int) -> Self:
+        return cls(dimensions=dimensions, values=Series((colors.ravel() * _TABLE_UNITS).round()))
+
+    @property
+    def colors(self) -> NDArray[np.float64]:
+        """Points x 3, or blue x green x red x 3."""
+        side = round((len(self.values) / 3) ** (1 / self.dimensions))
+        return self.values.values.reshape(*[side] * self.dimensions, 3) / _TABLE_UNITS
+
+
+class Look(Value):
+    """A conversion of RGB for viewing, made after the model. Its result is SDR BT.709."""
+
+    name: str
+    tables: tuple[LookupTable, ...]
 
 
 class Encoding(Value):
@@ -89,10 +133,14 @@ class Pictures(Value):
     source_colorimetry: Colorimetry = Field(alias="source_light")
     colorimetry: Colorimetry = Field(alias="light")
     encoding: Encoding
+    look: Annotated[Look | None, Since(2)] = None
+    first_field: Annotated[Parity | None, Since(2)] = None
+    """Set if the output is still interlaced, and is to be flagged so."""
 
     @property
     def tone_mapped(self) -> bool:
-        return self.source_colorimetry.hdr and not self.colorimetry.hdr
+        """Whether the source is tone-mapped as it is read."""
+        return self.source_colorimetry.hdr and not self.colorimetry.hdr and not self.look
 
     @property
     def output_format(self) -> FrameFormat:

@@ -1,10 +1,13 @@
 """The source's streams: how its video is decoded, and which other tracks go into the output."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from upreel.formats import Since
+from upreel.frames import Siting
 from upreel.options import Value
+from upreel.plan.picture import Parity
 from upreel.plan.series import Series
 
 BITMAP_SUBTITLES = ("dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "xsub")
@@ -44,6 +47,39 @@ class DecodePlan(Value):
     """Source frames are counted from this packet."""
     seek_points: SeekPoints = Field(SeekPoints(), alias="entries")
     damaged: bool = False
+    first_field: Annotated[Parity | None, Since(2)] = None
+    """Set if each field is coded as a picture, so that pairs of them must be woven."""
+    siting: Annotated[Siting | None, Since(2)] = None
+    """Where the chroma is tagged as lying, if that is not usual for the codec."""
+    suffix: Annotated[str | None, Since(2)] = None
+    """Set if only the stills with this suffix are frames."""
+
+
+class Chapter(NamedTuple):
+    start_ticks: int
+    title: str
+
+
+class Cue(NamedTuple):
+    """A subtitle, timed in the output."""
+
+    start_ticks: int
+    end_ticks: int
+    text: str
+
+
+class Resampling(Value):
+    """What converting a track's sound must put right."""
+
+    sample_rate: int | None = None
+    layout: str | None = None
+    """Set if the source's format changes on the way."""
+    relabel: bool = False
+    """Its channels are given the usual layout for their number."""
+    stretch: int = 0
+    """The most samples a second to add or drop, to follow timestamps that drift."""
+    restamp: bool = False
+    """Its timestamps are useless, so it is timed by counting samples."""
 
 
 class Track(Value):
@@ -62,6 +98,13 @@ class Track(Value):
     broken_packets: tuple[int, ...] = ()
     end_ticks: int | None = None
     """When its last packet ends in the output; None if the output holds none of it."""
+    sidecar: Annotated[int | None, Since(2)] = None
+    """The place of its file in `Options.sidecars`, if it is not in the source."""
+    resampling: Annotated[Resampling | None, Since(2)] = None
+    charset: Annotated[str | None, Since(2)] = None
+    """What its text is in, if not UTF-8."""
+    cues: Annotated[tuple[Cue, ...], Since(2)] = ()
+    """Its subtitles, if they come from no stream but from the video's closed captions."""
 
     @property
     def is_bitmap(self) -> bool:

@@ -23,6 +23,12 @@ _LONGEST_HOLD = 6
 Cadence = Literal["progressive", "interlaced", "telecined", "shifted", "mixed"]
 
 
+def even_ticks(count: int, rate: Fraction) -> Integers:
+    """The start of each of so many frames at a steady rate, and then the end of the last."""
+    ticks: Integers = np.rint(np.arange(count + 1) * float(TICKS_PER_SECOND / rate)).astype(np.int64)
+    return ticks
+
+
 class FieldSource(IntEnum):
     """How a frame is made from its source frame."""
 
@@ -74,6 +80,11 @@ class Timing(Value):
         repeats = repeats[slice(*repeats.searchsorted([shot.start + 1, shot.stop]))]
         began = np.maximum.accumulate(np.where(np.isin(frames, repeats), shot.start, frames))
         return np.append(frames[(frames - began) % _LONGEST_HOLD == 0], shot.stop)
+
+    @property
+    def is_steady(self) -> bool:
+        durations = np.diff(self.ticks.values[:-1])
+        return not durations.size or bool(np.ptp(durations) <= TICKS_PER_SECOND / 500)
 
     @property
     def is_even_at_the_ends(self) -> bool:

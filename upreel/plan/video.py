@@ -5,14 +5,26 @@ may have made from half a source frame or from two.
 """
 
 from itertools import pairwise
+from typing import Annotated, Self
 
 from pydantic import Field
 
+from upreel.formats import Since
 from upreel.frames import FrameFormat, Size
-from upreel.options import Container, Value
+from upreel.options import STILL_CONTAINERS, Container, Value
 from upreel.plan.picture import Pictures
-from upreel.plan.streams import DecodePlan, Track
+from upreel.plan.streams import Chapter, DecodePlan, Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
+
+
+class Rendition(Value):
+    """The fields of a `VideoPlan` in which a further output differs from the main one."""
+
+    pictures: Pictures
+    container: Container
+    tracks: tuple[Track, ...]
+    chapter_count: int
+    strip_metadata: bool
 
 
 class VideoPlan(Value):
@@ -28,6 +40,42 @@ class VideoPlan(Value):
     estimated_bytes: int
     warnings: tuple[str, ...] = ()
     summary: tuple[tuple[str, str], ...] = ()
+    also: Annotated[dict[str, Rendition], Since(2)] = Field({})
+    """The further outputs, by their presets."""
+    chapters: Annotated[tuple[Chapter, ...], Since(2)] = ()
+    """If there are any, they replace the source's."""
+    tags: Annotated[dict[str, str], Since(2)] = Field({})
+    """Found in the pictures' own data, such as a recording's date. The source's tags win over them."""
+
+    @property
+    def outputs(self) -> list[Self]:
+        """A plan for each video output alone, the main one first."""
+        return [self.model_copy(update=vars(own) | {"also": {}}) for own in (self, *self.also.values())]
+
+    @property
+    def restored_size(self) -> Size:
+        """The size that the stages make. Each output's picture is resized from it."""
+        sizes = [output.picture_format.size for output in self.outputs]
+        return Size(*map(max, zip(*sizes, strict=True)))
+
+    @property
+    def writes_stills(self) -> bool:
+        return self.container in STILL_CONTAINERS
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether the output stores times. Otherwise its pictures and sound simply start together."""
+        return not self.writes_stills and self.container != "mxf"
+
+    @property
+    def zero_ticks(self) -> int:
+        """The time in the plan at which the output's files begin."""
+        return 0 if self.has_clock else self.timing.ticks[0]
+
+    @property
+    def cuts_tracks(self) -> bool:
+        """Whether the other tracks end with the picture."""
+        return self.timing.excerpt or self.container == "mxf"
 
     @property
     def frame_count(self) -> int:

@@ -6,11 +6,13 @@ from dataclasses import replace
 from av import VideoFrame
 
 from upreel.frames import FrameFormat, Matrix, Siting, Size
-from upreel.plan.picture import Colorimetry, Geometry
+from upreel.plan.picture import UNSPECIFIED, Colorimetry, Geometry, LogCurve
 from upreel.video.pixels import CHROMA_NAMES, FULL_RANGE, LIMITED_RANGE, side_data
 
 BT709 = 1
 SDR = Colorimetry(primaries=BT709, transfer=BT709)
+LOG_TAG = "UPREEL_TRANSFER"
+"""Names a log curve, since no container has a field for one."""
 
 _MATRICES: dict[int, Matrix] = {
     1: "bt709",
@@ -31,7 +33,7 @@ def is_high_definition(size: Size) -> bool:
     return size.width >= 1280 or size.height > 576
 
 
-def format_of(frame: VideoFrame, codec: str = "") -> FrameFormat:
+def format_of(frame: VideoFrame, codec: str = "", tagged_siting: Siting | None = None) -> FrameFormat:
     """The nearest planar format that keeps everything in a decoded frame except alpha."""
     layout, size = frame.format, Size(frame.width, frame.height)
     bits = max(component.bits for component in layout.components)
@@ -42,6 +44,10 @@ def format_of(frame: VideoFrame, codec: str = "") -> FrameFormat:
     full_range = frame.color_range == FULL_RANGE or layout.name.startswith("yuvj")
     step = (2, 2) if grey else (16 // layout.chroma_width(16), 16 // layout.chroma_height(16))
     siting: Siting = "center" if codec in _CENTERED_CHROMA else "left"
+    if tagged_siting and not grey and step == (2, 2):
+        siting = tagged_siting
+    elif tagged_siting and not grey and step[0] > 1:  # Only the place across matters.
+        siting = "left" if "left" in tagged_siting else "center"
     return FrameFormat(
         size,
         _MATRICES.get(frame.colorspace) or _untagged_matrix(frame),
@@ -68,6 +74,10 @@ def colorimetry_of(frame: VideoFrame) -> Colorimetry:
         mastering_display=tuple(above / max(below, 1) for above, below in fractions) or None,
         content_light=struct.unpack_from("2I", content) if content else None,
     )
+
+
+def log_colorimetry(curve: LogCurve) -> Colorimetry:
+    return Colorimetry(primaries=UNSPECIFIED, transfer=UNSPECIFIED, log=curve)
 
 
 def _untagged_primaries(frame: VideoFrame) -> int:

@@ -7,6 +7,7 @@ from av.video.plane import VideoPlane
 from numpy.typing import NDArray
 
 from upreel.frames import Frame, FrameFormat, Matrix
+from upreel.video.filters import FilterGraph
 
 MATRIX_CODES: dict[Matrix, int] = {"rgb": 0, "bt709": 1, "bt601": 6, "smpte240m": 7, "bt2020": 9}
 LIMITED_RANGE, FULL_RANGE = 1, 2
@@ -36,6 +37,9 @@ def planes_of(frame: VideoFrame) -> Frame:
 
 def side_data(frame: VideoFrame) -> dict[str, bytes]:
     """Side data by type. `frame.side_data` is avoided: its reference cycle keeps the frame in memory."""
+    if frame.format.is_rgb or len(frame.format.components) < 3:
+        # A PNG's ICC profile has a name, which PyAV frees twice if it is shown the profile: a segfault.
+        frame = FilterGraph(frame, ["sidedata=delete:type=ICC_PROFILE"]).apply(frame)
     found = SideDataContainer(frame)  # type: ignore[call-arg]
     return {kind.name: bytes(data) for kind, data in found.items()}
 

@@ -12,6 +12,7 @@ import pytest
 from tests.video.pipeline import OWN_TAGS, frames_of, ignore, plan_for, restore, write_segments
 from tests.videos import ffmpeg, make_video, read_numbers
 from upreel.errors import VerificationError
+from upreel.video.read.source import Sources
 from upreel.video.write.assemble import assemble
 from upreel.video.write.encode import encode_segment
 from upreel.video.write.verify import verify
@@ -33,7 +34,7 @@ def segments(source, plan, tmp_path):
 
 
 def join(source, plan, segments, output=None, on_frames=ignore):
-    assemble(source, plan, segments, output or source.with_name("out"), OWN_TAGS, on_frames)
+    assemble(Sources(source), plan, segments, output or source.with_name("out"), OWN_TAGS, on_frames)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,7 @@ def test_segments_whose_encoders_wrote_other_headers_still_join(source, plan, se
         segments[1], plan_for(source, encoder_preset="ultrafast"), 25, frames_of(source, plan)[25:50]
     )
     join(source, plan, segments)
-    verify(source.with_name("out"), plan, ignore)
+    verify(source.with_name("out"), plan, Sources(source), ignore)
     assert read_numbers(source.with_name("out")) == list(range(75))
 
 
@@ -82,7 +83,7 @@ def test_an_output_that_differs_from_the_plan_is_refused(source, tmp_path, spoil
     plan = restore(source, tmp_path / "good.mkv")
     ffmpeg("-i", tmp_path / "good.mkv", *spoil, tmp_path / "bad.mkv")
     with pytest.raises(VerificationError, match=complaint):
-        verify(tmp_path / "bad.mkv", plan, ignore)
+        verify(tmp_path / "bad.mkv", plan, Sources(source), ignore)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

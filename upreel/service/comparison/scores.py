@@ -14,7 +14,7 @@ from upreel.errors import SourceError
 from upreel.frames import Frame, FrameFormat
 from upreel.imaging.images import convert
 from upreel.options import Options
-from upreel.pipeline.assembly import OPTIONS_TAG
+from upreel.pipeline.outputs import OPTIONS_TAG
 from upreel.plan.video import VideoPlan
 from upreel.service.views import View
 from upreel.video.decide.video_plan import plan_video

@@ -21,9 +21,9 @@ Loop = list[Image.Image]
 
 
 def as_shown(options: Options) -> Options:
-    """A page can show only SDR. PNG output is previewed as FFV1, which gives the same pixels."""
-    lossless = {"container": "mkv", "codec": "ffv1"} if options.container == "png" else {}
-    return with_new_defaults(options).model_copy(update={"sdr": True, **lossless})
+    """A page can show only SDR. Stills are previewed as FFV1, which gives the same pixels."""
+    lossless = {"container": "mkv", "codec": "ffv1"} if options.writes_stills else {}
+    return with_new_defaults(options).model_copy(update={"sdr": True, "also": (), **lossless})
 
 
 def output_format(plan: Plan) -> FrameFormat:

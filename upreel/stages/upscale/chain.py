@@ -39,6 +39,11 @@ class Chain:
         return any(traits.scales != (1,) for traits in self.traits)
 
     @property
+    def has_network(self) -> bool:
+        """False for a plain resize."""
+        return any(engine.networks() or engine.traits.scales for engine in self.engines)
+
+    @property
     def remembers(self) -> bool:
         return any(traits.lead_in or traits.delay for traits in self.traits)
 

@@ -32,8 +32,7 @@ class TiledChain:
 
     @property
     def has_network(self) -> bool:
-        """False for a plain resize."""
-        return any(engine.networks() or engine.traits.scales for engine in self.chain.engines)
+        return self.chain.has_network
 
     def run(self, clips: Iterable[Tensor], first_frame: int, shot: int, advance: Advance) -> Iterator[Tensor]:
         """Restore consecutive RGB clips of one shot, and give the results a frame (3 x H x W) at a time."""

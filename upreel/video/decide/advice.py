@@ -35,7 +35,7 @@ def suggest_preset(plan: VideoPlan, damage: Sequence[Damage], faults: Sequence[F
     if codec == "mpeg2video" and geometry.stored.height in _DISC_ROWS:
         return Advice("dvd", "it is MPEG-2 at the size of a DVD")
     if codec in _MASTER_CODECS:
-        return Advice("lossless", "the source has lost little or nothing to compression")
+        return Advice("master", "the source has lost little or nothing to compression")
     if "mp4" in (plan.decode_plan.demuxer or "") and (plan.hdr or geometry.orientation.transpose):
         return Advice("share", "it looks like a phone's clip, and this makes one that plays on any other")
     return None

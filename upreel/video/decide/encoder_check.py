@@ -1,4 +1,7 @@
-"""Whether the encoders and the FFmpeg program work on this machine."""
+"""Whether the encoders and the FFmpeg program work on this machine, and will take an output."""
+
+from fractions import Fraction
+from pathlib import Path
 
 from subprocess import SubprocessError
 
@@ -7,16 +10,18 @@ import imageio_ffmpeg
 from upreel.errors import OptionError, WorkerError
 from upreel.frames import FrameFormat, Size
 from upreel.options import Options
+from upreel.plan.video import VideoPlan
 from upreel.video.color import SDR
 from upreel.video.decide.encoder_settings import plan_encoding
 from upreel.video.decide.encoders import choose_encoder
 from upreel.video.write.encode import check_encoder
 
 _SIZE = Size(320, 240)
+_MXF_RATES = {25, 50, *(Fraction(rate * 1000, per) for rate in (24, 30, 48, 60) for per in (1000, 1001))}
 
 
 def try_encoder(codec: str) -> bool:
-    options = Options(codec=codec, container="mkv")
+    options = Options(codec=codec)
     try:
         choice = choose_encoder(options, FrameFormat(_SIZE), hdr=False)
         check_encoder(plan_encoding(choice, options, SDR, _SIZE), choice.format, SDR)
@@ -32,3 +37,12 @@ def check_muxer() -> str:
         raise WorkerError(
             f"FFmpeg does not run ({error}); pip install --force-reinstall imageio-ffmpeg"
         ) from None
+
+
+def check_rate(source: Path, plan: VideoPlan) -> None:
+    timing = plan.timing
+    if plan.container == "mxf" and not (timing.is_steady and timing.rate in _MXF_RATES):
+        rate = f"{float(timing.rate):.5g} frames a second" if timing.is_steady else "a rate that varies"
+        raise OptionError(
+            f"{source}: MXF holds only the rates of cinema and television, not {rate}; choose MOV"
+        )

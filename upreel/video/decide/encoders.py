@@ -4,43 +4,29 @@ from dataclasses import dataclass, replace
 
 import av
 
+from upreel.encoders import check_encoding, encoder_for, encoder_preset
 from upreel.errors import OptionError
 from upreel.frames import FrameFormat
-from upreel.options import Container, Options
+from upreel.options import Options
 from upreel.plan.picture import Geometry
 from upreel.video.color import is_high_definition
 from upreel.video.pixels import pixel_format
 
-_ENCODERS = {
-    "h264": "libx264",
-    "hevc": "libx265",
-    "h265": "libx265",
-    "av1": "libsvtav1",
-    "vp9": "libvpx-vp9",
-    "prores": "prores_ks",
-}
-_COMMON_CODECS = ("h264", "hevc", "mjpeg", "mpeg2video", "mpeg4")
-_CODECS_HELD: dict[Container, tuple[str, ...]] = {
-    "mkv": (*_COMMON_CODECS, "av1", "ffv1", "jpeg2000", "mpeg1video", "prores", "snow", "vp8", "vp9"),
-    "mov": (
-        *_COMMON_CODECS,
-        "cfhd",
-        "cinepak",
-        "dpx",
-        "ffv1",
-        "h263",
-        "jpeg2000",
-        "magicyuv",
-        "png",
-        "prores",
-        "qtrle",
-    ),
-    "mp4": (*_COMMON_CODECS, "av1", "vp9"),
-    "webm": ("av1", "vp8", "vp9"),
-    "png": ("png",),
-}
-_LOSSLESS = ("dpx", "ffv1", "magicyuv", "png", "qtrle")
+_LOSSLESS = ("dpx", "ffv1", "magicyuv", "png", "qtrle", "tiff")
 _TAG_THEIR_RANGE = ("h264", "hevc", "av1", "vp9", *_LOSSLESS)
+_RGB_ONLY = {"dpx": 10, "tiff": 16}
+"""With the least depth that is written unasked."""
+_PROFILE_FORMATS = {
+    "prores": dict.fromkeys(["4444", "4444xq"], "yuv444p10le"),
+    "dnxhd": dict.fromkeys(["lb", "sq", "hq"], "yuv422p") | {"hqx": "yuv422p10le", "444": "yuv444p10le"},
+}
+_PACKED = {
+    "gbrp": ["rgb24", "bgr0"],
+    "gbrp16le": ["rgb48be", "rgb48le"],
+    "yuv420p": ["nv12"],
+    "yuv420p10le": ["p010le"],
+}
+"""For a planar format, those that hold the same samples, packed."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +35,7 @@ class EncoderChoice:
 
     encoder: str
     codec: str
+    preset: str | None
     format: FrameFormat
     pixel_format: str
 
@@ -58,54 +45,45 @@ class EncoderChoice:
 
     def format_at(self, geometry: Geometry) -> FrameFormat:
         format = replace(self.format, size=geometry.picture)
-        # Many players ignore the tag and take any large picture to be BT.709.
-        if (
-            format.matrix == "bt601"
-            and self.codec not in (*_LOSSLESS, "mjpeg")
-            and is_high_definition(geometry.output)
-        ):
+        # Many players ignore the tag and take any large picture to be BT.709. DNxHR has no other matrix.
+        assumed_bt709 = is_high_definition(geometry.output) or self.codec == "dnxhd"
+        if format.matrix == "bt601" and self.codec not in (*_LOSSLESS, "mjpeg") and assumed_bt709:
             return replace(format, matrix="bt709")
         return format
 
 
 def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> EncoderChoice:
     """`source` is the format of the frames as they go to the model."""
-    container = options.container
-    assert container is not None
-    deep = (options.bit_depth or source.bit_depth) > 8
-    default = {"png": "png", "webm": "av1"}.get(container, "hevc" if deep or hdr else "h264")
-    codec = _find_encoder(options.codec or default)
-    _check_container(codec.canonical_name, container)
-    supported = [format.name for format in codec.video_formats or ()]
-    for format in _formats_by_preference(codec.canonical_name, source, options):
-        for name in _pixel_formats(format):
+    check_encoding(options)
+    deep = (options.bit_depth or source.bit_depth) > 8 or hdr
+    encoder = _find_encoder(encoder_for(options, deep=deep))
+    codec, preset = encoder.canonical_name, encoder_preset(options)
+    if codec == "dnxhd":
+        preset = preset or ("hqx" if deep else "hq")
+    supported = [format.name for format in encoder.video_formats or ()]
+    if only := _PROFILE_FORMATS.get(codec, {}).get(preset or ""):
+        supported = [only]
+    for format in _formats_by_preference(codec, source, options):
+        planar = pixel_format(format)
+        for name in (planar, *_PACKED.get(planar, ())):
             if name in supported:
-                return EncoderChoice(codec.name, codec.canonical_name, format, name)
-    raise OptionError(f"codec {codec.name}: it takes no pixel format that upreel makes; choose another")
+                return EncoderChoice(encoder.name, codec, preset, format, name)
+    raise OptionError(f"codec {encoder.name}: it takes no pixel format that upreel makes; choose another")
 
 
 def _find_encoder(name: str) -> av.Codec:
     try:
-        codec = av.Codec(_ENCODERS.get(name, name), "w")
+        return av.Codec(name, "w")
     except ValueError:
-        codec = None
-    if codec is None or codec.type != "video":
         raise OptionError(
             f"codec {name}: there is no such video encoder here; choose h264, hevc, av1, vp9, prores or ffv1"
-        )
-    return codec
-
-
-def _check_container(codec: str, container: Container) -> None:
-    holders = [name for name, held in _CODECS_HELD.items() if codec in held]
-    if container not in holders:
-        advice = f", or --container {' or '.join(holders)}" if holders else ""
-        raise OptionError(f"codec {codec}: {container.upper()} cannot hold it; choose another codec{advice}")
+        ) from None
 
 
 def _formats_by_preference(codec: str, source: FrameFormat, options: Options) -> list[FrameFormat]:
     lossless = codec in _LOSSLESS
-    depth = options.bit_depth or (source.bit_depth if lossless else min(source.bit_depth, 10))
+    usual_depth = max(source.bit_depth, _RGB_ONLY.get(codec, 8)) if lossless else min(source.bit_depth, 10)
+    depth = options.bit_depth or (source.bit_depth if options.archival and lossless else usual_depth)
     rgb = FrameFormat(source.size, "rgb", True, depth, (1, 1))
     yuv = FrameFormat(
         source.size,
@@ -117,20 +95,8 @@ def _formats_by_preference(codec: str, source: FrameFormat, options: Options) ->
     steps = [(2, 2), (2, 1), (1, 1)]
     if lossless:
         steps.insert(0, (2, 1) if source.chroma_step == (4, 1) else source.chroma_step)
-    layouts = [*(replace(yuv, chroma_step=step) for step in steps), rgb]
-    if lossless and source.matrix == "rgb":
-        layouts.insert(0, rgb)
-    depths = (depth, 10, 16, 8) if depth > 8 else (8, 10)
+    layouts = [rgb] if codec in _RGB_ONLY else [*(replace(yuv, chroma_step=step) for step in steps), rgb]
+    if lossless and (source.matrix == "rgb" or (options.archival and codec not in _RGB_ONLY)):
+        layouts.insert(0, rgb if source.matrix == "rgb" else source)
+    depths = (depth, 10, 16, 8) if 8 < depth <= 10 else (depth, 16, 10, 8) if depth > 8 else (8, 10)
     return [replace(layout, bit_depth=depth) for depth in depths for layout in layouts]
-
-
-def _pixel_formats(format: FrameFormat) -> list[str]:
-    """The planar format, and those that hold the same samples, packed."""
-    planar = pixel_format(format)
-    packed = {
-        "gbrp": ["rgb24", "bgr0"],
-        "gbrp16le": ["rgb48be"],
-        "yuv420p": ["nv12"],
-        "yuv420p10le": ["p010le"],
-    }
-    return [planar, *packed.get(planar, [])]

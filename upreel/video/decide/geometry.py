@@ -27,11 +27,12 @@ def place_sizes(stored: Size, pixel_aspects: Mapping[Size, Fraction]) -> tuple[t
 
 
 def resized(source: Path, found: Geometry, options: Options, default_scale: int, multiple: int) -> Geometry:
-    """The output has square pixels, and sides that are a `multiple` of what its encoder needs."""
+    """The sides are a `multiple` of what the encoder needs. The pixels are square, except in a master."""
     if min(found.cropped) < 1:
         raise OptionError(f"{source}: that crop leaves nothing of its {found.upright} picture; crop less")
     pixel_aspect = found.upright_pixel_aspect
-    shape, crop = Fraction(*found.cropped) * pixel_aspect, found.crop
+    kept_aspect = pixel_aspect if options.archival and not options.fit else Fraction(1)
+    shape, crop = Fraction(*found.cropped) * pixel_aspect / kept_aspect, found.crop
 
     if options.fit:
         box = Size(*(side - side % multiple for side in (options.fit.width, options.fit.height)))
@@ -40,7 +41,8 @@ def resized(source: Path, found: Geometry, options: Options, default_scale: int,
         if options.fit.mode == "crop":
             crop = _crop_to_shape(crop, found.cropped, Fraction(*box) / pixel_aspect)
     else:
-        scale = options.scale or (1 if found.stored.pixels > _MOST_PIXELS_TO_ENLARGE else default_scale)
+        keeps_size = options.archival or found.stored.pixels > _MOST_PIXELS_TO_ENLARGE
+        scale = options.scale or (1 if keeps_size else default_scale)
         height = options.height or found.cropped.height * Fraction(scale)
         picture = output = Size(_nearest(height * shape, multiple), _nearest(height, multiple))
     if options.phone:
@@ -50,7 +52,9 @@ def resized(source: Path, found: Geometry, options: Options, default_scale: int,
             f"{source}: an output of {output} is past the limit of {LONGEST_SIDE} pixels a side and "
             f"{MOST_OUTPUT_PIXELS // 10**6} megapixels; choose a smaller --scale"
         )
-    return found.model_copy(update={"crop": crop, "picture": picture, "output": output})
+    return found.model_copy(
+        update={"crop": crop, "picture": picture, "output": output, "output_pixel_aspect": kept_aspect}
+    )
 
 
 def _nearest(length: Fraction | int, multiple: int) -> int:

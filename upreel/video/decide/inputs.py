@@ -10,12 +10,12 @@ from av.container import InputContainer
 
 from upreel.callbacks import OnFrames
 from upreel.options import Options
-from upreel.plan.streams import DecodePlan
-from upreel.plan.timeline import Span
-from upreel.video.decide.tracks import Tracks, plan_tracks
-from upreel.video.probe.header import Header, probe_header
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.video.decide.streams.tracks import Tracks
+from upreel.video.probe.header import Header, file_header, stills_header
 from upreel.video.probe.packet_index import PacketIndex, index_packets, index_stills
-from upreel.video.read.source import codec_of, main_video, open_source, refuse_disc
+from upreel.video.probe.sequence import survey_sequence
+from upreel.video.read.source import main_video, open_source, refuse_disc
 
 _KeptIndex = dict[object, tuple[float, PacketIndex]]
 """At most one file's packet index, and how many seconds it covers."""
@@ -37,53 +37,57 @@ def reusing_packet_index(kept: _KeptIndex) -> Iterator[None]:
 
 
 class VideoFile:
-    def __init__(self, path: Path, container: InputContainer) -> None:
-        self._path, self._container = path, container
+    def __init__(self, path: Path, container: InputContainer, options: Options) -> None:
+        self._path, self._container, self._options = path, container, options
         self._video = main_video(path, container)
+        self.header: Header = file_header(path, container, self._video)
 
-    def header(self) -> Header:
-        video = self._video
-        decode_plan = DecodePlan(
-            demuxer=self._container.format.name, stream=video.index, codec=codec_of(video)
-        )
-        return probe_header(self._path, decode_plan, video)
+    def packet_index(self, on_frames: OnFrames) -> PacketIndex:
+        options = self._options
+        # At another rate, the file's own times do not tell which part of it is wanted.
+        start, duration = (0, None) if options.source_fps else (options.start, options.duration)
+        index = self._index((start, start + (duration or math.inf)), on_frames)
+        return index.of_fields() if self.header.decode_plan.first_field else index
 
-    def packet_index(self, options: Options, on_frames: OnFrames) -> PacketIndex:
-        seconds = options.start + (options.duration or math.inf)
+    def _index(self, seconds: tuple[float, float], on_frames: OnFrames) -> PacketIndex:
         kept, status = _kept_index.get(), self._path.stat()
         file = (self._path, status.st_size, status.st_mtime_ns)
-        if kept and file in kept and kept[file][0] >= seconds:
+        if kept and file in kept and kept[file][0] >= seconds[1]:
             return kept[file][1]
         index = index_packets(self._path, self._container, self._video, seconds, on_frames)
         if kept is not None:
             kept.clear()
-            kept[file] = seconds, index
+            kept[file] = seconds[1], index
         return index
 
-    def tracks(self, options: Options, packet_index: PacketIndex, span: Span) -> Tracks:
-        return plan_tracks(self._container, self._video.index, packet_index.activities, span, options)
+    def add_tracks(self, tracks: Tracks, packet_index: PacketIndex) -> None:
+        """With no sound file for `--audio-offset` to move, it moves the source's own sound."""
+        offset = 0 if self._options.sound_files else round(self._options.audio_offset * TICKS_PER_SECOND)
+        sound = {stream.index for stream in self._container.streams.audio}
+        activities = {
+            index: activity.shifted(offset if index in sound else 0)
+            for index, activity in packet_index.activities.items()
+        }
+        tracks.add_source(self._container, self._video.index, activities)
 
 
 class Stills:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._packet_index = index_stills(folder)
+    def __init__(self, folder: Path, options: Options) -> None:
+        self._sequence = survey_sequence(folder, options.source_fps)
+        self.header: Header = stills_header(folder, self._sequence)
 
-    def header(self) -> Header:
-        return probe_header(self._folder, DecodePlan(demuxer=None, codec="stills"), video=None)
+    def packet_index(self, on_frames: OnFrames) -> PacketIndex:
+        return index_stills(self._sequence.count, self._sequence.rate)
 
-    def packet_index(self, options: Options, on_frames: OnFrames) -> PacketIndex:
-        return self._packet_index
-
-    def tracks(self, options: Options, packet_index: PacketIndex, span: Span) -> Tracks:
-        return Tracks()
+    def add_tracks(self, tracks: Tracks, packet_index: PacketIndex) -> None:
+        """Stills have no streams of their own."""
 
 
 @contextmanager
-def open_input(source: Path) -> Iterator[VideoFile | Stills]:
+def open_input(source: Path, options: Options) -> Iterator[VideoFile | Stills]:
     refuse_disc(source)
     if source.is_dir():
-        yield Stills(source)
+        yield Stills(source, options)
     else:
         with open_source(source) as container:
-            yield VideoFile(source, container)
+            yield VideoFile(source, container, options)

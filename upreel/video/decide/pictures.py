@@ -1,12 +1,13 @@
-"""Deciding the geometry, colour and encoding of the pictures."""
+"""Deciding the geometry, colour and encoding of each output's pictures."""
 
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+from upreel.errors import OptionError
 from upreel.frames import FrameFormat, Size
 from upreel.options import Options
-from upreel.plan.picture import Edges, Geometry, Pictures
+from upreel.plan.picture import Edges, Geometry, Look, Parity, Pictures
 from upreel.video.color import SDR, input_format_for
 from upreel.video.decide.encoder_settings import plan_encoding
 from upreel.video.decide.encoders import choose_encoder
@@ -14,32 +15,83 @@ from upreel.video.decide.geometry import place_sizes, resized
 from upreel.video.orientation import upright_edges
 from upreel.video.probe.frame_index import FrameIndex
 from upreel.video.probe.header import Header
+from upreel.video.read.looks import cube_look, tone_map_look
 from upreel.video.write.encode import check_encoder
 
 
+def plan_looks(options: Options, header: Header) -> list[Look | None]:
+    """Each output's colour conversion after the model. Tone mapping is done before it, if all want that."""
+    outputs = options.outputs()
+    maps_first = all(output.sdr and not output.lut for output in outputs)
+
+    def look_of(output: Options) -> Look | None:
+        if output.lut:
+            return cube_look(Path(output.lut))
+        if output.sdr and header.colorimetry.hdr:
+            return None if maps_first else tone_map_look(header.colorimetry)
+        return None if output.archival else header.profile
+
+    return [look_of(output) for output in outputs]
+
+
 def plan_pictures(
-    source: Path, options: Options, default_scale: int, header: Header, frame_index: FrameIndex | None
-) -> Pictures:
-    """Without a frame index, every frame is taken to be like the first."""
+    source: Path,
+    options: Options,
+    default_scale: int,
+    header: Header,
+    looks: list[Look | None],
+    frame_index: FrameIndex | None,
+) -> list[Pictures]:
+    """For each output. Without a frame index, every frame is taken to be like the first."""
     stored = _usual_format(frame_index) if frame_index else header.format
-    tone_map = options.sdr and header.colorimetry.hdr
-    colorimetry = SDR if tone_map else header.colorimetry
-    choice = choose_encoder(
-        options, FrameFormat(stored.size, "bt709") if tone_map else stored, hdr=colorimetry.hdr
-    )
     found = _found_geometry(stored.size, options, header, frame_index)
+    planned: list[Pictures] = []
+    for output, look in zip(options.outputs(), looks, strict=True):
+        pictures = _plan_output(source, output, default_scale, header, stored, found, look)
+        if planned and pictures.geometry.crop != found.crop:
+            raise OptionError(
+                f"{source}: --also cannot crop one output to fit; use fit WxH or WxH:pad for it"
+            )
+        found = found.model_copy(update={"crop": pictures.geometry.crop})
+        planned.append(pictures.model_copy(update={"first_field": _first_field(output, header, frame_index)}))
+    return planned
+
+
+def _plan_output(
+    source: Path,
+    options: Options,
+    default_scale: int,
+    header: Header,
+    stored: FrameFormat,
+    found: Geometry,
+    look: Look | None,
+) -> Pictures:
+    to_sdr = options.sdr and header.colorimetry.hdr
+    colorimetry = SDR if to_sdr or look else header.colorimetry
+    coded = FrameFormat(stored.size, "bt709") if to_sdr else stored
+    if look and coded.matrix == "bt2020":
+        coded = replace(coded, matrix="bt709")
+    choice = choose_encoder(options, coded, hdr=colorimetry.hdr)
     geometry = resized(source, found, options, default_scale, choice.size_multiple)
     pictures = Pictures(
         geometry=geometry,
         stored_format=stored,
-        input_format=input_format_for(stored, geometry, tone_map=tone_map),
+        input_format=input_format_for(stored, geometry, tone_map=to_sdr and not look),
         format=choice.format_at(geometry),
         source_colorimetry=header.colorimetry,
         colorimetry=colorimetry,
         encoding=plan_encoding(choice, options, colorimetry, geometry.output),
+        look=look,
     )
     check_encoder(pictures.encoding, pictures.output_format, colorimetry)
     return pictures
+
+
+def _first_field(options: Options, header: Header, frame_index: FrameIndex | None) -> Parity | None:
+    """An archival output that is not deinterlaced is flagged as its source was."""
+    if options.archival and options.deinterlace == "off" and frame_index and frame_index.flagged_interlaced:
+        return "bottom" if header.flagged_bottom_first else "top"
+    return None
 
 
 def _usual_format(frame_index: FrameIndex) -> FrameFormat:
@@ -52,20 +104,28 @@ def _found_geometry(
     stored: Size, options: Options, header: Header, frame_index: FrameIndex | None
 ) -> Geometry:
     """The source's side of the geometry, with the output not yet resized."""
-    if options.crop == "auto":
-        crop = upright_edges(frame_index.bars[stored], header.orientation) if frame_index else Edges()
-    else:
-        crop = Edges(*options.crop or ())
     pixel_aspects = _pixel_aspects(header, frame_index)
-    return Geometry(
+    has_crop = stored == header.format.size and not options.archival
+    shown = Geometry(
         stored=stored,
         pixel_aspect=pixel_aspects[stored],
         placements=place_sizes(stored, pixel_aspects),
         orientation=header.orientation,
-        crop=crop,
+        crop=upright_edges(header.crop, header.orientation) if has_crop else Edges(),
         picture=stored,
         output=stored,
     )
+    if options.crop == "auto":
+        bars = upright_edges(frame_index.bars[stored], header.orientation) if frame_index else Edges()
+        crop = Edges(*map(max, shown.crop, bars))
+    else:
+        crop = Edges(*map(int.__add__, shown.crop, options.crop or Edges()))
+    pixel_aspect = shown.pixel_aspect
+    if options.aspect:
+        pixel_aspect = (options.aspect / Fraction(*shown.cropped)) ** (
+            -1 if header.orientation.transpose else 1
+        )
+    return shown.model_copy(update={"crop": crop, "pixel_aspect": pixel_aspect})
 
 
 def _pixel_aspects(header: Header, frame_index: FrameIndex | None) -> dict[Size, Fraction]:

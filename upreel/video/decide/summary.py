@@ -1,20 +1,18 @@
-"""A plan in plain words: what was found, what will be done, and what the user should know beforehand."""
+"""A plan in plain words: what was found, and what will be done."""
 
 from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
-
-import numpy as np
+from pathlib import PurePath
 
 from upreel.frames import FrameFormat
 from upreel.options import Options
-from upreel.plan.picture import HLG, PQ, Colorimetry, Geometry, Orientation
+from upreel.plan.picture import HLG, LINEAR, PQ, Colorimetry, Geometry, Orientation
 from upreel.plan.streams import Track
-from upreel.plan.timeline import TICKS_PER_SECOND, FieldSource, Timing
+from upreel.plan.timeline import FieldSource, Timing
 from upreel.plan.video import VideoPlan
 from upreel.video.pixels import CHROMA_NAMES
 from upreel.video.probe.frame_index import FrameIndex
-from upreel.video.probe.packet_index import PacketIndex
 
 _CADENCES = {
     "progressive": "progressive",
@@ -24,6 +22,7 @@ _CADENCES = {
     "mixed": "a mixture of cadences; every distinct picture will be kept",
 }
 _MATRICES = {"bt601": "BT.601", "bt709": "BT.709", "bt2020": "BT.2020", "smpte240m": "SMPTE 240M"}
+_TRANSFERS = {PQ: "HDR (PQ)", HLG: "HDR (HLG)", LINEAR: "linear"}
 _ORIENTATIONS = {
     Orientation(transpose=True, mirror=True): "turned 90° clockwise",
     Orientation(transpose=True, flip=True): "turned 90° anticlockwise",
@@ -48,66 +47,34 @@ def summarize(plan: VideoPlan, options: Options, frame_index: FrameIndex) -> Ite
         yield "Shape", f"will be {', '.join(changes)}"
     for track in plan.tracks:
         if track.kind in ("audio", "subtitle"):
-            yield track.kind.capitalize(), _track(track)
+            yield track.kind.capitalize(), _track(track, options)
     counts = Counter(track.kind for track in plan.tracks)
     others = {"chapter": plan.chapter_count, "cover": counts["cover"], "attachment": counts["attachment"]}
-    if kept := [_count(count, noun) for noun, count in others.items() if count]:
+    if kept := [counted(count, noun) for noun, count in others.items() if count]:
         yield "Also kept", ", ".join(kept)
-    tone_mapped = ", tone-mapped" if pictures.tone_mapped else ""
-    output = f"{plan.container.upper()}, {pictures.encoding.codec}, {plan.output_size}"
-    yield "Output", f"{output}, {_color(pictures.format, pictures.colorimetry)}{tone_mapped}"
+    if "date" in plan.tags:
+        yield "Recorded", plan.tags["date"].replace("T", " ")
+    if "timecode" in plan.tags:
+        yield "Timecode", plan.tags["timecode"]
+    yield "Output", _output(plan)
+    for preset, output in zip(plan.also, plan.outputs[1:], strict=True):
+        yield "Also", f"{preset}: {_output(output)}"
 
 
-def warnings_about(
-    plan: VideoPlan, options: Options, packet_index: PacketIndex, frame_index: FrameIndex
-) -> list[str]:
-    return [
-        *_flaws(packet_index, frame_index),
-        *_irregularities(plan, frame_index),
-        *_compromises(plan, options),
+def _output(output: VideoPlan) -> str:
+    pictures = output.pictures
+    facts = [
+        output.container.upper(),
+        pictures.encoding.codec,
+        str(pictures.geometry.output),
+        _color(pictures.format, pictures.colorimetry),
+        "tone-mapped" if pictures.tone_mapped else "",
+        f"converted by {pictures.look.name}" if pictures.look else "",
     ]
+    return ", ".join(filter(None, facts))
 
 
-def _flaws(packet_index: PacketIndex, frame_index: FrameIndex) -> Iterator[str]:
-    if packet_index.missing_seconds:
-        seconds = packet_index.missing_seconds
-        yield f"the file is cut short by about {seconds:.1f} s; what is there will be restored"
-    elif packet_index.damaged or frame_index.faults:
-        yield "the file is damaged or incomplete; the frames that decode will be restored, flaws and all"
-    if packet_index.clock_jumps:
-        jumps = _count(packet_index.clock_jumps, "time")
-        yield f"its clock jumps {jumps}; the parts will be joined end to end"
-
-
-def _irregularities(plan: VideoPlan, frame_index: FrameIndex) -> Iterator[str]:
-    geometry = plan.pictures.geometry
-    if plan.timing.cadence == "mixed":
-        rate = "" if _is_steady(plan.timing) else ", so the frame rate will vary"
-        yield f"its cadence is mixed; every distinct picture will be kept{rate}"
-    combed = int(np.count_nonzero(plan.timing.field_sources.values))
-    if plan.timing.cadence == "progressive" and combed:
-        yield f"it is progressive but for {_count(combed, 'interlaced frame')}, which will be deinterlaced"
-    if geometry.placements:
-        yield f"its pictures change size; all will be brought to the usual {geometry.stored}"
-    if len({aspect for size, aspect in frame_index.shapes if size == geometry.stored}) > 1:
-        yield "its aspect ratio changes; all will get the usual one, so restore other parts with --start"
-
-
-def _compromises(plan: VideoPlan, options: Options) -> Iterator[str]:
-    pictures, geometry = plan.pictures, plan.pictures.geometry
-    wanted_depth = options.bit_depth or (8 if pictures.tone_mapped else pictures.stored_format.bit_depth)
-    if pictures.format.bit_depth < min(wanted_depth, 10):
-        yield f"{pictures.encoding.encoder} cannot carry 10 bits, so the output will have 8"
-    if plan.hdr and pictures.format.bit_depth < 10:
-        yield "HDR in 8 bits shows bands; use 10 bits, or tone-map with --sdr"
-    reframed = any(geometry.crop) or geometry.picture != geometry.output
-    if reframed and any(track.is_bitmap for track in plan.tracks):
-        yield "picture subtitles keep their own frame, so after a crop or bars some players will stretch them"
-    if plan.container == "png" and not _is_steady(plan.timing):
-        yield "its frame rate varies, and a folder of stills keeps no times"
-
-
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -125,7 +92,8 @@ def _color(format: FrameFormat, colorimetry: Colorimetry) -> str:
     else:
         parts += [":".join(CHROMA_NAMES[format.chroma_step]), _MATRICES[format.matrix]]
         parts += ["full range"] if format.full_range else []
-    return " ".join(parts) + {PQ: ", HDR (PQ)", HLG: ", HDR (HLG)"}.get(colorimetry.transfer, "")
+    curve = "log" if colorimetry.is_log else _TRANSFERS.get(colorimetry.transfer)
+    return " ".join(parts) + (f", {curve}" if curve else "")
 
 
 def _fields(timing: Timing, options: Options, frame_index: FrameIndex) -> str:
@@ -142,15 +110,10 @@ def _fields(timing: Timing, options: Options, frame_index: FrameIndex) -> str:
     return text
 
 
-def _is_steady(timing: Timing) -> bool:
-    durations = np.diff(timing.ticks.values[:-1])
-    return not durations.size or bool(np.ptp(durations) <= TICKS_PER_SECOND / 500)
-
-
 def _frames(plan: VideoPlan) -> str:
     timing = plan.timing
     rate = f"{float(timing.rate):.5g} a second"
-    rate = rate if _is_steady(timing) else f"a varying rate, usually {rate}"
+    rate = rate if timing.is_steady else f"a varying rate, usually {rate}"
     start = f" from {clock(timing.skipped_seconds)}" if timing.skipped_seconds else ""
     length = plan.time_seconds(plan.frame_count) - plan.time_seconds(0)
     return f"{plan.frame_count:,} at {rate}, lasting {clock(length)}{start}"
@@ -166,13 +129,14 @@ def _reshaping(geometry: Geometry) -> Iterator[str]:
         yield _ORIENTATIONS.get(geometry.orientation, "turned and mirrored")
     if any(geometry.crop):
         yield f"cropped by {':'.join(map(str, geometry.crop))} to {geometry.cropped}"
-    if geometry.pixel_aspect != 1:
+    if geometry.pixel_aspect != 1 == geometry.output_pixel_aspect:
         yield "given square pixels"
     if geometry.picture != geometry.output:
         yield f"set at {geometry.picture} between bars"
 
 
-def _track(track: Track) -> str:
-    facts = [track.codec, track.language, _count(track.channels, "channel") if track.channels else ""]
+def _track(track: Track, options: Options) -> str:
+    file = "" if track.sidecar is None else PurePath(options.sidecars[track.sidecar]).name
+    facts = [file, track.codec, track.language, counted(track.channels, "channel") if track.channels else ""]
     fate = f"converted to {_ENCODED_AS.get(track.encoder, track.encoder)}" if track.encoder else "copied"
     return f"{', '.join(filter(None, facts))}; will be {fate}"

@@ -11,7 +11,7 @@ from upreel.analysis.repeats import Padding, find_padding, find_repeats, frame_c
 from upreel.errors import OptionError
 from upreel.options import Deinterlace, Options
 from upreel.plan.series import Integers, Series
-from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
+from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing, even_ticks
 from upreel.video.probe import timestamps
 from upreel.video.probe.frame_index import FrameIndex
 from upreel.video.probe.header import Header
@@ -29,6 +29,12 @@ def asked_span(options: Options, packet_index: PacketIndex) -> Span:
     return Span(start_ticks, start_ticks + (options.duration or math.inf) * TICKS_PER_SECOND)
 
 
+def span_to_index(options: Options, header: Header, packet_index: PacketIndex) -> Span:
+    """A file that is given another rate is timed by counting its frames, so all of them are decoded."""
+    is_retimed = options.source_fps and header.decode_plan.demuxer
+    return Span(packet_index.start_ticks, math.inf) if is_retimed else asked_span(options, packet_index)
+
+
 def plan_timing(
     source: Path, options: Options, header: Header, packet_index: PacketIndex, frame_index: FrameIndex
 ) -> Timing:
@@ -41,6 +47,8 @@ def plan_timing(
     source_ticks = timestamps.snapped_to_rate(
         timestamps.source_ticks(packet_index, frame_index.packets), packet_index.precision_ticks
     )
+    if options.source_fps and header.decode_plan.demuxer:
+        source_ticks = source_ticks[0] + even_ticks(len(frame_index.packets), options.source_fps)
     changes = frame_changes(frame_index.fields.peaks, frames)
     repeats, padding = find_repeats(changes), find_padding(changes)
     dropped = padding if options.drop_repeats or options.deinterlace == "ivtc" else None

@@ -22,6 +22,7 @@ from upreel.plan.series import Integers, Series
 from upreel.plan.streams import DecodePlan, SeekPoints
 from upreel.plan.timeline import TICKS_PER_SECOND, Span
 from upreel.video import limits
+from upreel.video.probe.captions import Caption, CaptionLog
 from upreel.video.probe.packet_index import PacketIndex
 from upreel.video.read.conform import PlanarConverter
 from upreel.video.read.decoder import Decoder, checksum
@@ -48,6 +49,8 @@ class FrameIndex:
     flagged_interlaced: bool
     faults: int
     """Packets that did not decode and frames with concealed errors, after the first good frame."""
+    captions: tuple[Caption, ...]
+    has_unread_captions: bool
 
 
 class _Damaged(Exception):
@@ -130,8 +133,8 @@ class _FrameIndexer:
     ) -> None:
         self._source, self._decode_plan, self._packets = source, decode_plan, packets
         self._decoder, self._seek_points = Decoder(source, decode_plan), _SeekPointList(packet_index, packets)
-        self._numbers = array("q")
-        self._planar = PlanarConverter(decode_plan.codec)
+        self._numbers, self._captions = array("q"), CaptionLog(decode_plan.codec)
+        self._planar = PlanarConverter(decode_plan)
         self._change_meter, self._field_meter, self._bar_finder = ChangeMeter(), FieldMeter(), CropFinder()
         self._analysers: list[Analyser[object]] = [self._change_meter, self._field_meter]
         if find_bars:
@@ -152,6 +155,7 @@ class _FrameIndexer:
                 if step % _FRAMES_PER_REPORT == 0:
                     on_frames(len(self._numbers))
         on_frames(len(self._numbers))
+        captions = self._captions.finish(len(self._numbers))
         return FrameIndex(
             decode_plan=self._decode_plan.model_copy(update={"seek_points": self._seek_points.finish()}),
             packets=np.array(self._numbers),
@@ -162,6 +166,8 @@ class _FrameIndexer:
             bars=self._bar_finder.finish(),
             flagged_interlaced=self._flagged > 0,
             faults=self._faults,
+            captions=captions,
+            has_unread_captions=self._captions.has_other_services and not captions,
         )
 
     def _note_fault(self) -> None:
@@ -172,6 +178,7 @@ class _FrameIndexer:
 
     def _add(self, frame: av.VideoFrame) -> None:
         self._seek_points.offer(frame, len(self._numbers))
+        self._captions.add(frame, len(self._numbers))
         self._numbers.append(-1 if frame.pts is None else frame.pts)
         self._flagged += frame.interlaced_frame
         format, planes = self._planar.read(frame)

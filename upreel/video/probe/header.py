@@ -1,21 +1,30 @@
 """A source's header and first frame, which are enough for most refusals."""
 
+import io
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 import av
+from av.container import InputContainer
 
 from upreel.errors import SourceError
 from upreel.frames import FrameFormat
-from upreel.plan.picture import Colorimetry, Orientation
+from upreel.plan.picture import LINEAR, UNSPECIFIED, Colorimetry, Edges, LogCurve, Look, Orientation
 from upreel.plan.streams import DecodePlan
-from upreel.video.color import colorimetry_of, format_of
+from upreel.video.color import LOG_TAG, colorimetry_of, format_of, log_colorimetry
 from upreel.video.orientation import orientation_of
 from upreel.video.pixels import side_data
+from upreel.video.probe.sequence import StillSequence
+from upreel.video.probe.stream_info import video_info
 from upreel.video.read.decoder import Decoder
+from upreel.video.read.fields import parity_of
+from upreel.video.read.looks import icc_look
+from upreel.video.read.source import codec_of, open_file, read_packets
+from upreel.video.read.stills import icc_profile
 
 # FFmpeg's field orders "bb" and "bt". Its Matroska and MOV muxers write "bt" for a bottom field shown first.
 _BOTTOM_FIRST_ORDERS = (3, 5)
@@ -23,10 +32,10 @@ _MOST_FAILURES = 2000
 _DROPPED_SIDE_DATA = {
     "DOVI_RPU_BUFFER": "Dolby Vision will be dropped, and the picture under it kept",
     "DYNAMIC_HDR_PLUS": "HDR10+ scene data will be dropped, and plain HDR10 kept",
-    "A53_CC": "closed captions inside the video will be dropped; extract them first to keep them",
     "STEREO3D": "the tag that marks it as 3D will be dropped",
     "SPHERICAL": "the tag that marks it as 360° video will be dropped",
 }
+_TRANSPARENCY = "transparency will be dropped"
 
 
 @dataclass(frozen=True)
@@ -34,15 +43,67 @@ class Header:
     decode_plan: DecodePlan
     format: FrameFormat
     pixel_aspect: Fraction
-    container_overrides_aspect: bool
     orientation: Orientation
     colorimetry: Colorimetry
-    flagged_bottom_first: bool
-    warnings: list[str]
+    warnings: tuple[str, ...]
+    container_overrides_aspect: bool = False
+    flagged_bottom_first: bool = False
+    crop: Edges = Edges()  # noqa: RUF009
+    """What the container tells players to cut from the stored picture."""
+    profile: Look | None = None
+    """The conversion that its ICC profile asks for."""
+    timecode: str | None = None
+    """That of the first still. A file's own is among its tags."""
 
 
-def probe_header(source: Path, decode_plan: DecodePlan, video: av.VideoStream | None) -> Header:
-    """`video` is None for a folder of stills."""
+def file_header(source: Path, container: InputContainer, video: av.VideoStream) -> Header:
+    codec, info = codec_of(video), video_info(container, video.index)
+    decode_plan = DecodePlan(demuxer=container.format.name, stream=video.index, codec=codec)
+    frame, coded_aspect = _first_frame(source, decode_plan)
+    if first_field := parity_of(frame, codec):
+        decode_plan = decode_plan.model_copy(update={"first_field": first_field})
+        frame, coded_aspect = _first_frame(source, decode_plan)
+    if format_of(frame, codec, info.siting) != format_of(frame, codec):
+        decode_plan = decode_plan.model_copy(update={"siting": info.siting})
+    header = _header_of(source, decode_plan, frame, coded_aspect)
+
+    pixel_aspect = Fraction(video.sample_aspect_ratio or coded_aspect)
+    tags = {key.upper(): value for key, value in (container.metadata | video.metadata).items()}
+    log: LogCurve | None = next((curve for curve in get_args(LogCurve) if curve == tags.get(LOG_TAG)), None)
+    left, top, right, bottom = info.crop
+    header = replace(
+        header,
+        pixel_aspect=pixel_aspect,
+        container_overrides_aspect=pixel_aspect != coded_aspect,
+        flagged_bottom_first=first_field == "bottom"
+        if first_field
+        else codec == "dvvideo" or video.codec_context.field_order in _BOTTOM_FIRST_ORDERS,
+        crop=info.crop if left + right < frame.width and top + bottom < frame.height else Edges(),
+        colorimetry=log_colorimetry(log) if log else header.colorimetry,
+        warnings=tuple(dict.fromkeys([*header.warnings, *([_TRANSPARENCY] if "ALPHA_MODE" in tags else [])])),
+    )
+    return _with_profile(header, _video_profile(source, decode_plan, frame))
+
+
+def stills_header(folder: Path, sequence: StillSequence) -> Header:
+    decode_plan = DecodePlan(demuxer=None, codec="stills", suffix=sequence.suffix)
+    frame, pixel_aspect = _first_frame(folder, decode_plan)
+    # JPEG, WebP and TIFF all put chroma between the luma samples.
+    if format_of(frame, "stills", "center") != format_of(frame):
+        decode_plan = decode_plan.model_copy(update={"siting": "center"})
+    header, dpx = _header_of(folder, decode_plan, frame, pixel_aspect), sequence.dpx_header
+    colorimetry = header.colorimetry.model_copy(update={"transfer": LINEAR} if dpx.linear else {})
+    header = replace(
+        header,
+        colorimetry=log_colorimetry(dpx.log) if dpx.log else colorimetry,
+        timecode=dpx.timecode,
+        warnings=(*sequence.warnings, *header.warnings),
+    )
+    return _with_profile(header, sequence.icc_profile)
+
+
+def _first_frame(source: Path, decode_plan: DecodePlan) -> tuple[av.VideoFrame, Fraction]:
+    """With its pixel aspect, as the bitstream gives it."""
     decoder = Decoder(source, decode_plan.model_copy(update={"damaged": True}))
     with closing(decoder.frames(decode_plan.start)) as frames:
         frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)
@@ -50,30 +111,45 @@ def probe_header(source: Path, decode_plan: DecodePlan, video: av.VideoStream | 
         raise SourceError(
             f"{source}: no picture in it can be decoded; it may be cut short, damaged or encrypted"
         )
-    format, colorimetry = format_of(frame, decode_plan.codec), colorimetry_of(frame)
+    return frame, decoder.pixel_aspect
+
+
+def _header_of(source: Path, decode_plan: DecodePlan, frame: av.VideoFrame, pixel_aspect: Fraction) -> Header:
+    format, colorimetry = format_of(frame, decode_plan.codec, decode_plan.siting), colorimetry_of(frame)
     if "DOVI_RPU_BUFFER" in side_data(frame) and format.full_range and not colorimetry.hdr:
         raise SourceError(
             f"{source}: this Dolby Vision (profile 5) has no ordinary picture under it, and would come out "
             "green and purple; convert it to HDR10 first"
         )
     warnings = [_DROPPED_SIDE_DATA[kind] for kind in side_data(frame) if kind in _DROPPED_SIDE_DATA]
-    if _is_transparent(frame) or (video and "alpha_mode" in map(str.lower, video.metadata)):
-        warnings.append("transparency will be dropped")
-    pixel_aspect = Fraction((video.sample_aspect_ratio if video else None) or decoder.pixel_aspect)
-    field_order = video.codec_context.field_order if video else None
-    return Header(
-        decode_plan=decode_plan,
-        format=format,
-        pixel_aspect=pixel_aspect,
-        container_overrides_aspect=pixel_aspect != decoder.pixel_aspect,
-        orientation=orientation_of(frame),
-        colorimetry=colorimetry,
-        flagged_bottom_first=decode_plan.codec == "dvvideo" or field_order in _BOTTOM_FIRST_ORDERS,
-        warnings=warnings,
-    )
+    if _is_transparent(frame):
+        warnings.append(_TRANSPARENCY)
+    return Header(decode_plan, format, pixel_aspect, orientation_of(frame), colorimetry, tuple(warnings))
 
 
 def _is_transparent(frame: av.VideoFrame) -> bool:
     if not (frame.format.has_palette or any(part.is_alpha for part in frame.format.components)):
         return False
     return bool(frame.to_ndarray(format="rgba")[..., 3].min() < 255)
+
+
+def _video_profile(source: Path, decode_plan: DecodePlan, frame: av.VideoFrame) -> bytes | None:
+    """Players go by a video's colour tags where it has them, and only otherwise by its ICC profile."""
+    if decode_plan.codec == "apng":
+        return icc_profile(source)
+    if decode_plan.codec == "png":
+        with open_file(source) as container:
+            return icc_profile(
+                io.BytesIO(next(read_packets(container, container.streams[decode_plan.stream])))
+            )
+    return side_data(frame).get("ICC_PROFILE") if frame.color_primaries == UNSPECIFIED else None
+
+
+def _with_profile(header: Header, profile: bytes | None) -> Header:
+    if not profile or header.colorimetry.hdr:
+        return header
+    try:
+        return replace(header, profile=icc_look(profile))
+    except ValueError:
+        warning = "its ICC profile is damaged or not for RGB, and will be ignored; check the colours"
+        return replace(header, warnings=(*header.warnings, warning))

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
+from typing import Self
 
 import av
 import numpy as np
@@ -14,12 +16,12 @@ from upreel.callbacks import OnFrames
 from upreel.errors import SourceError
 from upreel.plan.series import Integers
 from upreel.plan.streams import PacketRef
-from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.plan.timeline import TICKS_PER_SECOND, even_ticks
 from upreel.video import limits
 from upreel.video.probe.clocks import Clocks
 from upreel.video.probe.packet_logs import Activity, AudioLog, PacketLog, SubtitleLog, VideoLog
+from upreel.video.probe.recordings import Recording
 from upreel.video.read.source import is_bare_stream, is_broadcast, read_packets
-from upreel.video.read.stills import STILLS_PER_SECOND, list_stills
 
 Times = NDArray[np.float64]
 """Ticks, with NaN for a time that the source does not give."""
@@ -49,31 +51,41 @@ class PacketIndex:
     missing_seconds: float
     """How much shorter the file is than its header says."""
     damaged: bool
+    recordings: tuple[Recording, ...] = ()
+
+    def of_fields(self) -> Self:
+        """For a video with a packet for each field, in which a frame lasts as long as two packets."""
+        return replace(self, duration_ticks=2 * self.duration_ticks)
 
     def packet_ref(self, packet_number: int) -> PacketRef:
         return PacketRef(packet_number, *self.packet_refs[packet_number].tolist())
 
 
 def index_packets(
-    source: Path, container: InputContainer, video: av.VideoStream, seconds: float, on_frames: OnFrames
+    source: Path,
+    container: InputContainer,
+    video: av.VideoStream,
+    seconds: tuple[float, float],
+    on_frames: OnFrames,
 ) -> PacketIndex:
-    """Index at least the first `seconds` of the file."""
+    """Index the file from its start to at least the end of `seconds`, and decode the sound around them."""
     promised_seconds = _promised_seconds(container, video)
     limits.check_length(source, seconds=promised_seconds)
     clocks = Clocks(broadcast=is_broadcast(container))
     pictures = VideoLog(video, clocks)
-    others: dict[int, PacketLog] = {
-        stream.index: AudioLog(stream, clocks) for stream in container.streams.audio
-    }
+    sounds = {stream.index: AudioLog(stream, clocks) for stream in container.streams.audio}
+    others: dict[int, PacketLog] = {**sounds}
     others |= {stream.index: SubtitleLog(stream, pictures.clock) for stream in container.streams.subtitles}
 
     logs = {video.index: pictures, **others}
     for number, packet in enumerate(read_packets(container, *(container.streams[index] for index in logs))):
+        if sound := sounds.get(packet.stream_index):
+            sound.decodes = pictures.seconds_read > seconds[0] - _INTERLEAVE_SECONDS
         logs[packet.stream_index].add(packet)
         if number % _PACKETS_PER_REPORT == 0:
             on_frames(0)
             limits.check_length(source, seconds=pictures.seconds_read, frames=pictures.count)
-            if pictures.seconds_read > seconds + _INTERLEAVE_SECONDS:
+            if pictures.seconds_read > seconds[1] + _INTERLEAVE_SECONDS:
                 promised_seconds = 0
                 break
     limits.check_length(source, seconds=pictures.seconds_read, frames=pictures.count)
@@ -126,6 +138,7 @@ def _summarise_logs(
         clock_jumps=len(pictures.clock.epochs),
         missing_seconds=missing_seconds if cut_short else 0,
         damaged=pictures.corrupt or bool(cut_short) or _has_holes(pictures, others.values(), broadcast),
+        recordings=pictures.recordings.finish(),
     )
 
 
@@ -140,17 +153,13 @@ def _start_ticks(earliest_ticks: int, video_ticks: int) -> int:
     return max(earliest_ticks, 0) if video_ticks >= 0 else earliest_ticks
 
 
-def index_stills(folder: Path) -> PacketIndex:
-    count = len(list_stills(folder))
-    if not count:
-        raise SourceError(f"{folder}: the folder holds no pictures; give a video, or a folder of stills")
-    limits.check_length(folder, frames=count)
-    numbers, duration_ticks = np.arange(count), TICKS_PER_SECOND // STILLS_PER_SECOND
+def index_stills(count: int, rate: Fraction) -> PacketIndex:
+    ticks = even_ticks(count, rate)
     return PacketIndex(
-        ticks=(numbers * duration_ticks).astype(np.float64),
-        decoding_ticks=numbers * duration_ticks,
-        duration_ticks=np.full(count, duration_ticks),
-        keys=numbers,
+        ticks=ticks[:-1].astype(np.float64),
+        decoding_ticks=ticks[:-1],
+        duration_ticks=np.diff(ticks),
+        keys=np.arange(count),
         packet_refs=np.tile(PacketRef()[1:], (count, 1)),
         activities={},
         start_ticks=0,

@@ -2,18 +2,24 @@
 
 import math
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import av
 from av.stream import Stream
 
 from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.video.languages import is_utf8
 from upreel.video.probe.clocks import Clock, Clocks, Epoch
+from upreel.video.probe.recordings import RecordingLog
+from upreel.video.probe.sound import Sound, SoundLog
 from upreel.video.read.source import Packet, codec_of
 
 _PAUSE_TICKS = TICKS_PER_SECOND // 2
 # The mask and value of the sync word that begins each frame of broadcast audio.
 _SYNC_WORDS = {"aac": (0xFFF6, 0xFFF0), "ac3": (0xFFFF, 0x0B77), "eac3": (0xFFFF, 0x0B77)}
+_PLAIN_TEXT_CODECS = ("ass", "ssa", "subrip", "text", "webvtt")
+_TEXT_SAMPLE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,17 @@ class Activity:
     splices: tuple[tuple[int, int], ...]
     broken_packets: tuple[int, ...]
     size_bytes: int
+    sound: Sound | None = None
+    undecodable: bool = False
+    foreign_text: bytes = b""
+    """A sample of its subtitles that are not UTF-8."""
+
+    def shifted(self, ticks: int) -> Self:
+        if not ticks:
+            return self
+        splices = {0: ticks} | {packet: shift + ticks for packet, shift in self.splices}
+        spans = [(start + ticks, end + ticks) for start, end in self.spans]
+        return replace(self, spans=spans, splices=tuple(splices.items()))
 
 
 class PacketLog:
@@ -65,12 +82,25 @@ class AudioLog(PacketLog):
     def __init__(self, stream: av.AudioStream, clocks: Clocks) -> None:
         super().__init__(stream, clocks.add())
         self._clocks = clocks
-        has_own_headers = codec_of(stream) != "aac" or clocks.broadcast
-        self._sync_word = _SYNC_WORDS.get(codec_of(stream)) if has_own_headers else None
+        # AAC has a header on each frame (ADTS) only where the container holds no configuration for it.
+        is_bare_aac = codec_of(stream) == "aac" and bool(stream.codec_context.extradata)
+        self._sync_word = None if is_bare_aac else _SYNC_WORDS.get(codec_of(stream))
+        self._sound = SoundLog()
+        self.decodes = True
+        """Cleared while the packets lie well before the part that is wanted."""
+
+    def activity(self) -> Activity:
+        activity, sound = super().activity(), self._sound.finish()
+        if sound and sound.stalled and activity.spans:
+            start = activity.spans[0][0]
+            activity = replace(activity, spans=[(start, start + round(sound.seconds * TICKS_PER_SECOND))])
+        return replace(activity, sound=sound, undecodable=self._sound.was_fed and not sound)
 
     def _observe(self, packet: Packet, duration_ticks: int) -> None:
         if packet.dts is not None and not packet.is_discard:
             self._clocks.advance(self.clock, self.count, self._ticks(packet.dts), duration_ticks)
+        if self.decodes and packet.stream.codec_context:
+            self._sound.add(packet, self.clock.epoch.shift_ticks / TICKS_PER_SECOND)
         if self._sync_word:
             mask, value = self._sync_word
             if packet.size < 7 or int.from_bytes(memoryview(packet)[:2]) & mask != value:
@@ -83,9 +113,15 @@ class SubtitleLog(PacketLog):
     def __init__(self, stream: Stream, video: Clock) -> None:
         super().__init__(stream, Clock(video.epoch))
         self._video = video
+        self._is_text, self._foreign_text = codec_of(stream) in _PLAIN_TEXT_CODECS, b""
+
+    def activity(self) -> Activity:
+        return replace(super().activity(), foreign_text=self._foreign_text)
 
     def _observe(self, packet: Packet, duration_ticks: int) -> None:
         self.clock.enter(self._video.epoch, self.count)
+        if self._is_text and len(self._foreign_text) < _TEXT_SAMPLE_BYTES and not is_utf8(bytes(packet)):
+            self._foreign_text += bytes(packet) + b"\n"
 
 
 class VideoLog(PacketLog):
@@ -95,6 +131,7 @@ class VideoLog(PacketLog):
         """Each packet's presentation time, decoding time and duration."""
         self.packet_refs, self.keys = array("q"), array("q")
         self.corrupt = False
+        self.recordings = RecordingLog(codec_of(stream))
         self._clocks = clocks
         self._next_ticks = 0
         self._usual_ticks = round(TICKS_PER_SECOND / (stream.guessed_rate or 25))
@@ -114,6 +151,7 @@ class VideoLog(PacketLog):
         self.times.extend((shown_ticks, decoding_ticks, duration_ticks))
         self.packet_refs.extend((-1 if packet.pos is None else packet.pos, packet.size, dts or 0))
         self.corrupt |= packet.is_corrupt
+        self.recordings.add(packet, self.count, decoding_ticks)
         if packet.is_keyframe:
             self.keys.append(self.count)
         if packet.dts is not None and not packet.is_discard:

@@ -6,6 +6,7 @@ from av import VideoFrame
 
 from upreel.frames import Frame, FrameFormat, Size
 from upreel.plan.picture import Pictures
+from upreel.plan.streams import DecodePlan
 from upreel.video.color import format_of
 from upreel.video.filters import FilterGraph
 from upreel.video.orientation import upright_filters
@@ -34,9 +35,12 @@ class PlanarConverter:
     """Converts decoded frames to the `wanted` planar format, or each to its nearest one."""
 
     def __init__(
-        self, codec: str, wanted: FrameFormat | None = None, placements: Sequence[tuple[Size, Size]] = ()
+        self,
+        decode_plan: DecodePlan,
+        wanted: FrameFormat | None = None,
+        placements: Sequence[tuple[Size, Size]] = (),
     ) -> None:
-        self._codec, self._wanted, self._placements = codec, wanted, dict(placements)
+        self._decode_plan, self._wanted, self._placements = decode_plan, wanted, dict(placements)
         self._kind: tuple[object, ...] = ()
         self._format = FrameFormat(Size(0, 0))
         self._filters: FilterGraph | None = None
@@ -44,7 +48,10 @@ class PlanarConverter:
     def convert(self, frame: VideoFrame) -> VideoFrame:
         kind = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
         if kind != self._kind:
-            self._kind, self._format = kind, format_of(frame, self._codec)
+            self._kind, self._format = (
+                kind,
+                format_of(frame, self._decode_plan.codec, self._decode_plan.siting),
+            )
             self._filters = self._filters_for(frame, self._format, self._wanted or self._format)
         # Clear the primaries and transfer: swscale refuses some values, though it does not use them.
         frame.color_primaries = frame.color_trc = 2

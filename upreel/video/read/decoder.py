@@ -18,6 +18,7 @@ from av.stream import Discard
 
 from upreel.plan.streams import DecodePlan, PacketRef
 from upreel.video.pixels import rows_of
+from upreel.video.read.fields import woven
 from upreel.video.read.source import Packet, is_bare_stream, open_file, read_packets
 from upreel.video.read.stills import read_stills
 
@@ -38,13 +39,17 @@ def checksum(frame: av.VideoFrame) -> int:
 class Decoder:
     def __init__(self, source: Path, decode_plan: DecodePlan) -> None:
         self._source, self._decode_plan = source, decode_plan
-        self.pixel_aspect = Fraction(1)
-        """The latest key frame's pixel aspect. PyAV's frames do not carry it."""
+        self._pixel_aspect: Fraction | None = None
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """As of the latest key frame, or before one, of the first frame. PyAV's frames do not carry it."""
+        return self._pixel_aspect or Fraction(1)
 
     def frames(self, start: PacketRef) -> Generator[av.VideoFrame | None]:
         """Decode from `start`, giving None for a bad packet. A frame's `pts` is its packet's number."""
         if self._decode_plan.demuxer is None:
-            yield from read_stills(self._source, start.number)
+            yield from read_stills(self._source, start.number, self._decode_plan.suffix)
             return
         for seek in (True, False) if start.number and start.position >= 0 else (False,):
             with open_file(self._source) as container:
@@ -54,7 +59,9 @@ class Decoder:
                 else:
                     packets = islice(read_packets(container, stream), start.number, None)
                 if first := next(packets, None):
-                    yield from self._decode(stream, chain([first], packets), start.number)
+                    pictures = self._decode(stream, chain([first], packets), start.number)
+                    codec, first_field = self._decode_plan.codec, self._decode_plan.first_field
+                    yield from woven(pictures, codec, first_field) if first_field else pictures
                     return
 
     def _prepare(self, container: InputContainer) -> av.VideoStream:
@@ -80,8 +87,8 @@ class Decoder:
             except av.FFmpegError:
                 yield None
                 continue
-            if any(frame.key_frame for frame in frames):
-                self.pixel_aspect = Fraction(stream.codec_context.sample_aspect_ratio or 1)
+            if any(frame.key_frame or not self._pixel_aspect for frame in frames):
+                self._pixel_aspect = Fraction(stream.codec_context.sample_aspect_ratio or 1)
             yield from frames
 
 
@@ -104,7 +111,7 @@ def _seek(container: InputContainer, stream: av.VideoStream, start: PacketRef) -
 def frames_from(source: Path, decode_plan: DecodePlan, first: int) -> Generator[av.VideoFrame]:
     """The source frames from number `first` on."""
     if decode_plan.demuxer is None:
-        yield from read_stills(source, decode_plan.start.number + first)
+        yield from read_stills(source, decode_plan.start.number + first, decode_plan.suffix)
         return
     seek_points = decode_plan.seek_points
     usable = int(np.searchsorted(seek_points.source_frames.values, first, side="right"))

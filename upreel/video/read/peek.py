@@ -7,14 +7,14 @@ import av
 from upreel.frames import Frame, FrameFormat
 from upreel.video.pixels import pixel_format, planes_of
 from upreel.video.read.source import open_source, refuse_disc, url
-from upreel.video.read.stills import STILLS_PER_SECOND, list_stills
+from upreel.video.read.stills import ASSUMED_RATE, list_stills
 
 
 def claimed_seconds(source: Path) -> float | None:
     """The length that the header gives. Good enough for an estimate, never for a job."""
     refuse_disc(source)
     if source.is_dir():
-        return len(list_stills(source)) / STILLS_PER_SECOND
+        return float(len(list_stills(source)) / ASSUMED_RATE)
     with open_source(source) as container:
         return container.duration / av.time_base if container.duration else None
 

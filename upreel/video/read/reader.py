@@ -32,7 +32,7 @@ def read_frames(source: Path, plan: VideoPlan, start_frame: int, end_frame: int)
     numbers = plan.timing.source_frames.values[start_frame:end_frame].tolist()
     field_sources = plan.timing.field_sources.values[start_frame:end_frame].tolist()
     first = max(0, numbers[0] - 1) if any(field_sources) else numbers[0]
-    planar = PlanarConverter(plan.decode_plan.codec, pictures.stored_format, pictures.geometry.placements)
+    planar = PlanarConverter(plan.decode_plan, pictures.stored_format, pictures.geometry.placements)
     formatter = InputFormatter(pictures)
     with closing(frames_from(source, plan.decode_plan, first)) as decoded:
         window = _Window(map(planar.convert, decoded), first)

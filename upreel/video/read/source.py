@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import av
-import av.logging
 from av.container import InputContainer
 from av.format import Flags
 from av.stream import Disposition, Stream
@@ -13,6 +12,7 @@ from av.stream import Disposition, Stream
 from upreel.errors import SourceError
 from upreel.file_kinds import DISC_FOLDERS, DISC_SUFFIXES
 from upreel.frames import Size
+from upreel.plan.streams import Track
 from upreel.video import limits
 from upreel.video.read.container import open_container
 
@@ -22,7 +22,8 @@ Packet: TypeAlias = "av.Packet[Any]"
 _DEMUXERS = (
     "apng,asf,av1,avi,bink,cavsvideo,dhav,dirac,dnxhd,dv,flic,flv,gif,gxf,h261,h263,h264,hevc,ivf,live_flv,"
     "m4v,matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mxf,nsv,nut,nuv,obu,ogg,rm,smk,swf,ty,vc1,vvc,wtv,"
-    "yuv4mpegpipe,aac,ac3,aiff,flac,mp3,wav"
+    "yuv4mpegpipe,aac,ac3,aiff,flac,mp3,wav,"
+    "caf,dts,eac3,truehd,w64,wv,ass,microdvd,sami,srt,subviewer,sup,webvtt"
 )
 OPEN_OPTIONS = {
     "format_whitelist": _DEMUXERS,
@@ -33,6 +34,16 @@ OPEN_OPTIONS = {
 }
 
 _MOST_ERRORS_IN_A_ROW = 100
+
+
+class Sources(NamedTuple):
+    """The files that an output's tracks come from."""
+
+    main: Path
+    sidecars: tuple[Path, ...] = ()
+
+    def file_of(self, track: Track) -> Path:
+        return self.main if track.sidecar is None else self.sidecars[track.sidecar]
 
 
 def url(path: Path) -> str:
@@ -82,19 +93,6 @@ def is_bare_stream(container: InputContainer) -> bool:
 
 def _has_flag(container: InputContainer, flag: Flags) -> bool:
     return bool(container.format.flags & cast(int, flag.value))
-
-
-def has_unlisted_streams(container: InputContainer) -> bool:
-    """Whether streams appeared after the file was opened. PyAV shows them only in `av_dump_format`'s log."""
-    if not is_broadcast(container):
-        return False
-    level = av.logging.get_level()
-    av.logging.set_level(av.logging.INFO)
-    try:
-        account: str = container.dumps_format()  # type: ignore[attr-defined]
-    finally:
-        av.logging.set_level(level)
-    return account.count("  Stream #") > len(container.streams)
 
 
 def codec_of(stream: Stream) -> str:

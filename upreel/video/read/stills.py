@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
+from typing import IO
 
 import av
+from PIL import Image
 
 from upreel.errors import SourceError
 from upreel.file_kinds import STILL_SUFFIXES
@@ -14,15 +17,14 @@ from upreel.video.filters import FilterGraph
 from upreel.video.orientation import orientation_of, upright_filters
 from upreel.video.read.container import open_container
 
-STILLS_PER_SECOND = 25
+ASSUMED_RATE = Fraction(25)
 _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
 
 
-def list_stills(folder: Path) -> list[Path]:
+def list_stills(folder: Path, suffix: str | None = None) -> list[Path]:
     """The stills in natural order: frame2 before frame10."""
-    stills = [
-        p for p in folder.iterdir() if p.suffix.lower() in STILL_SUFFIXES and not p.name.startswith(".")
-    ]
+    suffixes = {suffix} if suffix else STILL_SUFFIXES
+    stills = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith(".")]
     return sorted(stills, key=lambda still: (_words_and_numbers(still.stem), still.name))
 
 
@@ -30,10 +32,10 @@ def _words_and_numbers(name: str) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name.lower()))]
 
 
-def read_stills(folder: Path, first: int) -> Iterator[av.VideoFrame]:
+def read_stills(folder: Path, first: int, suffix: str | None = None) -> Iterator[av.VideoFrame]:
     """Upright frames, each with its number as its `pts`."""
     rotators: dict[tuple[object, ...], FilterGraph] = {}
-    for number, still in enumerate(list_stills(folder)[first:], first):
+    for number, still in enumerate(list_stills(folder, suffix)[first:], first):
         frame = _read_still(still)
         if any(orientation := orientation_of(frame)):
             kind = (orientation, frame.width, frame.height, frame.format.name)
@@ -56,3 +58,11 @@ def _read_still(still: Path) -> av.VideoFrame:
                 return next(picture.decode(video))
         except (av.FFmpegError, IndexError, StopIteration):
             raise SourceError(f"{still}: this picture cannot be read; replace it or take it out") from None
+
+
+def icc_profile(still: Path | IO[bytes]) -> bytes | None:
+    try:
+        with Image.open(still, formats=["PNG", "JPEG", "TIFF", "WEBP"]) as image:
+            return image.info.get("icc_profile") or None
+    except (OSError, ValueError, Image.DecompressionBombError):  # Decoding it will say what is wrong.
+        return None

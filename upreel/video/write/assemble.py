@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, cast
@@ -16,10 +17,12 @@ from upreel.errors import VerificationError
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.ffmpeg import run_ffmpeg
-from upreel.video.read.source import Packet, read_packets, url
+from upreel.video.read.source import Packet, Sources, read_packets, url
 from upreel.video.write import segment_file
 from upreel.video.write.mp4 import FreeformTags, write_languages
-from upreel.video.write.mux import mux_arguments
+from upreel.video.write.mux import mux_arguments, wav_arguments
+from upreel.video.write.stills import wav_files, write_stills
+from upreel.video.write.subtitles import rewrite_subtitles
 from upreel.video.write.tags import gather_metadata
 
 _TICK = Fraction(1, TICKS_PER_SECOND)
@@ -27,7 +30,7 @@ _FRAMES_PER_REPORT = 32
 
 
 def assemble(
-    source: Path,
+    sources: Sources,
     plan: VideoPlan,
     segments: Sequence[Path],
     destination: Path,
@@ -35,22 +38,28 @@ def assemble(
     on_frames: OnFrames,
 ) -> None:
     """Write the output, with upreel's own `tags` beside the source's. For stills it is a new folder."""
-    with closing(_numbered_packets(plan, segments, on_frames)) as packets:
-        if plan.container == "png":
-            _write_stills(packets, plan, destination)
+    on_progress = partial(on_frames, plan.frame_count)
+    with (
+        closing(_numbered_packets(plan, segments, on_frames)) as packets,
+        tempfile.TemporaryDirectory(prefix="upreel-") as scratch,
+    ):
+        metadata = gather_metadata(sources.main, plan, tags, Path(scratch))
+        if plan.writes_stills:
+            write_stills(packets, plan, metadata.tags.get("timecode"), destination)
+            for track, wav in zip(plan.tracks, wav_files(destination, plan), strict=True):
+                with run_ffmpeg(wav_arguments(sources, plan, track, wav), wav, on_progress):
+                    pass
             return
-        with tempfile.TemporaryDirectory(prefix="upreel-") as scratch:
-            metadata = gather_metadata(source, plan, tags, Path(scratch))
-            freeform = FreeformTags(metadata.tags if plan.container == "mp4" else {})
-            metadata.tags.update(freeform.placeholder)
-            arguments = mux_arguments(source, plan, metadata, destination)
-            with run_ffmpeg(arguments, destination, lambda: on_frames(plan.frame_count)) as pipe:
-                pipe.writelines(_video_stream(packets, plan))
+        freeform = FreeformTags(metadata.tags if plan.container == "mp4" else {})
+        metadata.tags.update(freeform.placeholder)
+        subtitles = rewrite_subtitles(sources, plan.tracks, Path(scratch))
+        arguments = mux_arguments(sources, plan, metadata, subtitles, destination)
+        with run_ffmpeg(arguments, destination, on_progress) as pipe:
+            pipe.writelines(_video_stream(packets, plan))
     freeform.write_into(destination)
     if plan.container == "mov":
-        write_languages(
-            destination, [metadata.video_tags.get("language"), *(t.language for t in plan.tracks)]
-        )
+        languages = [metadata.video_tags.get("language"), *(track.language for track in plan.tracks)]
+        write_languages(destination, languages)
 
 
 def _numbered_packets(
@@ -108,13 +117,6 @@ def _with_headers(packet: Packet, headers: bytes) -> Packet:
     return whole
 
 
-def _write_stills(packets: Iterator[tuple[int, Packet]], plan: VideoPlan, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    digits = max(6, len(str(plan.frame_count)))
-    for number, packet in packets:
-        (folder / f"frame{number + 1:0{digits}}.png").write_bytes(packet)
-
-
 def _video_stream(packets: Iterator[tuple[int, Packet]], plan: VideoPlan) -> Iterator[bytes]:
     """The bytes for FFmpeg's pipe. PyAV cannot write there itself: on Windows it has other descriptors."""
     muxed: list[bytes] = []
@@ -125,8 +127,10 @@ def _video_stream(packets: Iterator[tuple[int, Packet]], plan: VideoPlan) -> Ite
             if not writer.count:
                 stream = container.add_stream_from_template(packet.stream, opaque=True)
                 stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
+                if plan.pictures.encoding.codec in ("prores", "dnxhd"):  # The tag names the profile.
+                    stream.codec_context.codec_tag = packet.stream.codec_context.codec_tag
             packet.time_base = _TICK
-            writer.write(packet, ticks[number], ticks[number + 1] - ticks[number])
+            writer.write(packet, ticks[number] - plan.zero_ticks, ticks[number + 1] - ticks[number])
             yield from muxed
             muxed.clear()
     yield from muxed

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,18 +11,23 @@ from itertools import chain
 from pathlib import Path
 
 import av
+import av.logging
 from av.container import OutputContainer
 
 from upreel.errors import OptionError
 from upreel.frames import Frame, FrameFormat, Size
-from upreel.plan.picture import Colorimetry, Encoding, Pictures
+from upreel.plan.picture import Colorimetry, Encoding
 from upreel.plan.video import VideoPlan
+from upreel.video.av_log import logging_at
+from upreel.video.filters import FilterGraph
 from upreel.video.pixels import MATRIX_CODES, black, blank_frame, planes_of, range_code
 from upreel.video.read.source import url
 from upreel.video.write import segment_file
 
 # SVT-AV1 writes to stderr by itself, and takes no option to stop.
 os.environ.setdefault("SVT_LOG", "0")
+
+_IGNORED_SETTING = re.compile("Error parsing option|Unknown option|Invalid value for")
 
 
 def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames: Iterable[Frame]) -> None:
@@ -32,9 +38,10 @@ def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames:
         if not plan.timing.is_even_at_the_ends:
             # Reordered frames take on each other's durations, which would make the file's length wrong.
             stream.codec_context.max_b_frames = 0
+        stream.codec_context.sample_aspect_ratio = plan.pictures.geometry.output_pixel_aspect
         _open(stream)
         writer = segment_file.Writer(container)
-        pictures = (_padded(planes, number, plan.pictures) for number, planes in enumerate(frames))
+        pictures = (_padded(planes, number, plan) for number, planes in enumerate(frames))
         for picture in chain(pictures, [None]):
             for packet in stream.encode(picture):
                 writer.write(packet, start_frame + (packet.pts or 0), duration=1)
@@ -44,9 +51,13 @@ def check_encoder(encoding: Encoding, format: FrameFormat, colorimetry: Colorime
     """Refuse now what the encoder would refuse once a model has run."""
     with segment_file.open_output(io.BytesIO(), encoding.codec) as container:
         try:
-            _open(_add_stream(container, encoding, format, colorimetry, Fraction(25)))
+            with logging_at(av.logging.WARNING), av.logging.Capture() as log:
+                _open(_add_stream(container, encoding, format, colorimetry, Fraction(25)))
         except (av.FFmpegError, ValueError):
             raise OptionError(_refusal(encoding, format.size)) from None
+    # x264, x265 and SVT-AV1 only log a mistake in their own lists of settings, and go on.
+    if mistake := next((line for _, _, line in log if _IGNORED_SETTING.match(line)), None):
+        raise OptionError(f'encoder-option: {encoding.encoder} says "{mistake.strip()}"; correct it')
 
 
 def _refusal(encoding: Encoding, size: Size) -> str:
@@ -58,7 +69,7 @@ def _refusal(encoding: Encoding, size: Size) -> str:
     settings = ", ".join(f"{key} {value}" for key, value in encoding.options.items() if "params" not in key)
     return (
         f"codec {encoding.encoder}: it will not encode {size} {encoding.pixel_format} here with {settings}; "
-        "try another --codec, --encoder-preset or size"
+        "try another --codec, --encoder-preset, --encoder-option or size"
     )
 
 
@@ -95,9 +106,9 @@ def _open(stream: av.VideoStream) -> None:
                     os.sched_setscheduler(thread, policy, priority)
 
 
-def _padded(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
+def _padded(planes: Frame, number: int, plan: VideoPlan) -> av.VideoFrame:
     """The picture centred in an output frame, padded with black if it is smaller."""
-    format = pictures.output_format
+    pictures, format = plan.pictures, plan.pictures.output_format
     frame = blank_frame(format)
     frame.pts, frame.color_primaries, frame.color_trc = (
         number,
@@ -112,4 +123,7 @@ def _padded(planes: Frame, number: int, pictures: Pictures) -> av.VideoFrame:
         if target.shape != plane.shape:
             target.fill(level)
         target[y : y + plane.shape[0], x : x + plane.shape[1]] = plane
+    if pictures.first_field:  # PyAV cannot flag a frame as interlaced, but a filter can.
+        frame = FilterGraph(frame, [f"setfield={pictures.first_field[0]}ff"]).apply(frame)
+        frame.time_base = 1 / segment_file.nominal_rate(plan.timing.rate)
     return frame

@@ -1,6 +1,7 @@
-"""The FFmpeg command that muxes the restored video, from a pipe, with the source's other streams."""
+"""The FFmpeg commands that mux the restored video, from a pipe, with the other streams."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from upreel.frames import Size
@@ -9,30 +10,63 @@ from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.color import mastering_text
 from upreel.video.pixels import MATRIX_CODES, range_code
-from upreel.video.read.source import OPEN_OPTIONS, url
+from upreel.video.read.source import OPEN_OPTIONS, Sources, url
 from upreel.video.write import segment_file
+from upreel.video.write.audio_filters import audio_filters
 from upreel.video.write.packet_filters import seconds, track_filters, video_filter
 from upreel.video.write.tags import Metadata
 
-_MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm"}
+_MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm", "mxf": "mxf"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}
-# Encoders count samples, so a gap in the source has to be filled with silence.
-_FILL_GAPS = "aresample=async=1:min_hard_comp=0.05"
-_OPUS_SURROUND = "aformat=channel_layouts=quad|5.0|5.1|6.1|7.1"
-
-_VIDEO_INPUT, _SOURCE_INPUT, _SUBTITLE_INPUT = "0", "1", "2"
+_FIELD_ORDERS = {None: "progressive", "top": "tb", "bottom": "bt"}
+# Keep FFmpeg from shifting timestamps by itself.
+_KEEP_TIMES = "-copyts"
 
 
-def mux_arguments(source: Path, plan: VideoPlan, metadata: Metadata, destination: Path) -> list[str]:
+def mux_arguments(
+    sources: Sources, plan: VideoPlan, metadata: Metadata, rewritten: Mapping[int, Path], destination: Path
+) -> list[str]:
+    """`rewritten` has the subtitle files that stand in for some of the plan's tracks, by their places."""
+    # FFmpeg reads on in an input until its slowest stream catches up, so an hour without a subtitle would
+    # put an hour of sound into the file ahead of its pictures. So subtitles are inputs of their own.
+    inputs: dict[tuple[Path, bool], list[Track]] = (
+        {(sources.main, False): []} if plan.decode_plan.demuxer else {}
+    )
+    outputs = [*_video_output(plan), *_tags("s:0", metadata.video_tags)]
+    count = 1
+    for place, track in enumerate(plan.tracks):
+        if track.kind == "cover" and metadata.covers:
+            continue
+        if place in rewritten:
+            track = track.model_copy(update={"stream": 0})
+        key = (rewritten.get(place) or sources.file_of(track), track.kind == "subtitle")
+        inputs.setdefault(key, []).append(track)
+        outputs += _track_output(track, 1 + list(inputs).index(key), count, plan)
+        outputs += _tags(f"s:{count}", metadata.track_tags[place])
+        count += 1
+    for index, cover in enumerate(metadata.covers, count):
+        outputs += ["-attach", url(cover.file)]
+        outputs += _tags(f"s:{index}", {"filename": cover.name, "mimetype": cover.mime_type})
     return [
-        "-copyts",  # Keep FFmpeg from shifting timestamps by itself.
+        _KEEP_TIMES,
         *_video_input(plan),
-        *_source_inputs(source, plan),
-        *_video_output(plan),
-        *_tags("s:0", metadata.video_tags),
-        *_other_outputs(plan, metadata),
+        *(word for (file, _), tracks in inputs.items() for word in _input(file, plan, tracks)),
+        *_metadata_sources(plan, metadata, next_input=1 + len(inputs)),
+        *outputs,
         *_tags("g", metadata.tags),
         *_container_output(plan),
+        url(destination),
+    ]
+
+
+def wav_arguments(sources: Sources, plan: VideoPlan, track: Track, destination: Path) -> list[str]:
+    """One track as a WAV file that starts with the first still."""
+    return [
+        _KEEP_TIMES,
+        *_input(sources.file_of(track), plan, [track]),
+        *_track_output(track, 0, 0, plan),
+        *_length(plan),
+        *_options(None, map_metadata=-1, map_chapters=-1, max_error_rate=1, rf64="auto", f="wav"),
         url(destination),
     ]
 
@@ -56,26 +90,26 @@ def _video_input(plan: VideoPlan) -> Iterator[str]:
     yield from _options(None, itsoffset=seconds(-segment_file.LEAD), f=format, i="pipe:0")
 
 
-def _source_inputs(source: Path, plan: VideoPlan) -> Iterator[str]:
-    """The source is opened twice: once for its audio, and once for its subtitles.
-
-    FFmpeg reads on in an input until its slowest stream catches up, so an hour without a subtitle would put
-    an hour of sound into the file ahead of its pictures.
-    """
-    if plan.decode_plan.demuxer is None:
-        return
-    yield from _source_input(source, plan, [track for track in plan.tracks if track.kind == "audio"])
-    if subtitles := [track for track in plan.tracks if track.kind == "subtitle"]:
-        yield from _source_input(source, plan, subtitles)
-    yield from _options(None, map_metadata=_SOURCE_INPUT, map_chapters=_SOURCE_INPUT)
-
-
-def _source_input(source: Path, plan: VideoPlan, tracks: list[Track]) -> Iterator[str]:
+def _input(file: Path, plan: VideoPlan, tracks: Sequence[Track]) -> Iterator[str]:
     for track in tracks:
-        yield from _options(track.stream, bsf=track_filters(track, plan.timing))
+        if track.kind in ("audio", "subtitle"):
+            yield from _options(track.stream, bsf=track_filters(track, plan.timing))
         if track.encoder and track.codec in ("dvd_subtitle", "xsub"):
             yield from _options(track.stream, canvas_size=_disc_canvas(plan.pictures.geometry.stored))
-    yield from _options(None, **OPEN_OPTIONS, itsoffset=seconds(-plan.timing.origin_ticks), i=url(source))
+    # Cues are on the output's timeline already.
+    origin_ticks = 0 if any(track.cues for track in tracks) else plan.timing.origin_ticks
+    yield from _options(None, **OPEN_OPTIONS, itsoffset=seconds(-origin_ticks), i=url(file))
+
+
+def _metadata_sources(plan: VideoPlan, metadata: Metadata, next_input: int) -> Iterator[str]:
+    """Tags and chapters come from the source, and never from a sidecar."""
+    source = 1 if plan.decode_plan.demuxer else -1
+    if metadata.chapters:
+        yield from _options(None, f="ffmetadata", i=url(metadata.chapters))
+    # Input 0, the pipe, has no tags. Asking for none at all would drop those of the streams too.
+    yield from _options(
+        None, map_metadata=max(source, 0), map_chapters=next_input if metadata.chapters else source
+    )
 
 
 def _disc_canvas(video: Size) -> Size:
@@ -84,43 +118,39 @@ def _disc_canvas(video: Size) -> Size:
 
 
 def _video_output(plan: VideoPlan) -> Iterator[str]:
-    format, colorimetry = plan.picture_format, plan.pictures.colorimetry
-    yield from ("-map", f"{_VIDEO_INPUT}:0")
+    format, colorimetry, geometry = plan.picture_format, plan.pictures.colorimetry, plan.pictures.geometry
+    yield from ("-map", "0:0")
     yield from _options(0, c="copy", disposition="default", bsf=video_filter(plan.timing))
     # The pipe carries no colour tags, and not every codec has its own.
     yield from _options(0, colorspace=MATRIX_CODES[format.matrix], color_range=range_code(format))
     yield from _options(0, color_primaries=colorimetry.primaries, color_trc=colorimetry.transfer)
-    yield from _options(0, chroma_sample_location=format.siting, field_order="progressive")
+    yield from _options(0, chroma_sample_location=format.siting)
+    yield from _options(0, field_order=_FIELD_ORDERS[plan.pictures.first_field])
+    if geometry.output_pixel_aspect != 1:
+        yield from _options(0, aspect=Fraction(*geometry.output) * geometry.output_pixel_aspect)
     if plan.pictures.encoding.codec == "hevc" and plan.container in ("mp4", "mov"):
         yield from _options(0, tag="hvc1")  # Apple's players refuse FFmpeg's default.
 
 
-def _other_outputs(plan: VideoPlan, metadata: Metadata) -> Iterator[str]:
-    tracks = [track for track in plan.tracks if not (track.kind == "cover" and metadata.covers)]
-    for index, track in enumerate(tracks, 1):
-        yield from _track_output(track, index)
-        yield from _tags(f"s:{index}", metadata.track_tags[track.stream])
-    for index, cover in enumerate(metadata.covers, 1 + len(tracks)):
-        yield from ("-attach", url(cover.file))
-        yield from _tags(f"s:{index}", {"filename": cover.name, "mimetype": cover.mime_type})
-
-
-def _track_output(track: Track, index: int) -> Iterator[str]:
-    yield from ("-map", f"{_SUBTITLE_INPUT if track.kind == 'subtitle' else _SOURCE_INPUT}:{track.stream}")
+def _track_output(track: Track, input: int, index: int, plan: VideoPlan) -> Iterator[str]:
+    yield from ("-map", f"{input}:{track.stream}")
     yield from _options(index, c=track.encoder or "copy", disposition="+".join(track.dispositions) or "0")
     if track.kind == "audio" and track.encoder:
-        is_opus_surround = track.encoder == "libopus" and track.channels > 2
-        yield from _options(
-            index, filter=f"{_FILL_GAPS},{_OPUS_SURROUND}" if is_opus_surround else _FILL_GAPS
-        )
+        yield from _options(index, filter=",".join(audio_filters(track, plan)))
         if track.encoder in _KILOBITS_PER_CHANNEL:
             yield from _options(index, b=f"{_KILOBITS_PER_CHANNEL[track.encoder] * track.channels}k")
 
 
+def _length(plan: VideoPlan) -> Iterator[str]:
+    if plan.cuts_tracks:
+        yield from _options(None, t=seconds(plan.timing.ticks[-1] - plan.zero_ticks))
+
+
 def _container_output(plan: VideoPlan) -> Iterator[str]:
-    if plan.timing.excerpt:
-        yield from _options(None, t=seconds(plan.timing.ticks[-1]))
+    yield from _length(plan)
     if plan.container in ("mp4", "mov"):
         flags = "+faststart+use_metadata_tags" if plan.container == "mov" else "+faststart"
         yield from _options(None, movflags=flags, video_track_timescale=TICKS_PER_SECOND)
+    if plan.container == "mxf":
+        yield from _options(0, r=plan.timing.rate)
     yield from _options(None, max_error_rate=1, f=_MUXERS[plan.container])

@@ -10,6 +10,7 @@ from upreel.plan.timeline import TICKS_PER_SECOND, Timing
 
 # Audio before time zero is not played, but a decoder needs a little of it as pre-roll.
 _PRE_ROLL_SECONDS = 0.05
+_DECODER_RUN_UP_SECONDS = 1
 
 
 def seconds(ticks: int) -> str:
@@ -36,7 +37,10 @@ def track_filters(track: Track, timing: Timing) -> str:
 
 
 def _reasons_to_drop(track: Track, timing: Timing) -> Iterator[str]:
-    if track.kind == "audio":
+    if track.kind == "audio" and track.encoder:  # It is cut at the sample, once decoded.
+        restamped = track.resampling and track.resampling.restamp
+        yield "0" if restamped else f"lt((pts+d)*tb,{-_DECODER_RUN_UP_SECONDS})*not(eq(pts,nopts))"
+    elif track.kind == "audio":
         too_early = "lt(pts*tb,-0.001)" if timing.excerpt else f"lt((pts+d)*tb,{-_PRE_ROLL_SECONDS})"
         yield f"{too_early}*not(eq(pts,nopts))"
     else:

@@ -1,6 +1,6 @@
 """The container of segment files, and of the pipe that takes them to FFmpeg.
 
-It is NUT, which keeps exact times and takes nearly any codec. For ProRes it is a fragmented MOV.
+It is NUT, which keeps exact times and takes nearly any codec. For the others it is a fragmented MOV.
 """
 
 from fractions import Fraction
@@ -18,7 +18,7 @@ _STREAMED_MOV = {"movflags": "empty_moov+frag_every_frame+frag_discont", "avoid_
 
 
 def format_for(codec: str) -> str:
-    return "mov" if codec == "prores" else "nut"
+    return "mov" if codec in ("prores", "dnxhd", "tiff") else "nut"
 
 
 def open_output(target: str | IO[bytes], codec: str) -> OutputContainer:
@@ -38,7 +38,7 @@ class Writer:
 
     def write(self, packet: Packet, pts: int, duration: int) -> None:
         packet.stream, packet.pts, packet.duration = self._container.streams[0], pts + LEAD, duration
-        # NUT stores no decoding times, and wants only that they rise. ProRes never reorders frames.
+        # NUT stores no decoding times, and wants only that they rise. The codecs in MOV never reorder frames.
         packet.dts = self.count if self._container.format.name == "nut" else packet.pts
         self._container.mux(packet)
         self.count += 1

@@ -1,8 +1,8 @@
-"""The tags and cover art to write: the source's, less those that are stale or private."""
+"""The tags, chapters and cover art to write: the source's, less those that are stale or private."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from upreel.plan.streams import COVER_TYPES, Track
+from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
+from upreel.video.color import LOG_TAG
 from upreel.video.read.source import open_file, read_packets
 from upreel.video.write.timecode import later_timecode
 
@@ -43,24 +45,40 @@ class Metadata:
     """An empty tag removes the source's."""
 
     tags: dict[str, str]
-    video_tags: dict[str, str] = field(default_factory=dict)
-    track_tags: dict[int, dict[str, str]] = field(default_factory=dict)
-    covers: list[Cover] = field(default_factory=list)
+    video_tags: dict[str, str]
+    track_tags: list[dict[str, str]]
+    """For each of the plan's tracks."""
+    covers: list[Cover]
+    chapters: Path | None
+    """The plan's own chapters, in FFmpeg's metadata format."""
 
 
 def gather_metadata(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Metadata:
-    if plan.decode_plan.demuxer is None:
-        return Metadata(dict(own_tags))
-    with open_file(source) as container:
-        video_tags = container.streams[plan.decode_plan.stream].metadata
-        return Metadata(
-            tags=_filtered(container.metadata, plan) | _timecode(container, plan) | dict(own_tags),
-            video_tags=_filtered(video_tags, plan) | {"timecode": ""},
-            track_tags={
-                track.stream: _removals(container.streams[track.stream], track, plan) for track in plan.tracks
-            },
-            covers=_write_covers(container, plan, scratch) if plan.container == "mkv" else [],
-        )
+    tags: dict[str, str] = {}
+    video_tags, track_tags, covers = {"timecode": ""}, list(map(_added_tags, plan.tracks)), []
+    timecode = plan.tags.get("timecode")
+    if plan.decode_plan.demuxer:
+        with open_file(source) as container:
+            tags, timecode = _filtered(container.metadata, plan), _timecode(container)
+            video_tags = _filtered(container.streams[plan.decode_plan.stream].metadata, plan) | video_tags
+            for track, own in zip(plan.tracks, track_tags, strict=True):
+                if track.sidecar is None and not track.cues:
+                    own |= _removals(container.streams[track.stream], track, plan)
+            covers = _write_covers(container, plan, scratch) if plan.container == "mkv" else []
+    tags |= {key: value for key, value in plan.tags.items() if key not in map(str.lower, tags)}
+    if timecode:
+        timing = plan.timing
+        tags["timecode"] = later_timecode(timecode, timing.skipped_seconds, timing.source_rate, timing.rate)
+    if log := plan.pictures.colorimetry.log:
+        tags[LOG_TAG] = log
+    chapters = _write_chapters(plan, scratch) if plan.chapters and plan.chapter_count else None
+    return Metadata(tags | dict(own_tags), video_tags, track_tags, covers, chapters)
+
+
+def _added_tags(track: Track) -> dict[str, str]:
+    if track.cues:
+        return {"title": "Closed captions"}
+    return {"language": track.language} if track.sidecar is not None and track.language else {}
 
 
 def _filtered(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
@@ -82,14 +100,19 @@ def _removals(stream: Stream, track: Track, plan: VideoPlan) -> dict[str, str]:
     }
 
 
-def _timecode(container: InputContainer, plan: VideoPlan) -> dict[str, str]:
-    timing = plan.timing
-    for tags in (container.metadata, *(stream.metadata for stream in container.streams)):
-        if timecode := tags.get("timecode") or tags.get("TIMECODE"):
-            return {
-                "timecode": later_timecode(timecode, timing.skipped_seconds, timing.source_rate, timing.rate)
-            }
-    return {}
+def _timecode(container: InputContainer) -> str | None:
+    everywhere = (container.metadata, *(stream.metadata for stream in container.streams))
+    return next(filter(None, (tags.get("timecode") or tags.get("TIMECODE") for tags in everywhere)), None)
+
+
+def _write_chapters(plan: VideoPlan, folder: Path) -> Path:
+    ends = [*(chapter.start_ticks for chapter in plan.chapters[1:]), plan.timing.ticks[-1]]
+    sections = (
+        f"[CHAPTER]\nTIMEBASE=1/{TICKS_PER_SECOND}\nSTART={start}\nEND={end}\ntitle={title}\n"
+        for (start, title), end in zip(plan.chapters, ends, strict=True)
+    )
+    (file := folder / "chapters").write_text(f";FFMETADATA1\n{''.join(sections)}", "utf-8")
+    return file
 
 
 def _write_covers(container: InputContainer, plan: VideoPlan, folder: Path) -> list[Cover]:

@@ -14,8 +14,10 @@ from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.color import format_of
 from upreel.video.read.container import open_container
-from upreel.video.read.source import is_cover, url
+from upreel.video.read.source import Sources, is_cover, url
 from upreel.video.read.stills import read_stills
+from upreel.video.write.stills import wav_files
+from upreel.video.write.verify_sound import verify_sound
 
 # Matroska rounds to the millisecond.
 _FRAME_TIME_SLACK_SECONDS = 0.0015
@@ -25,16 +27,16 @@ _SOUND_END_SLACK_SECONDS = 1.0
 _FRAMES_PER_REPORT = 8
 
 
-def verify(output: Path, plan: VideoPlan, on_frames: OnFrames) -> None:
-    count = 0
+def verify(output: Path, plan: VideoPlan, sources: Sources, on_frames: OnFrames) -> list[str]:
+    """Raise `VerificationError`, or return what was checked."""
+    count, delay = 0, -plan.zero_ticks / TICKS_PER_SECOND
     try:
-        frames = read_stills(output, 0) if plan.container == "png" else _checked_video(output, plan)
+        frames = read_stills(output, 0) if plan.writes_stills else _checked_video(output, plan)
         for count, frame in enumerate(frames, 1):
-            _expect(f"frame {count - 1}'s size", plan.output_size, Size(frame.width, frame.height))
-            if frame.is_corrupt:
-                raise VerificationError(f"expected frame {count - 1} to decode, but it is damaged")
             if count == 1:
-                _expect("the bit depth", plan.picture_format.bit_depth, format_of(frame).bit_depth)
+                _check_depth(frame, plan)
+                delay = _delay(frame, plan) if plan.has_clock else delay
+            _check_frame(frame, count - 1, plan, delay)
             if count % _FRAMES_PER_REPORT == 0:
                 on_frames(count)
     except (OSError, MemoryError):
@@ -43,6 +45,41 @@ def verify(output: Path, plan: VideoPlan, on_frames: OnFrames) -> None:
         raise VerificationError(f"expected {plan.frame_count} frames, but only {count} decode") from None
     _expect("the number of frames", plan.frame_count, count)
     on_frames(count)
+    checks = [f"all {count:,} frames decode, at {plan.output_size} and {plan.picture_format.bit_depth} bits"]
+    if not plan.writes_stills:
+        checks += ["each frame is at its planned time", "every planned stream and chapter is there"]
+    if any(track.kind == "audio" for track in plan.tracks):
+        files = wav_files(output, plan) if plan.writes_stills else [output]
+        verify_sound(files, plan, sources, delay, lambda: on_frames(count))
+        checks.append("the sound decodes, is in step with the source's, and is heard wherever that is")
+    return checks
+
+
+def _check_depth(frame: av.VideoFrame, plan: VideoPlan) -> None:
+    # FFmpeg encodes ProRes 4444 from 10 bits, and decodes it to 12.
+    is_prores = plan.pictures.encoding.codec == "prores"
+    _expect(
+        "the bit depth",
+        plan.picture_format.bit_depth,
+        min(format_of(frame).bit_depth, 10 if is_prores else 16),
+    )
+
+
+def _delay(first: av.VideoFrame, plan: VideoPlan) -> float:
+    late = first.time - plan.time_seconds(0)
+    return late if 0 < late < _MOST_DELAY_SECONDS else 0
+
+
+def _check_frame(frame: av.VideoFrame, number: int, plan: VideoPlan, delay: float) -> None:
+    _expect(f"frame {number}'s size", plan.output_size, Size(frame.width, frame.height))
+    if frame.is_corrupt:
+        raise VerificationError(f"expected frame {number} to decode, but it is damaged")
+    if not plan.writes_stills and number < plan.frame_count:
+        expected, actual = plan.time_seconds(number), frame.time - delay
+        if abs(actual - expected) > _FRAME_TIME_SLACK_SECONDS:
+            raise VerificationError(
+                f"expected frame {number} at {expected:.3f} s, but it is at {actual:.3f} s"
+            )
 
 
 def _expect(what: str, expected: object, actual: object) -> None:
@@ -51,11 +88,11 @@ def _expect(what: str, expected: object, actual: object) -> None:
 
 
 def _checked_video(output: Path, plan: VideoPlan) -> Iterator[av.VideoFrame]:
-    """The video's frames. Their times and the other streams are checked on the way."""
+    """The video's frames. The other streams are checked on the way."""
     with open_container(url(output)) as container:
         _check_contents(container, plan)
         end_seconds: dict[int, float] = {}
-        yield from _checked_times(_decode_noting_ends(container, end_seconds), plan)
+        yield from _decode_noting_ends(container, end_seconds)
         _check_sound(container, plan, end_seconds)
 
 
@@ -74,20 +111,6 @@ def _decode_noting_ends(container: InputContainer, end_seconds: dict[int, float]
         end_seconds[index] = float(((last.pts or 0) + (last.duration or 0)) * last.time_base)
 
 
-def _checked_times(frames: Iterator[av.VideoFrame], plan: VideoPlan) -> Iterator[av.VideoFrame]:
-    delay = 0.0
-    for number, frame in enumerate(frames):
-        expected = plan.time_seconds(min(number, plan.frame_count))
-        if number == 0 and 0 < frame.time - expected < _MOST_DELAY_SECONDS:
-            delay = frame.time - expected
-        actual = frame.time - delay
-        if abs(actual - expected) > _FRAME_TIME_SLACK_SECONDS and number < plan.frame_count:
-            raise VerificationError(
-                f"expected frame {number} at {expected:.3f} s, but it is at {actual:.3f} s"
-            )
-        yield frame
-
-
 def _check_contents(container: InputContainer, plan: VideoPlan) -> None:
     expected = Counter(["video", *(track.kind for track in plan.tracks)])
     actual = Counter("cover" if is_cover(stream) else stream.type for stream in container.streams)
@@ -98,7 +121,7 @@ def _check_contents(container: InputContainer, plan: VideoPlan) -> None:
 
 
 def _check_sound(container: InputContainer, plan: VideoPlan, end_seconds: dict[int, float]) -> None:
-    """Sound that was copied must last as long as it did. Damaged sound may be shorter once converted."""
+    """Sound that was copied must last as long as it did. Converted sound is left to `verify_sound`."""
     tracks = (track for track in plan.tracks if track.kind == "audio")
     for track, stream in zip(tracks, container.streams.audio, strict=True):
         if track.end_ticks is None or (track.encoder and stream.index in end_seconds):

@@ -1,0 +1,59 @@
+"""The last of a frame's way on the device: each output's own size, colours and rounding."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample
+
+from upreel.frames import Frame
+from upreel.imaging.clip import Clip, single_frames
+from upreel.imaging.convert import converted, rgb_clip, to_codes, to_rgb
+from upreel.imaging.resample import resize
+from upreel.imaging.transfer import on_host
+from upreel.plan.picture import LookupTable, Pictures
+
+
+class Renderer:
+    """Makes each output's frames from the one restored clip."""
+
+    def __init__(self, outputs: Sequence[Pictures], device: torch.device) -> None:
+        self._formats = [output.format for output in outputs]
+        self._tables = [
+            [_Table(table, device) for table in (output.look.tables if output.look else ())]
+            for output in outputs
+        ]
+
+    def frames(self, clips: Iterable[Clip]) -> Iterator[list[Frame]]:
+        """For each restored frame, a frame for each output, on the host."""
+        rendered = ((None, list(self._planes(frame))) for frame in single_frames(clips))
+        for _, planes in on_host(rendered):
+            yield [tuple(plane[0] for plane in planes[at : at + 3]) for at in range(0, len(planes), 3)]
+
+    def _planes(self, restored: Clip) -> Iterator[Tensor]:
+        for format, tables in zip(self._formats, self._tables, strict=True):
+            clip = restored
+            if tables or clip.format.size != format.size:
+                pictures = resize(to_rgb(clip), format.size)
+                for table in tables:
+                    pictures = table.look_up(pictures)
+                clip = rgb_clip(pictures, clip.frames.start)
+            yield from to_codes(converted(clip, format))
+
+
+class _Table:
+    def __init__(self, table: LookupTable, device: torch.device) -> None:
+        self._values = torch.tensor(table.colors, dtype=torch.float32, device=device).movedim(-1, 0)
+        self._low, self._high = (torch.tensor(end, device=device) for end in (table.low, table.high))
+
+    def look_up(self, pictures: Tensor) -> Tensor:
+        """RGB pictures (T x 3 x H x W), interpolated linearly between the table's points."""
+        sample = partial(grid_sample, padding_mode="border", align_corners=True)
+        places = (pictures.movedim(1, -1) - self._low) * (2 / (self._high - self._low)) - 1
+        if self._values.dim() == 4:
+            return sample(self._values[None], places[None])[0].movedim(0, 1)
+        # Three curves, each sampled as a picture of one row.
+        across = places.movedim(-1, 0).flatten(1, 2)
+        looked_up = sample(self._values[:, None, None], torch.stack([across, torch.zeros_like(across)], -1))
+        return looked_up.view(3, len(pictures), *pictures.shape[2:]).movedim(0, 1)

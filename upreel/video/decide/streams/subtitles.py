@@ -1,0 +1,63 @@
+"""Whether subtitles are copied or converted, and the track that is made of closed captions."""
+
+from collections.abc import Sequence
+
+from av.stream import Stream
+
+from upreel.options import Container
+from upreel.plan.streams import BITMAP_SUBTITLES, Cue, Track
+from upreel.plan.timeline import Timing
+from upreel.video.decide.streams.audio import CannotKeep
+from upreel.video.probe.captions import Caption
+from upreel.video.read.source import codec_of
+
+_TEXT = {"ass", "microdvd", "mov_text", "sami", "ssa", "subrip", "subviewer", "text", "webvtt"}
+_COPIED: dict[Container, set[str]] = {
+    "mkv": {"ass", "dvb_subtitle", "dvd_subtitle", "hdmv_pgs_subtitle", "subrip", "webvtt"},
+    "mp4": {"dvd_subtitle", "mov_text"},
+    "mov": {"mov_text"},
+    "webm": {"webvtt"},
+}
+_TEXT_ENCODERS: dict[Container, str] = {"mkv": "srt", "mp4": "mov_text", "mov": "mov_text", "webm": "webvtt"}
+
+
+def subtitle_encoder(stream: Stream, container: Container) -> str | None:
+    """None means stream copy."""
+    _check_holds_subtitles(container)
+    codec = codec_of(stream)
+    # VOB subtitles carry no canvas size, so a copy would be drawn in a corner of the larger video.
+    lacks_canvas = codec == "dvd_subtitle" and b"size:" not in (stream.codec_context.extradata or b"")
+    if codec in _COPIED[container] and not lacks_canvas:
+        return None
+    if codec in _TEXT:
+        return _TEXT_ENCODERS[container]
+    if codec not in BITMAP_SUBTITLES:
+        raise CannotKeep("upreel cannot convert this kind of subtitle")
+    if "dvd_subtitle" not in _COPIED[container]:
+        raise CannotKeep(f"{container.upper()} cannot hold subtitles that are pictures; MKV can")
+    return "dvdsub"
+
+
+def caption_track(captions: Sequence[Caption], timing: Timing, container: Container) -> Track | None:
+    """None if no caption is on screen during the output."""
+    cues = []
+    for shown, text in captions:
+        first, stop = timing.source_frames.values.searchsorted([shown.start, shown.stop]).tolist()
+        if first < stop:
+            cues.append(Cue(timing.ticks[first], timing.ticks[stop], text))
+    if not cues:
+        return None
+    _check_holds_subtitles(container)
+    return Track(
+        stream=0,
+        kind="subtitle",
+        codec="closed captions",
+        encoder=_TEXT_ENCODERS[container],
+        dispositions=("hearing_impaired",),
+        cues=tuple(cues),
+    )
+
+
+def _check_holds_subtitles(container: Container) -> None:
+    if container not in _COPIED:
+        raise CannotKeep(f"{container.upper()} cannot hold subtitles; MKV can")

@@ -1,0 +1,227 @@
+"""What happens to each stream other than the video: copied, converted, or left out with a warning."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Stream
+
+from upreel.options import Container, Options
+from upreel.plan.streams import COVER_TYPES, Track
+from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
+from upreel.video.decide.streams.audio import MOST_PACKETS_TO_DROP, CannotKeep, plan_audio
+from upreel.video.decide.streams.subtitles import caption_track, subtitle_encoder
+from upreel.video.languages import guess_charset, language_in_name
+from upreel.video.probe.captions import Caption
+from upreel.video.probe.packet_logs import Activity
+from upreel.video.probe.sidecars import Sidecar
+from upreel.video.probe.stream_info import has_unlisted_streams, other_programmes
+from upreel.video.read.source import codec_of, is_cover
+
+_COVERS_HELD: dict[Container, set[str]] = {"mkv": set(COVER_TYPES), "mp4": {"mjpeg", "png", "bmp"}}
+_CHAPTERS_HELD: tuple[Container, ...] = ("mkv", "mp4", "mov", "webm")
+_LEAST_OVERLAP_TICKS = TICKS_PER_SECOND // 10
+
+
+class Tracks:
+    """One output's tracks, gathered from the source, its sidecars and its captions."""
+
+    def __init__(self, options: Options, timing: Timing) -> None:
+        assert options.container is not None
+        self._options, self._container, self._timing = options, options.container, timing
+        self._kept: list[Track] = []
+        self._lost: dict[str, list[str]] = {}
+        self._notes: list[str] = []
+        self.chapter_count = self.size_bytes = 0
+
+    @property
+    def kept(self) -> tuple[Track, ...]:
+        return tuple(sorted(self._kept, key=lambda track: track.kind in ("cover", "attachment")))
+
+    @property
+    def warnings(self) -> Iterator[str]:
+        yield from (f"{_list(names)} will be left out: {reason}" for reason, names in self._lost.items())
+        yield from self._notes
+        if any(track.codec == "ass" and track.encoder for track in self._kept):
+            yield "styled subtitles will keep their words but lose their layout; MKV keeps both"
+        if self._container == "mp4" and any(track.is_bitmap for track in self._kept):
+            yield "few players show subtitles that are pictures in an MP4; MKV is safer"
+
+    def add_source(self, container: InputContainer, video: int, activities: Mapping[int, Activity]) -> None:
+        foreign = other_programmes(container, video)
+        for stream in container.streams:
+            if stream.index == video or _is_navigation(stream):
+                continue
+            with self._noting_loss(_name(stream)):
+                if stream.index in foreign:
+                    raise CannotKeep("only the programme with the main video is restored")
+                if stream.index not in activities:
+                    self._kept.append(_attached_file(stream, self._container))
+                elif track := self._plan(stream, activities[stream.index], sidecar=None):
+                    self._kept.append(track)
+        self.add_chapters(_count_chapters(container, self._timing.span))
+        if has_unlisted_streams(container):
+            self._lost["remux the file to MKV first to keep them"] = [
+                "streams that begin only far into the file"
+            ]
+
+    def add_sidecar(self, number: int, sidecar: Sidecar, activities: Mapping[int, Activity]) -> None:
+        """The first sound that is added plays by default, in place of the source's own."""
+        for stream in sidecar.streams:
+            with self._noting_loss(sidecar.path.name):
+                track = self._plan(stream, activities[stream.index], sidecar)
+                if track is None:
+                    raise CannotKeep("none of it plays during the picture")
+                roles = _roles_in_name(sidecar.path)
+                if track.kind == "audio" and all(each.sidecar is None for each in self._kept):
+                    self._kept, roles = list(map(_not_default_sound, self._kept)), ("default",)
+                language = language_in_name(sidecar.path.stem) or track.language
+                own = {"sidecar": number, "language": language, "dispositions": roles}
+                self._kept.append(track.model_copy(update=own))
+
+    def add_captions(self, captions: Sequence[Caption]) -> None:
+        with self._noting_loss("the closed captions"):
+            if track := caption_track(captions, self._timing, self._container):
+                self._kept.append(track)
+
+    def add_chapters(self, count: int) -> None:
+        if self.chapter_count:
+            self._notes.append("the source's own chapters will be replaced")
+        with self._noting_loss("the chapters"):
+            if count and self._container not in _CHAPTERS_HELD:
+                raise CannotKeep(f"{self._container.upper()} cannot hold chapters; MKV can")
+            self.chapter_count = count
+
+    @contextmanager
+    def _noting_loss(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except CannotKeep as reason:
+            only_pictures = "a folder of PNG stills holds only pictures" if self._container == "png" else ""
+            self._lost.setdefault(only_pictures or str(reason), []).append(name)
+
+    def _plan(self, stream: Stream, activity: Activity, sidecar: Sidecar | None) -> Track | None:
+        """Returns None for an empty stream."""
+        name, charset = (sidecar.path.name, sidecar.charset) if sidecar else (_name(stream), None)
+        end_ticks = _end_within(activity, self._timing.span)
+        # Only Matroska can hold an empty track, and audio with no packets has no known format.
+        is_empty_audio = stream.type == "audio" and not activity.size_bytes
+        if is_empty_audio or (end_ticks is None and self._container not in ("mkv", "webm")):
+            return None
+        broken_packets = activity.broken_packets
+        track = Track(
+            stream=stream.index,
+            kind="subtitle",
+            codec=codec_of(stream),
+            language=_language(stream),
+            dispositions=tuple(role.name or "" for role in stream.disposition),
+            splices=activity.splices,
+            broken_packets=broken_packets if len(broken_packets) <= MOST_PACKETS_TO_DROP else (),
+            end_ticks=end_ticks,
+        )
+        if isinstance(stream, av.AudioStream):
+            is_cut = self._timing.excerpt or self._options.audio_offset < 0
+            fields = plan_audio(stream, activity, self._options, cut_exactly=bool(sidecar) and is_cut)
+            self.size_bytes += _bytes_within(activity, self._timing.span)
+            if sidecar or self._options.source_fps:
+                self._notes += _length_warning(name, activity, self._timing)
+            return track.model_copy(update=fields)
+        encoder = subtitle_encoder(stream, self._container)
+        if activity.foreign_text:
+            charset = guess_charset(activity.foreign_text, track.language)
+        if charset and charset != "utf-16":
+            self._notes.append(f"the subtitles in {name} are not UTF-8, and will be read as {charset}")
+        return track.model_copy(update={"encoder": encoder, "charset": charset})
+
+
+def _length_warning(name: str, sound: Activity, timing: Timing) -> Iterator[str]:
+    """None is needed if the sound ends with the picture, as it does once an offset has cut its leader."""
+    if not sound.spans or timing.excerpt:
+        return
+    start, end = min(sound.spans)[0], max(end for _, end in sound.spans)
+    picture_ticks = timing.ticks[-1] - timing.ticks[0]
+    misfit = min(abs(end - start - picture_ticks), abs(end - timing.origin_ticks - timing.ticks[-1]))
+    if misfit > max(_LEAST_OVERLAP_TICKS, round(TICKS_PER_SECOND / timing.rate)):
+        yield (
+            f"the sound of {name} lasts {(end - start) / TICKS_PER_SECOND:.2f} s and the picture "
+            f"{picture_ticks / TICKS_PER_SECOND:.2f} s; check --source-fps and --audio-offset"
+        )
+
+
+def _not_default_sound(track: Track) -> Track:
+    roles = tuple(role for role in track.dispositions if role != "default")
+    return track.model_copy(update={"dispositions": roles}) if track.kind == "audio" else track
+
+
+def _roles_in_name(path: Path) -> tuple[str, ...]:
+    return tuple(word for word in path.stem.lower().split(".")[1:] if word in ("default", "forced"))
+
+
+def _count_chapters(container: InputContainer, span: Span) -> int:
+    """The number of chapters that are sure to be in the output."""
+    count = 0
+    for chapter in container.chapters():
+        ticks_per_unit = (chapter["time_base"] or 0) * TICKS_PER_SECOND
+        start, end = chapter["start"] * ticks_per_unit, chapter["end"] * ticks_per_unit
+        count += min(end, span.end_ticks) - max(start, span.start_ticks) > _LEAST_OVERLAP_TICKS
+    return count
+
+
+def _bytes_within(activity: Activity, span: Span) -> int:
+    whole_ticks = sum(end - start for start, end in activity.spans)
+    return round(activity.size_bytes * min(1, (span.end_ticks - span.start_ticks) / max(1, whole_ticks)))
+
+
+def _end_within(activity: Activity, span: Span) -> int | None:
+    ends = [
+        min(end, span.end_ticks)
+        for start, end in activity.spans
+        if start < span.end_ticks
+        and (start >= span.start_ticks or end > span.start_ticks + _LEAST_OVERLAP_TICKS)
+    ]
+    return round(max(ends)) - span.start_ticks if ends else None
+
+
+def _is_navigation(stream: Stream) -> bool:
+    """Timecode and chapter tracks, which are written anew, and DVD navigation and programme guides."""
+    if not isinstance(stream, av.stream.DataStream):
+        return False
+    is_chapters = stream.name == "bin_data" and bool(stream.container.chapters())
+    return is_chapters or "timecode" in stream.metadata or stream.name in ("dvd_nav_packet", "epg")
+
+
+def _attached_file(stream: Stream, container: Container) -> Track:
+    if stream.type == "attachment":
+        if container != "mkv":
+            raise CannotKeep(f"{container.upper()} cannot hold attached files; MKV can")
+        return Track(stream=stream.index, kind="attachment", codec="file")
+    if is_cover(stream):
+        if codec_of(stream) not in _COVERS_HELD.get(container, ()):
+            raise CannotKeep(f"{container.upper()} cannot hold it; MKV can")
+        return Track(
+            stream=stream.index, kind="cover", codec=codec_of(stream), dispositions=("attached_pic",)
+        )
+    if stream.type == "video":
+        raise CannotKeep("only the main video is restored")
+    raise CannotKeep("data tracks, such as a camera's sensor readings, are not carried over")
+
+
+def _name(stream: Stream) -> str:
+    if stream.type == "attachment":
+        return f"attachment {stream.metadata.get('filename', stream.index)}"
+    if is_cover(stream):
+        return "the cover art"
+    language = _language(stream)
+    return f"{stream.type} stream {stream.index}" + (f" ({language})" if language else "")
+
+
+def _language(stream: Stream) -> str | None:
+    return None if stream.language == "und" else stream.language
+
+
+def _list(names: list[str]) -> str:
+    if len(names) > 4:
+        names = [*names[:3], f"{len(names) - 3} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,70 @@
+"""What the user should know before any work is done: faults in the source, and what an output gives up."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from upreel.options import Options
+from upreel.plan.video import VideoPlan
+from upreel.video.decide.summary import counted
+from upreel.video.probe.frame_index import FrameIndex
+from upreel.video.probe.header import Header
+from upreel.video.probe.packet_index import PacketIndex
+
+_MASTER_CODECS = ("dnxhd", "ffv1", "prores")
+
+
+def source_warnings(plan: VideoPlan, packet_index: PacketIndex, frame_index: FrameIndex) -> list[str]:
+    return [*_flaws(packet_index, frame_index), *_irregularities(plan, frame_index)]
+
+
+def _flaws(packet_index: PacketIndex, frame_index: FrameIndex) -> Iterator[str]:
+    if packet_index.missing_seconds:
+        seconds = packet_index.missing_seconds
+        yield f"the file is cut short by about {seconds:.1f} s; what is there will be restored"
+    elif packet_index.damaged or frame_index.faults:
+        yield "the file is damaged or incomplete; the frames that decode will be restored, flaws and all"
+    if jumps := packet_index.clock_jumps:
+        yield f"its clock jumps {counted(jumps, 'time')}; the parts will be joined end to end"
+    if frame_index.has_unread_captions:
+        yield "its closed captions are only CEA-708, and will be dropped; extract them first to keep them"
+
+
+def _irregularities(plan: VideoPlan, frame_index: FrameIndex) -> Iterator[str]:
+    geometry = plan.pictures.geometry
+    if plan.timing.cadence == "mixed":
+        rate = "" if plan.timing.is_steady else ", so the frame rate will vary"
+        yield f"its cadence is mixed; every distinct picture will be kept{rate}"
+    combed = int(np.count_nonzero(plan.timing.field_sources.values))
+    if plan.timing.cadence == "progressive" and combed:
+        yield f"it is progressive but for {counted(combed, 'interlaced frame')}, which will be deinterlaced"
+    if geometry.placements:
+        yield f"its pictures change size; all will be brought to the usual {geometry.stored}"
+    if len({aspect for size, aspect in frame_index.shapes if size == geometry.stored}) > 1:
+        yield "its aspect ratio changes; all will get the usual one, so restore other parts with --start"
+
+
+def output_warnings(plan: VideoPlan, options: Options, header: Header) -> Iterator[str]:
+    pictures, geometry = plan.pictures, plan.pictures.geometry
+    to_sdr = options.sdr and header.colorimetry.hdr
+    wanted_depth = options.bit_depth or (8 if to_sdr else pictures.stored_format.bit_depth)
+    if pictures.format.bit_depth < min(wanted_depth, 10):
+        yield f"{pictures.encoding.encoder} cannot carry 10 bits, so the output will have 8"
+    if plan.hdr and pictures.format.bit_depth < 10:
+        yield "HDR in 8 bits shows bands; use 10 bits, or tone-map with --sdr"
+    reframed = any(geometry.crop) or geometry.picture != geometry.output
+    if reframed and any(track.is_bitmap for track in plan.tracks):
+        yield "picture subtitles keep their own frame, so after a crop or bars some players will stretch them"
+    if plan.writes_stills and not plan.timing.is_steady:
+        yield "its frame rate varies, and a folder of stills keeps no times"
+    yield from _color_warnings(plan, options, header)
+    if options.archival and any(header.crop):
+        yield "the crop in its header will be dropped, since a master keeps the whole picture"
+
+
+def _color_warnings(plan: VideoPlan, options: Options, header: Header) -> Iterator[str]:
+    is_master = options.archival or plan.writes_stills or plan.pictures.encoding.codec in _MASTER_CODECS
+    if plan.pictures.colorimetry.is_log and not is_master:
+        yield "its pictures are log, and will look flat; convert them for viewing with --lut FILE.cube"
+    if header.profile and not plan.pictures.look:
+        yield "its ICC profile will be dropped and its values kept, so players will show other colours"

@@ -1,0 +1,33 @@
+"""The filters that sound passes through when it is converted."""
+
+from collections.abc import Iterator
+
+from upreel.plan.streams import Resampling, Track
+from upreel.plan.video import VideoPlan
+from upreel.video.write.packet_filters import seconds
+
+# The layouts that these codecs can signal, in the way that every decoder understands.
+_LAYOUTS = {"aac": "mono|stereo|3.0|5.0|5.1|7.1", "libopus": "mono|stereo|quad|5.0|5.1|6.1|7.1"}
+
+
+def audio_filters(track: Track, plan: VideoPlan) -> Iterator[str]:
+    resampling = track.resampling or Resampling()
+    if resampling.restamp:
+        yield "asetpts=STARTPTS+NB_CONSUMED_SAMPLES/SR/TB"
+    if plan.zero_ticks:
+        yield f"asetpts=PTS-{seconds(plan.zero_ticks)}/TB"
+    yield "atrim=start=0"
+    if resampling.relabel:
+        yield f"channelmap={'|'.join(map(str, range(track.channels)))}:{track.channels}c"
+    # Encoders count samples, so a gap in the source has to be filled with silence.
+    yield f"aresample=async={resampling.stretch or 1}:min_hard_comp=0.05" + (
+        "" if plan.has_clock else ":first_pts=0"
+    )
+    if plan.container == "mxf":  # Its muxer would cut the picture to the length of the sound.
+        yield "apad"
+    if resampling.sample_rate:
+        yield f"aformat=sample_rates={resampling.sample_rate}"
+    if resampling.layout:
+        yield f"aformat=channel_layouts={resampling.layout}"
+    if track.encoder in _LAYOUTS:
+        yield f"aformat=channel_layouts={_LAYOUTS[track.encoder]}"

@@ -1,0 +1,184 @@
+"""Verifying an output's sound against its source's, by how loud each is from moment to moment.
+
+Loudness survives any codec, sample rate or remix, and shows sound that is missing, silent or out of step.
+"""
+
+import math
+from array import array
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Discard
+from numpy.typing import NDArray
+
+from upreel.errors import VerificationError
+from upreel.plan.streams import Track
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.plan.video import VideoPlan
+from upreel.video.limits import MOST_HOURS
+from upreel.video.read.sound import SoundDecoder
+from upreel.video.read.source import Sources, open_file, read_packets
+
+Levels = NDArray[np.float32]
+"""Decibels below full scale, for each step of time from the start of the output."""
+
+_STEPS_PER_SECOND = 10
+_FLOOR_DB, _AUDIBLE_DB = -70, -45
+_SILENCED_DB, _DIFFERENT_DB = 20, 6
+_SLACK_STEPS = 10
+_WINDOW_STEPS, _LONGEST_LAG_STEPS = 200, 30
+_PRE_ROLL_SECONDS = 2
+_PACKETS_PER_REPORT = 500
+
+
+class _LevelMeter:
+    def __init__(self) -> None:
+        self._energy = array("f")
+
+    def add(self, seconds: float, frame: av.AudioFrame) -> None:
+        first, last = (
+            math.floor(time * _STEPS_PER_SECOND)
+            for time in (seconds, seconds + (frame.samples - 1) / frame.sample_rate)
+        )
+        if not 0 <= last < MOST_HOURS * 3600 * _STEPS_PER_SECOND:
+            return
+        self._energy.extend([0] * (last + 1 - len(self._energy)))
+        channels = _channels(frame)
+        for step in range(max(0, first), last + 1):
+            start, stop = (
+                round((at / _STEPS_PER_SECOND - seconds) * frame.sample_rate) for at in (step, step + 1)
+            )
+            if (part := channels[:, max(0, start) : stop]).size:
+                # The variance leaves out any DC offset, which some encoders remove.
+                self._energy[step] += part.var(axis=1).sum() * part.shape[1] / frame.sample_rate
+
+    def finish(self) -> Levels:
+        power = np.nan_to_num(np.array(self._energy, np.float32)) * _STEPS_PER_SECOND
+        levels: Levels = 10 * np.log10(power.clip(10 ** (_FLOOR_DB / 10)))
+        return levels
+
+
+def _channels(frame: av.AudioFrame) -> NDArray[np.float32]:
+    """Channels x samples, with full scale at 1."""
+    samples = frame.to_ndarray()
+    full_scale = 1 if samples.dtype.kind == "f" else 2 ** (8 * samples.itemsize - 1)
+    channels = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+    return np.divide(channels, full_scale, dtype=np.float32, order="C")
+
+
+def verify_sound(
+    files: Sequence[Path], plan: VideoPlan, sources: Sources, delay_seconds: float, tick: Callable[[], None]
+) -> None:
+    """`files` hold the plan's sound tracks in order, and play `delay_seconds` later than it says."""
+    tracks = [track for track in plan.tracks if track.kind == "audio"]
+    expected = [
+        levels
+        for file, own in groupby(tracks, sources.file_of)
+        for levels in _source_levels(file, list(own), plan, tick)
+    ]
+    actual = [levels for file in files for levels in _output_levels(file, delay_seconds, tick)]
+    for number, pair in enumerate(zip(expected, actual, strict=True), 1):
+        compare_levels(f"sound track {number}", *pair)
+
+
+def _source_levels(
+    file: Path, tracks: list[Track], plan: VideoPlan, tick: Callable[[], None]
+) -> list[Levels]:
+    end_seconds = plan.time_seconds(plan.frame_count) if plan.cuts_tracks else math.inf
+    shifts = {
+        track.stream: {
+            packet: (ticks - plan.timing.origin_ticks) / TICKS_PER_SECOND
+            for packet, ticks in ((0, 0), *track.splices)
+        }
+        for track in tracks
+    }
+    restamped = any(track.resampling and track.resampling.restamp for track in tracks)
+    with open_file(file) as container:
+        start_seconds = -math.inf if restamped else -_PRE_ROLL_SECONDS
+        levels = _measure(container, shifts, start_seconds, end_seconds, tick)
+    for each in levels:  # An output with no clock cannot hold sound from before its first picture.
+        each[: math.ceil(plan.zero_ticks * _STEPS_PER_SECOND / TICKS_PER_SECOND)] = _FLOOR_DB
+    return [each[: math.floor(min(len(each), end_seconds * _STEPS_PER_SECOND))] for each in levels]
+
+
+def _output_levels(file: Path, delay_seconds: float, tick: Callable[[], None]) -> list[Levels]:
+    with open_file(file) as container:
+        shifts = {stream.index: {0: -delay_seconds} for stream in container.streams.audio}
+        return _measure(container, shifts, -math.inf, math.inf, tick)
+
+
+def _measure(
+    container: InputContainer,
+    shifts: Mapping[int, Mapping[int, float]],
+    start_seconds: float,
+    end_seconds: float,
+    tick: Callable[[], None],
+) -> list[Levels]:
+    """`shifts` has, for each stream, the seconds to add to its times from each of some packets on."""
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index in shifts else Discard.all
+    decoders, meters = {index: SoundDecoder() for index in shifts}, {index: _LevelMeter() for index in shifts}
+    counts, shift, ended = dict.fromkeys(shifts, 0), dict.fromkeys(shifts, 0.0), set()
+    for packet in read_packets(container, *(container.streams[index] for index in shifts)):
+        index = packet.stream_index
+        shift[index] = shifts[index].get(counts[index], shift[index])
+        counts[index] += 1
+        if counts[index] % _PACKETS_PER_REPORT == 0:
+            tick()
+        if packet.pts is not None and packet.pts * packet.time_base + shift[index] < start_seconds:
+            continue
+        for seconds, frame in decoders[index].decode(packet, shift[index]):
+            meters[index].add(seconds, frame)
+            if seconds > end_seconds:
+                ended.add(index)
+        if len(ended) == len(shifts):
+            break
+    return [meter.finish() for meter in meters.values()]
+
+
+def compare_levels(name: str, expected: Levels, actual: Levels) -> None:
+    if (actual[len(expected) + _SLACK_STEPS :] > _AUDIBLE_DB).any():
+        raise VerificationError(
+            f"expected {name} to end at {_time(len(expected))}, but it ends at {_time(len(actual))}"
+        )
+    padding = (_LONGEST_LAG_STEPS, _LONGEST_LAG_STEPS + max(0, len(expected) - len(actual)))
+    padded = np.pad(actual, padding, constant_values=_FLOOR_DB)
+    for start in range(0, len(expected), _WINDOW_STEPS):
+        window = expected[start : start + _WINDOW_STEPS]
+        if lag := _lag(window, padded[start : start + len(window) + 2 * _LONGEST_LAG_STEPS]):
+            raise VerificationError(
+                f"expected {name} in step with the picture, but after {_time(start)} it is "
+                f"{_time(abs(lag))} {'late' if lag > 0 else 'early'}"
+            )
+    for start, stop in _silenced(expected, padded[_LONGEST_LAG_STEPS:][: len(expected)]):
+        raise VerificationError(
+            f"expected {name} to be heard from {_time(start)} to {_time(stop)}, but it is silent"
+        )
+
+
+def _lag(expected: Levels, around: Levels) -> int:
+    """A shift that explains far more than none does, else 0. One missing end must not count as a shift."""
+    shifted = np.lib.stride_tricks.sliding_window_view(around, len(expected))
+    misfits = (abs(shifted - expected) > _DIFFERENT_DB).sum(axis=1)
+    lags = np.arange(len(misfits)) - _LONGEST_LAG_STEPS
+    best, unshifted = np.lexsort((abs(lags), misfits))[0], misfits[_LONGEST_LAG_STEPS]
+    lag = int(lags[best])
+    return lag if abs(lag) > 1 and unshifted >= max(4 * misfits[best], 1.5 * abs(lag) + 2) else 0
+
+
+def _silenced(expected: Levels, actual: Levels) -> Iterator[tuple[int, int]]:
+    """Where a second or more of audible sound is gone, or in a short clip all of it. Pauses do not count."""
+    audible = np.flatnonzero(expected > _AUDIBLE_DB)
+    gone = actual[audible] < expected[audible] - _SILENCED_DB
+    edges = np.flatnonzero(np.diff(gone, prepend=False, append=False)).reshape(-1, 2)
+    for first, stop in edges:
+        if stop - first > _SLACK_STEPS or (stop - first == len(audible) > _SLACK_STEPS // 2):
+            yield int(audible[first]), int(audible[stop - 1]) + 1
+
+
+def _time(steps: int) -> str:
+    return f"{steps / _STEPS_PER_SECOND:.1f} s"
