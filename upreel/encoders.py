@@ -210,7 +210,7 @@ def _check_codec(encoder: str, container: Container | None) -> None:
     codec = next((codec for codec, encoders in _CODECS.items() if name in encoders.split()), name)
     holders = [name for name, held in _HELD.items() if codec in held.split()]
     if not holders:
-        close = difflib.get_close_matches(encoder, [*_ENCODERS, *_PROFILES], n=1)
+        close = difflib.get_close_matches(encoder, [*_USUAL_NAMES, *_PROFILES], n=1)
         advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(_USUAL_NAMES)}"
         raise OptionError(f"codec {encoder}: there is no such video encoder in upreel; {advice}")
     if container and container not in holders:

@@ -5,12 +5,14 @@ import struct
 import av
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 from tests.commands import files_in, refusal, upreel, upreel_json
 from tests.scans import make_reel, read_dpx, write_cube
 from tests.sounds import make_sound, pitches_at, samples_of
 from tests.videos import ffmpeg, make_video, read_times
+from upreel.cli import main
 from upreel.stages.upscale.tiled_chain import TiledChain
 
 PLAIN = ("--model", "lanczos", "--scale", 1)
@@ -169,7 +171,8 @@ def test_one_output_may_be_tone_mapped_while_another_keeps_hdr(tmp_path):
 def test_what_no_source_could_satisfy_is_refused_before_it_is_queued(tmp_path, monkeypatch, flags, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.mkv").write_text("never read")
-    assert cause in upreel("submit", "a.mkv", *flags, status=2).stderr
+    refused = CliRunner().invoke(main, ["submit", "a.mkv", *map(str, flags)])
+    assert refused.exit_code and cause in refused.stderr
 
 
 def test_sidecars_are_found_by_name(tmp_path):

@@ -16,7 +16,7 @@ from upreel.storage.files.paths import Tick
 from upreel.storage.files.urls import folder_of, is_web, name_of
 from upreel.storage.sql.values import Job, Staged
 
-_STILLS_OUTPUT = re.compile(r"frame\d{6,}\.(png|dpx|tiff?)|sound\.wav")
+_STILLS_OUTPUT = re.compile(r"frame\d{6,}\.(png|dpx|tiff?)|sound\d*\.wav")
 
 
 def staging_path(job: Job, attempt: int, scratch: Path) -> Path:

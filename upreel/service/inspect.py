@@ -6,6 +6,7 @@ from pathlib import Path
 from upreel.callbacks import OnFrames
 from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.request import with_new_defaults
+from upreel.jobs.intake.sidecars import with_sidecars
 from upreel.jobs.intake.sources import local_source
 from upreel.options import Options
 from upreel.plan.condition import Condition
@@ -91,7 +92,7 @@ class Inspection(View):
 def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool = True) -> Inspection:
     """Read all that a job would read. No model runs, and nothing is written."""
     source = local_source(file)
-    path, options = Path(source.path), with_new_defaults(options)
+    path, options = Path(source.path), with_sidecars(with_new_defaults(options), source.sidecars)
     plan = _plan(
         path, options.model_copy(update={"container": Destination().container(source, options)}), on_frames
     )

@@ -31,9 +31,13 @@ def make_request(
     """`output` is a file, a folder or a URL. Without one, each output goes beside its source."""
     if priority not in PRIORITIES:
         raise OptionError(f"priority {priority!r}: choose urgent, normal or background")
-    return Request.checked(
-        Destination.parse(output), options, local=local, overwrite=overwrite, priority=priority
-    )
+    destination = Destination.parse(output)
+    if any(each.encoder_option for each in options.outputs()):
+        # Only the encoder knows its own settings, so this one check is worth loading PyAV for.
+        from upreel.video.decide.encoder_check import check_encoder_options
+
+        check_encoder_options(options.model_copy(update={"container": destination.named_container(options)}))
+    return Request.checked(destination, options, local=local, overwrite=overwrite, priority=priority)
 
 
 class Batch:

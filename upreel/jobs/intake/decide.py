@@ -48,6 +48,11 @@ def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterat
     yield from refusals
     if request.destination.file and len(sources) > 1:
         raise OptionError(f"-o names one file, but there are {len(sources)} sources; give it a folder")
+    if request.options.sidecars and len(sources) > 1:
+        raise OptionError(
+            f"{paths.redact(request.options.sidecars[0])}: it cannot go with all {len(sources)} sources; "
+            "put each one's files beside it under its name, and they are found"
+        )
 
     names = Names(request.destination, dict.fromkeys(sources, request.options))
     # An output stays with the source that made it: `a.mkv` cannot take the name that `a.avi` beside it has.

@@ -1,6 +1,7 @@
 """`upreel.toml`: options for everything below the folder that holds it.
 
-Anyone who can drop a file can write one, so it may choose among the named models but never names a path.
+Anyone who can drop a file can write one, so it may choose among the named models but never names a path
+outside its own folder.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from upreel.presets import named_as_fields, parse_toml
 from upreel.storage.files import paths
 
 _LARGEST_BYTES = 64 << 10
+_FILE_OPTIONS = {"audio", "subtitles", "lut"}
 _NEVER = (
     "lora",
     "output",
@@ -47,7 +49,18 @@ def read_folder_options(folder: Folder) -> Mapping[str, Any]:
             _check_names(key, value if isinstance(value, list) else [value])
         if key == "model_option" and (keys := PATH_KEYS & parse_options({key: value}).model_option.keys()):
             raise OptionError(f"model-option {min(keys)}: a path may not be set here; give it to `ingest`")
-    return options
+    named_files = {key: _in_folder(key, options[key], folder) for key in options.keys() & _FILE_OPTIONS}
+    return options | named_files
+
+
+def _in_folder(key: str, value: Any, folder: Folder) -> Any:
+    if isinstance(value, list):
+        return [_in_folder(key, each, folder) for each in value]
+    if value == "off" and key != "lut":
+        return value
+    if str(value) not in folder.files:
+        raise OptionError(f"{key} {value!r}: give the name of a file in this same folder")
+    return paths.below(folder.path, value)
 
 
 def _check_names(key: str, models: Sequence[Any]) -> None:

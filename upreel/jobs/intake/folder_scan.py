@@ -182,7 +182,8 @@ def _seconds_unchanged(source: Source) -> float:
     if paths.is_url(source.path):
         return max(0, time.time() - source.stat.mtime_ms / 1000)
     path = Path(source.path)
-    files = [each.stat() for each in (path, *(path.iterdir() if source.is_folder else ()))]
+    parts = path.iterdir() if source.is_folder else ()
+    files = [each.stat() for each in (path, *parts, *map(Path, source.sidecars))]
     now = time.time()
     # Copying tools set a file's mtime to the original's, but they cannot set its ctime. On Windows ctime is
     # the time of creation, so there only the mtime shows that a file is growing.

@@ -8,11 +8,12 @@ from functools import lru_cache
 from itertools import chain, count, islice
 from pathlib import Path, PurePath, PurePosixPath
 
+from upreel.encoders import usual_container
 from upreel.errors import OptionError, OutputError
 from upreel.file_kinds import STILL_SUFFIXES, VIDEO_SUFFIXES
 from upreel.jobs.intake.sources import Source
 from upreel.jobs.publish import check_only_stills, check_writable
-from upreel.options import Container, Options
+from upreel.options import STILL_CONTAINERS, Container, Options
 from upreel.storage.files import paths
 from upreel.storage.files.urls import folder_of
 
@@ -22,6 +23,7 @@ _CONTAINERS: dict[str, Container] = {
     ".m4v": "mp4",
     ".mov": "mov",
     ".webm": "webm",
+    ".mxf": "mxf",
 }
 _LONGEST_NAME_BYTES = 255
 
@@ -40,31 +42,32 @@ class Destination:
         path, names_folder = paths.absolute(typed), typed.endswith(("/", os.sep))
         suffix = PurePath(typed).suffix.lower()
         if suffix in STILL_SUFFIXES and not names_folder:
-            raise OptionError(f"{paths.redact(typed)}: for stills, give -o a folder, and --container png")
+            raise OptionError(
+                f"{paths.redact(typed)}: for stills, give -o a folder, and --container png, dpx or tiff"
+            )
         if names_folder or suffix not in VIDEO_SUFFIXES:
             return cls(folder=path)
         if suffix not in _CONTAINERS:
             raise OptionError(
-                f"{paths.redact(typed)}: {suffix} is not written; use .mkv, .mp4, .mov or .webm"
+                f"{paths.redact(typed)}: {suffix} is not written; use .mkv, .mp4, .mov, .webm or .mxf"
             )
         return cls(file=path)
 
+    def named_container(self, options: Options) -> Container | None:
+        """The container that the output's name or the options choose, whatever the source."""
+        named = _CONTAINERS[PurePosixPath(self.file).suffix.lower()] if self.file else None
+        if self.file and options.container not in (None, named):
+            raise OptionError(
+                f"{paths.redact(self.file)}: this name does not suit the container {options.container}; "
+                "change one of them, or give -o a folder"
+            )
+        return named or options.container
+
     def container(self, source: Source, options: Options) -> Container:
-        if self.file:
-            named = _CONTAINERS[PurePosixPath(self.file).suffix.lower()]
-            if options.container not in (None, named):
-                raise OptionError(
-                    f"{paths.redact(self.file)}: this name does not suit the container {options.container}; "
-                    "change one of them, or give -o a folder"
-                )
+        if named := self.named_container(options):
             return named
-        if options.container:
-            return options.container
-        codec = options.codec or ""
-        if codec.startswith("prores"):
-            return "mov"
         from_phone = not source.is_folder and source.relative.suffix.lower() in (".mp4", ".m4v", ".mov")
-        return "mp4" if (from_phone or options.phone) and codec != "ffv1" else "mkv"
+        return usual_container(options, from_phone=from_phone)
 
 
 class Names:
@@ -78,7 +81,7 @@ class Names:
             folder = paths.below(root, "/".join(source.relative.parent.parts)) if root else source.beside
             self._parts[source] = (
                 folder,
-                ("" if root else ".upreel") + ("" if container == "png" else f".{container}"),
+                ("" if root else ".upreel") + ("" if container in STILL_CONTAINERS else f".{container}"),
             )
         # Outputs are compared without case, because many filesystems ignore it.
         self._wanted = Counter(next(self._choices(source)).casefold() for source in options)
@@ -121,7 +124,7 @@ def check_output(output: str, source: Source, container: Container | None) -> No
         raise OutputError(f"{shown}: this name is too long for a file; choose one with -o")
     if output == source.path or (not remote and _overlaps(path, source)):
         raise OutputError(f"{shown}: the output would replace or change the source; choose another with -o")
-    if container == "png":
+    if container in STILL_CONTAINERS:
         check_only_stills(output)
     elif not remote and path.is_dir():
         raise OutputError(f"{shown}: a folder of that name is in the way; choose another output with -o")

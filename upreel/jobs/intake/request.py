@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from upreel.encoders import check_encoding
 from upreel.jobs.intake.naming import Destination
+from upreel.jobs.intake.sidecars import FOUND_OPTIONS, with_sidecars
 from upreel.jobs.intake.sources import Source
 from upreel.models.resolve import check_models, named, pinned, weights_identity
 from upreel.options import Options
 from upreel.states import Priority
+from upreel.storage.files import paths
 from upreel.storage.sql.values import Job, NewJob
 
 NEW_DEFAULTS: dict[str, Any] = {"repair": "auto"}
@@ -38,11 +41,11 @@ class Request:
         overwrite: bool = False,
         priority: Priority = "normal",
     ) -> "Request":
-        options = check_models(with_new_defaults(options))
+        options = _checked(options, destination)
         return cls(destination, options, weights_identity(options), local, overwrite, priority)
 
     def with_options(self, options: Options) -> "Request":
-        options = check_models(with_new_defaults(options))
+        options = _checked(options, self.destination)
         return replace(self, options=options, weights_identity=weights_identity(options))
 
     def job_for(self, source: Source, output: str) -> NewJob:
@@ -50,13 +53,18 @@ class Request:
         return NewJob(
             source=source.path,
             output=output,
-            options=self.options.model_copy(update={"container": container}),
+            options=with_sidecars(self.options, source.sidecars).model_copy(update={"container": container}),
             source_stat=source.stat,
             weights_identity=self.weights_identity,
             priority=self.priority,
             local=self.local,
             overwrite=self.overwrite,
         )
+
+
+def _checked(options: Options, destination: Destination) -> Options:
+    check_encoding(options.model_copy(update={"container": destination.named_container(options)}))
+    return check_models(with_new_defaults(options)).with_side_files(paths.absolute)
 
 
 def with_new_defaults(options: Options) -> Options:
@@ -68,7 +76,8 @@ def is_same_work(job: Job, wanted: NewJob) -> bool:
     """Whether the job makes what is wanted. A job of release 0.1 is judged by that release's defaults."""
     options = wanted.options
     if job.release is None:
-        as_before = {name: Options.model_fields[name].default for name in _unnamed(options)}
+        unnamed = {*_unnamed(options), *FOUND_OPTIONS.keys() - options.model_fields_set}
+        as_before = {name: Options.model_fields[name].default for name in unnamed}
         options = options.model_copy(update=as_before)
     if (job.options, job.source, job.source_stat) != (options, wanted.source, wanted.source_stat):
         return False

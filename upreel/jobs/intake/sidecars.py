@@ -3,13 +3,14 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from upreel.file_kinds import SOUND_SUFFIXES, SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
 from upreel.options import Options
-from upreel.storage.files import paths
+from upreel.storage.files import buckets, paths
+from upreel.storage.files.urls import is_web
 
 FOUND_OPTIONS = {"audio": SOUND_SUFFIXES, "subtitles": SUBTITLE_SUFFIXES}
 # What may follow a source's name in a sidecar's, as in `film.pt-BR.forced.srt`.
@@ -38,7 +39,7 @@ class Sidecars:
         """A folder that cannot be listed has none."""
         try:
             if paths.is_url(folder):
-                return cls(folder, paths.names_in(folder))
+                return cls(folder, () if is_web(folder) else buckets.names_in(folder))
             return _in_local_folder(folder, Path(f"{folder}/").stat().st_mtime_ns)
         except OSError:
             return cls(folder, ())
@@ -54,7 +55,7 @@ def _in_local_folder(folder: str, changed_ns: int) -> Sidecars:
         return Sidecars(folder, [entry.name for entry in entries if entry.is_file()])
 
 
-def with_sidecars(options: Options, found: Iterable[str]) -> Options:
+def with_sidecars(options: Options, found: Sequence[str]) -> Options:
     """Fill in `audio` and `subtitles`, unless the user named them. `model_fields_set` stays as it is."""
     files = {
         name: tuple(path for path in found if PurePosixPath(path).suffix.lower() in suffixes)

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from upreel.errors import SourceError
-from upreel.file_kinds import DISC_FOLDERS, STILL_SUFFIXES, VIDEO_SUFFIXES
+from upreel.file_kinds import DISC_FOLDERS, SOUND_SUFFIXES, STILL_SUFFIXES, VIDEO_SUFFIXES
+from upreel.jobs.intake.sidecars import Sidecars
 from upreel.storage.files import paths
 from upreel.storage.files.paths import FileStat
 from upreel.storage.files.urls import folder_of, name_of
 
 # Hidden files, downloads under way, the files of operating systems and NAS boxes, and upreel's own outputs.
 _IGNORED = re.compile(
-    r"""(\.|~\$).* | .*\.(part|partial|tmp|temp|download|crdownload|upreel)(\.(mkv|mp4|mov|webm))?
+    r"""(\.|~\$).* | .*\.(part|partial|tmp|temp|download|crdownload)(\.(mkv|mp4|mov|webm))?
+    | .*\.upreel(\.[\w-]+)?(\.(mkv|mp4|mov|webm|mxf))?
     | thumbs\.db | desktop\.ini | @eadir | [#@]recycle | \$recycle\.bin
     | system\ volume\ information | lost\+found""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
@@ -30,6 +32,8 @@ class Source:
     """Its path below the folder that was given, or just its name."""
     stat: FileStat
     is_folder: bool = False
+    sidecars: tuple[str, ...] = ()
+    """The sound and subtitle files that were found with it."""
 
     @property
     def stem(self) -> str:
@@ -48,25 +52,46 @@ class Folder:
     relative: PurePosixPath
     files: dict[str, FileStat]
     folders: list[str]
+    sidecars: Sidecars
+    beside: tuple[str, ...]
+    """The sidecars in the folder above that have this folder's name."""
 
     @property
     def options_files(self) -> list[str]:
         return [paths.below(self.path, name) for name in self.files if name.lower() in _OPTIONS_FILES]
 
     def sources(self) -> list[Source]:
-        """Its videos or, if it is a sequence of stills or a disc, the folder itself."""
+        """Its videos and, if it is a sequence of stills or a disc, the folder itself."""
         itself = self.relative if self.relative.name else PurePosixPath(PurePosixPath(self.path).name)
-        suffixes = {name: PurePosixPath(name).suffix.lower() for name in self.files}
-        pictures = sum(suffix in STILL_SUFFIXES for suffix in suffixes.values())
-        only_pictures = not self.folders and pictures == len(self.files) - len(self.options_files)
-        # A lone picture deep in a tree is a cover, not a film.
-        if itself.name.upper() in DISC_FOLDERS or (only_pictures and pictures > bool(self.relative.name)):
+        if itself.name.upper() in DISC_FOLDERS:
             return [Source(self.path, itself, paths.stat(self.path), is_folder=True)]
-        return [
-            Source(paths.below(self.path, name), self.relative / name, stat)
-            for name, stat in self.files.items()
-            if suffixes[name] in VIDEO_SUFFIXES
+        files = {PurePosixPath(name): stat for name, stat in self.files.items()}
+        videos = [
+            Source(
+                paths.below(self.path, file.name),
+                self.relative / file,
+                stat,
+                sidecars=self.sidecars.named(file.stem),
+            )
+            for file, stat in files.items()
+            if file.suffix.lower() in VIDEO_SUFFIXES
         ]
+        if not self._is_sequence(list(files), has_videos=bool(videos)):
+            return videos
+        sidecars = (*(() if videos else self.sidecars.all), *self.beside)
+        return [Source(self.path, itself, paths.stat(self.path), is_folder=True, sidecars=sidecars), *videos]
+
+    def _is_sequence(self, files: list[PurePosixPath], *, has_videos: bool) -> bool:
+        stills = [file for file in files if file.suffix.lower() in STILL_SUFFIXES]
+        if sum(file.suffix.lower() == ".dpx" for file in stills) > 1:
+            return True  # A scan may come with anything, even a proxy video.
+        if has_videos or self.folders:
+            return False
+        if len(stills) == len(files) - len(self.options_files):
+            return len(stills) > bool(self.relative.name)  # A lone picture deep in a tree is a cover.
+        # Beside other files, only numbered pictures are frames, and an album's booklet is not.
+        numbered = sum(bool(re.search(r"\d", file.stem)) for file in stills)
+        return numbered > max(1, sum(file.suffix.lower() in SOUND_SUFFIXES for file in files))
 
 
 OnError = Callable[[SourceError], None]
@@ -77,7 +102,9 @@ def find_sources(typed: str, *, skip: str | None, on_error: OnError) -> list[Sou
     path = paths.absolute(typed)
     try:
         if not paths.is_folder(path):
-            return [Source(path, PurePosixPath(name_of(path)), paths.stat(path))]
+            name = PurePosixPath(name_of(path))
+            sidecars = Sidecars.in_folder(folder_of(path)).named(name.stem)
+            return [Source(path, name, paths.stat(path), sidecars=sidecars)]
     except FileNotFoundError:
         raise SourceError(f"{paths.redact(typed)}: there is no such file or folder; check the path") from None
     except OSError as error:
@@ -116,9 +143,9 @@ def local_source(typed: str) -> Source:
 def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
     """Every folder of a tree, parents first. Links are followed, but no folder is entered twice."""
     list_folder = _remote_lister(root) if paths.is_url(root) else _local_lister(root, skip)
-    waiting = [PurePosixPath()]
+    waiting = [(PurePosixPath(), Sidecars.in_folder(folder_of(root)).named(name_of(root)))]
     while waiting:
-        relative = waiting.pop()
+        relative, beside = waiting.pop()
         path = paths.below(root, "/".join(relative.parts))
         if path == skip != root:
             continue
@@ -129,9 +156,10 @@ def walk(root: str, *, skip: str | None, on_error: OnError) -> Iterator[Folder]:
             continue
         files = {name: files[name] for name in sorted(files) if not _IGNORED.fullmatch(name)}
         folders = sorted(name for name in folders if not _IGNORED.fullmatch(name))
-        yield Folder(path, relative, files, folders)
+        sidecars = Sidecars(path, files)
+        yield Folder(path, relative, files, folders, sidecars, beside)
         if PurePosixPath(path).name.upper() not in DISC_FOLDERS:
-            waiting += [relative / name for name in reversed(folders)]
+            waiting += [(relative / name, sidecars.named(name)) for name in reversed(folders)]
 
 
 Lister = Callable[[str], tuple[dict[str, FileStat], list[str]]]

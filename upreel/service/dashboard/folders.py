@@ -3,12 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from upreel.errors import ForbiddenError, NotFoundError, OptionError, SourceError
-from upreel.file_kinds import VIDEO_SUFFIXES
 from upreel.jobs.intake.sources import Source, find_sources, local_source
 from upreel.models.resolve import named
 from upreel.options import OPTION_SPECS, parse_options
@@ -113,19 +111,10 @@ class Folders:
 
     def _check_companions(self, sources: Sequence[Source]) -> None:
         """A job also reads every file in a folder of stills, and sound that shares the source's name."""
-
-        @cache
-        def links_out(folder: Path) -> list[Path]:
-            with os.scandir(folder) as entries:
-                return [Path(each) for each in entries if each.is_symlink() and not self.holds(each.path)]
-
         for source in sources:
-            path = Path(source.path)
-            for link in links_out(path) if source.is_folder else ():
+            parts = Path(source.path).iterdir() if source.is_folder else ()
+            for link in filter(Path.is_symlink, (*parts, *map(Path, source.sidecars))):
                 self.inside(link)
-            for link in links_out(path.parent):
-                if link.name.startswith(f"{source.stem}.") and link.suffix.lower() not in VIDEO_SUFFIXES:
-                    self.inside(link)
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 from pathlib import Path
-
 from subprocess import SubprocessError
 
 import imageio_ffmpeg
@@ -21,13 +20,28 @@ _MXF_RATES = {25, 50, *(Fraction(rate * 1000, per) for rate in (24, 30, 48, 60) 
 
 
 def try_encoder(codec: str) -> bool:
-    options = Options(codec=codec)
+    return not _refusal(Options(codec=codec), 8)
+
+
+def check_encoder_options(options: Options) -> None:
+    """Refuse a wrong `--encoder-option` with no source at hand.
+
+    An encoder that the source will choose is right if it takes them at either depth, and one that does not
+    open on this machine is left for the workers to judge.
+    """
+    for output in options.outputs():
+        refusals = [_refusal(output, depth) for depth in (8, 10)] if output.encoder_option else [None]
+        if refusals[0] and refusals[1] and not _refusal(output.model_copy(update={"encoder_option": {}}), 8):
+            raise refusals[0]
+
+
+def _refusal(options: Options, bit_depth: int) -> OptionError | None:
     try:
-        choice = choose_encoder(options, FrameFormat(_SIZE), hdr=False)
+        choice = choose_encoder(options, FrameFormat(_SIZE, bit_depth=bit_depth), hdr=False)
         check_encoder(plan_encoding(choice, options, SDR, _SIZE), choice.format, SDR)
-    except OptionError:
-        return False
-    return True
+    except OptionError as error:
+        return error
+    return None
 
 
 def check_muxer() -> str:

@@ -13,7 +13,7 @@ from upreel.video.filters import FilterGraph
 from upreel.video.orientation import orientation_of, upright_filters
 from upreel.video.pixels import pixel_format, planes_of
 from upreel.video.read.source import main_video, open_source, refuse_disc
-from upreel.video.read.stills import STILLS_PER_SECOND, list_stills, read_stills
+from upreel.video.read.stills import ASSUMED_RATE, list_stills, read_stills
 
 _POSTER_SIDE = 400
 _ROUNDING_SECONDS = 0.002
@@ -32,7 +32,7 @@ def read_poster(source: Path) -> Poster:
     refuse_disc(source)
     if source.is_dir():
         count = len(list_stills(source))
-        return _poster(next(read_stills(source, count // 3)), 1, count / STILLS_PER_SECOND)
+        return _poster(next(read_stills(source, count // 3)), 1, float(count / ASSUMED_RATE))
     with open_source(source) as container:
         video, length = main_video(source, container), container.duration or 0
         # Bare streams and short files may have no key frame after the seek, so their start is tried too.
