@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from tests.commands import upreel
+from tests.reels import view
 from tests.video.pipeline import plan_for
 from tests.videos import make_video, picture, read_planes, write_video
+from upreel.frames import Size
 
 
 def cuts_in(tmp_path, pictures, **options):
@@ -20,6 +22,15 @@ def test_cuts_are_found(tmp_path, cuts):
 @pytest.mark.parametrize("flash", [np.full((64, 96), 235, np.uint8), picture(0) // 8, picture(0, shot=1)])
 def test_a_flash_is_not_a_cut(tmp_path, flash):
     assert cuts_in(tmp_path, [flash if n == 9 else picture(n) for n in range(20)]) == ()
+
+
+@pytest.mark.parametrize(("down", "across", "frames"), [(0, 6, 3), (8, 0, 1), (-6, -14, 2), (4, 30, 1)])
+def test_a_jolt_of_the_camera_is_not_a_cut(tmp_path, down, across, frames):
+    moved = np.clip(np.arange(16) - 7, 0, frames)
+    pictures = [view(across * n, down * n, size=Size(320, 240)).clip(16, 235).astype(np.uint8) for n in moved]
+    assert cuts_in(tmp_path, pictures) == ()
+    other = view(seed=1, size=Size(320, 240)).clip(16, 235).astype(np.uint8)
+    assert cuts_in(tmp_path, [*pictures[:7], *[other] * 7]) == (7,)
 
 
 def test_a_fade_is_not_a_cut(tmp_path):

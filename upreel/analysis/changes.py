@@ -2,19 +2,28 @@
 
 from array import array
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from upreel.analysis.pooling import Floats, pooled
+from upreel.analysis.tracking import phase_spectrum, whole_shift
 from upreel.frames import Frame, FrameFormat
 
+LEAST_CUT = 7
+"""The least change that may be a cut."""
 _COLUMNS = 80
 _THUMBNAIL_ROWS, _THUMBNAIL_COLUMNS = 18, 20
 _WHOLLY_DIFFERENT = 48.0
 """The cap on each thumbnail pixel's difference, so that a bright caption appearing is not a cut."""
 _MOST_FLICKER = 1.2
 """A change of exposure by up to this factor does not count, so that an old film's flicker is not a cut."""
+_JOLT_SIDE, _SMALLEST_JOLTED = 160, 16
+_LONGEST_JOLT = 0.2
+"""As a share of the picture."""
+_LEFT_BY_A_JOLT = 0.35
+"""The most of a change that may remain once the shift is undone."""
 
 
 class Changes(NamedTuple):
@@ -24,6 +33,8 @@ class Changes(NamedTuple):
     """How far the top and the bottom field's thumbnails are from those of the frame before."""
     over_two: Floats
     """The same, from the frame before that."""
+    jolts: NDArray[np.bool_]
+    """Whether the change is sudden, and is explained by the whole picture having moved."""
 
 
 class _Thumbnails(NamedTuple):
@@ -36,6 +47,7 @@ class ChangeMeter:
         self._rows = array("f")
         self._past: deque[_Thumbnails] = deque(maxlen=2)
         self._format: FrameFormat | None = None
+        self._jolts, self._luma = array("b"), np.empty((0, 0))
 
     def add(self, frame: Frame, format: FrameFormat) -> None:
         present = _thumbnails(frame, format.bit_depth)
@@ -48,11 +60,41 @@ class ChangeMeter:
             self._rows.extend([_WHOLLY_DIFFERENT if self._format else 0.0] * 4)
             self._past.appendleft(present)
         self._past.appendleft(present)
-        self._format = format
+        self._jolts.append(
+            self._luma.shape == frame[0].shape and self._is_sudden() and _is_shift(self._luma, frame[0])
+        )
+        self._format, self._luma = format, frame[0]
+
+    def _is_sudden(self) -> bool:
+        """Only these frames are searched for a shift, so that a long, fast pan costs nothing more."""
+        *before, now = np.reshape(self._rows[-4 * 8 :], (-1, 4))[:, :2].max(axis=1)
+        return bool(now > max(LEAST_CUT, 2 * min(before)))
 
     def finish(self) -> Changes:
         rows = np.array(self._rows, np.float32).reshape(-1, 4)
-        return Changes(rows[:, :2], rows[:, 2:])
+        return Changes(rows[:, :2], rows[:, 2:], np.array(self._jolts, bool))
+
+
+def _is_shift(before: NDArray[Any], after: NDArray[Any]) -> bool:
+    """Compares the top fields, since the two fields of a frame may have moved by different amounts."""
+    step = -(-max(before.shape) // _JOLT_SIDE)
+    lumas = [luma[::2] for luma in (before, after)]
+    if min(lumas[0].shape) < _SMALLEST_JOLTED:
+        return False
+    steps = np.array([-(-step // 2), step])
+    spectra = (phase_spectrum(luma[:: steps[0], :: steps[1]].astype(np.float32)) for luma in lumas)
+    down, across = shift = np.rint(whole_shift(*spectra) * steps).astype(int)
+    if (abs(shift) > np.multiply(lumas[0].shape, _LONGEST_JOLT)).any():
+        return False
+    height, width = lumas[0].shape - abs(shift)
+
+    def part(luma: NDArray[Any], down: int, across: int) -> Floats:
+        overlap = luma[max(down, 0) :, max(across, 0) :][:height, :width]
+        return pooled(pooled(overlap, 0, _THUMBNAIL_ROWS), 1, _THUMBNAIL_COLUMNS)
+
+    now = part(lumas[1], down, across)
+    moved, unmoved = (abs(now - part(lumas[0], sign * down, sign * across)).mean() for sign in (-1, 1))
+    return bool(moved < _LEFT_BY_A_JOLT * unmoved)
 
 
 def _thumbnails(frame: Frame, bit_depth: int) -> _Thumbnails:

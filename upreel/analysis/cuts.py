@@ -4,12 +4,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from upreel.analysis.changes import Changes
+from upreel.analysis.changes import LEAST_CUT, Changes
 from upreel.analysis.pooling import Floats
 from upreel.plan.series import Integers
 
 _NEIGHBOURS = 6
-_LEAST_CHANGE = 7
 _GREAT_CHANGE = 28
 _STANDS_OUT = 3
 _VISIBLE_MOTION = 1
@@ -17,9 +16,8 @@ _VISIBLE_MOTION = 1
 
 def find_cuts(measured: Changes) -> NDArray[np.bool_]:
     """For each source frame, whether its top and its bottom field begin a shot."""
-    return np.stack(
-        [_cuts(measured.over_one[:, side], measured.over_two[:, side]) for side in (0, 1)], axis=1
-    )
+    cuts = [_cuts(measured.over_one[:, side], measured.over_two[:, side]) for side in (0, 1)]
+    return np.stack([each & ~measured.jolts for each in cuts], axis=1)
 
 
 def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
@@ -27,7 +25,7 @@ def _cuts(changes: Floats, changes_over_two: Floats) -> NDArray[np.bool_]:
     returned = changes_over_two < np.minimum(changes, np.roll(changes, 1)) / 2
     changes = np.where(returned | np.roll(returned, -1), 0, changes)
     padded = np.pad(changes, _NEIGHBOURS, constant_values=np.nan)
-    candidates = np.flatnonzero(changes > _LEAST_CHANGE)
+    candidates = np.flatnonzero(changes > LEAST_CUT)
     around = np.delete(sliding_window_view(padded, 2 * _NEIGHBOURS + 1)[candidates], _NEIGHBOURS, axis=1)
     # Neighbours beyond the ends of the video are NaN, which sorts last.
     known = np.count_nonzero(~np.isnan(around), axis=1)
