@@ -66,6 +66,7 @@ class EncoderProfile:
     defaults: Mapping[str, str]
     bits_per_pixel: float
     quality_option: str | None = "crf"
+    best_quality: int = 0
     worst_quality: int = 63
     preset_option: str | None = "preset"
     presets: Mapping[str, str] = field(default_factory=dict)
@@ -85,9 +86,11 @@ def _lossless(defaults: Mapping[str, str], bits_per_pixel: float) -> EncoderProf
 _X26X_PRESETS = _speeds(*_SPEEDS) | {"placebo": "placebo"}
 _VPX_PRESETS = _speeds(8, 7, 5, 4, 3, 2, 1, 1, 0) | _numbers(8)
 _NVENC = EncoderProfile(
-    {"preset": "p6", "rc": "vbr", "cq": "19"},
+    # With no bit rate, the quality alone decides. FFmpeg's default is 2 Mb/s.
+    {"preset": "p6", "rc": "vbr", "cq": "19", "b": "0"},
     bits_per_pixel=0.15,
     quality_option="cq",
+    best_quality=1,  # To NVENC, 0 means "automatic".
     worst_quality=51,
     presets=_speeds("p1", "p1", "p2", "p3", "p3", "p4", "p5", "p6", "p7"),
 )
@@ -177,6 +180,13 @@ def encoder_for(options: Options, *, deep: bool) -> str:
     else:
         default = {"webm": "av1", "mxf": "dnxhr"}.get(options.container or "", "hevc" if deep else "h264")
     return _ENCODERS.get(options.codec or default, options.codec or default)
+
+
+def without_nvenc(options: Options) -> Options:
+    """The same output from the codec's software encoder, less the settings that only NVENC knows."""
+    preset = options.encoder_preset if options.encoder_preset in _SPEEDS else None
+    codec = (options.codec or "").removesuffix("_nvenc")
+    return options.model_copy(update={"codec": codec, "encoder_preset": preset, "encoder_option": {}})
 
 
 def encoder_preset(options: Options) -> str | None:

@@ -214,16 +214,6 @@ def test_impossible_choices_are_refused_in_silence(tmp_path, capfd, options, com
     assert capfd.readouterr().err == ""
 
 
-def test_nvenc_works_or_says_what_it_needs(tmp_path):
-    source = make_video(tmp_path / "a.mp4", size=(320, 240))
-    try:
-        restore(source, tmp_path / "out.mp4", 5, codec="h264_nvenc")
-    except OptionError as error:
-        assert "NVIDIA GPU" in str(error)
-    else:
-        assert read_numbers(tmp_path / "out.mp4") == list(range(12))
-
-
 @pytest.mark.parametrize(
     ("codec", "container"), [("hevc", "mp4"), ("av1", "webm"), ("ffv1", "mkv"), ("prores", "mov")]
 )

@@ -28,7 +28,8 @@ def plan_encoding(
     profile = profile_of(choice.encoder)
     settings = dict(profile.defaults)
     if options.crf is not None:
-        settings[_own_name(choice.encoder, profile.quality_option, flag="crf")] = f"{options.crf:g}"
+        quality = max(options.crf, profile.best_quality)
+        settings[_own_name(choice.encoder, profile.quality_option, flag="crf")] = f"{quality:g}"
     if choice.preset:
         name = _own_name(choice.encoder, profile.preset_option, flag="encoder-preset")
         settings[name] = profile.presets.get(choice.preset, choice.preset)

@@ -63,6 +63,8 @@ def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Encod
     supported = [format.name for format in encoder.video_formats or ()]
     if only := _PROFILE_FORMATS.get(codec, {}).get(preset or ""):
         supported = [only]
+    if encoder.name == "h264_nvenc" and not (options.bit_depth or hdr):
+        supported = ["yuv420p"]  # It lists 10-bit formats, which cards before the RTX 50 series refuse.
     for format in _formats_by_preference(codec, source, options):
         planar = pixel_format(format)
         for name in (planar, *_PACKED.get(planar, ())):

@@ -4,6 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+from upreel.encoders import without_nvenc
 from upreel.errors import OptionError
 from upreel.frames import FrameFormat, Size
 from upreel.options import Options
@@ -83,7 +84,12 @@ def _plan_output(
         encoding=plan_encoding(choice, options, colorimetry, geometry.output),
         look=look,
     )
-    check_encoder(pictures.encoding, pictures.output_format, colorimetry)
+    try:
+        check_encoder(pictures.encoding, pictures.output_format, colorimetry)
+    except OptionError:
+        if not pictures.encoding.encoder.endswith("_nvenc"):
+            raise
+        return _plan_output(source, without_nvenc(options), default_scale, header, stored, found, look)
     return pictures
 
 

@@ -50,6 +50,11 @@ def output_warnings(plan: VideoPlan, options: Options, header: Header) -> Iterat
     wanted_depth = options.bit_depth or (8 if to_sdr else pictures.stored_format.bit_depth)
     if pictures.format.bit_depth < min(wanted_depth, 10):
         yield f"{pictures.encoding.encoder} cannot carry 10 bits, so the output will have 8"
+    if (options.codec or "").endswith("_nvenc") and pictures.encoding.encoder != options.codec:
+        yield (
+            f"{options.codec} needs an NVIDIA GPU and driver that can encode this {geometry.output} video, "
+            f"and found none; going on with {pictures.encoding.encoder}, which is slower"
+        )
     if plan.hdr and pictures.format.bit_depth < 10:
         yield "HDR in 8 bits shows bands; use 10 bits, or tone-map with --sdr"
     reframed = any(geometry.crop) or geometry.picture != geometry.output

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import av
 import av.logging
+import numpy as np
 from av.container import OutputContainer
 
 from upreel.errors import OptionError
@@ -28,6 +29,7 @@ from upreel.video.write import segment_file
 os.environ.setdefault("SVT_LOG", "0")
 
 _IGNORED_SETTING = re.compile("Error parsing option|Unknown option|Invalid value for")
+_RAMP_TOLERANCE = 0.03  # Of the full range. Even the worst quality keeps a ramp within it.
 
 
 def encode_segment(destination: Path, plan: VideoPlan, start_frame: int, frames: Iterable[Frame]) -> None:
@@ -58,14 +60,33 @@ def check_encoder(encoding: Encoding, format: FrameFormat, colorimetry: Colorime
     # x264, x265 and SVT-AV1 only log a mistake in their own lists of settings, and go on.
     if mistake := next((line for _, _, line in log if _IGNORED_SETTING.match(line)), None):
         raise OptionError(f'encoder-option: {encoding.encoder} says "{mistake.strip()}"; correct it')
+    if encoding.encoder.endswith("_nvenc") and not survives_encoding(encoding, format, colorimetry):
+        raise OptionError(f"codec {encoding.encoder}: it spoils a test picture; check the GPU's driver")
+
+
+def survives_encoding(encoding: Encoding, format: FrameFormat, colorimetry: Colorimetry) -> bool:
+    """Whether a grey ramp can be encoded, and decoded to much the same. A driver is not taken on trust."""
+    frame, file = blank_frame(format), io.BytesIO()
+    luma, *chroma = planes_of(frame)
+    luma[:] = np.linspace(0.25, 0.75, format.size.width) * 2**format.bit_depth
+    for plane in chroma:
+        plane.fill(2 ** (format.bit_depth - 1))
+    try:
+        with segment_file.open_output(file, encoding.codec) as container:
+            stream = _add_stream(container, encoding, format, colorimetry, Fraction(25))
+            _open(stream)
+            frame.pts, writer = 0, segment_file.Writer(container)
+            for packet in (*stream.encode(frame), *stream.encode(None)):
+                writer.write(packet, 0, duration=1)
+        with av.open(io.BytesIO(file.getvalue()), "r") as written:
+            (decoded,) = written.decode(video=0)
+    except (av.FFmpegError, ValueError):
+        return False
+    error = np.abs(planes_of(decoded)[0].astype(np.float32) - luma).mean()
+    return bool(error < _RAMP_TOLERANCE * 2**format.bit_depth)
 
 
 def _refusal(encoding: Encoding, size: Size) -> str:
-    if encoding.encoder.endswith("_nvenc"):
-        return (
-            f"codec {encoding.encoder}: it needs an NVIDIA GPU and driver that can encode {size}, "
-            f"and found none; try --codec {encoding.codec}"
-        )
     settings = ", ".join(f"{key} {value}" for key, value in encoding.options.items() if "params" not in key)
     return (
         f"codec {encoding.encoder}: it will not encode {size} {encoding.pixel_format} here with {settings}; "
