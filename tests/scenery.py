@@ -20,18 +20,18 @@ def view(size=(128, 96), across=0.0, down=0.0, *, seed=0, finest=1.0):
     return (128 + 5 * (rows.cos().T @ columns.sin() + rows.sin().T @ columns.cos()))[None]
 
 
-def as_clips(lumas, first=0):
-    """One-frame 4:2:0 clips, whose chroma is a fainter copy of the luma."""
-    format = FrameFormat(Size(lumas[0].shape[2], lumas[0].shape[1]))
-    return [
-        Clip(range(number, number + 1), (luma, *[luma[:, ::2, ::2] / 4 + 96] * 2), format)
-        for number, luma in enumerate(lumas, first)
-    ]
+def as_shot(lumas):
+    """One 4:2:0 clip, whose chroma is a fainter copy of the luma."""
+    luma = torch.cat(list(lumas))
+    format = FrameFormat(Size(luma.shape[2], luma.shape[1]))
+    return Clip(range(len(luma)), (luma, *[luma[:, ::2, ::2] / 2 + 64] * 2), format)
 
 
-def run_stage(stage, clips, wanted):
-    """The wanted frames, from just those of `clips` that the stage says it needs."""
-    needed = stage.needs(wanted)
-    made = list(stage.run((clip for clip in clips if clip.frames.start in needed), wanted))
-    assert [number for clip in made for number in clip.frames] == list(wanted)
-    return made
+def as_bytes(lumas):
+    """What `write_video` takes."""
+    return [luma[0].round().clamp(16, 235).byte().numpy() for luma in lumas]
+
+
+def psnr(made, truth):
+    error = torch.as_tensor(made).float() - torch.as_tensor(truth)
+    return 10 * math.log10(255**2 / (error.square().mean().item() + 1e-9))

@@ -251,6 +251,9 @@ class Options(Value):
     deinterlace: Annotated[Deinterlace, Word, Since(2, values=("frame",))] = option(
         "auto", "picture", "A frame from each field or each pair of fields, or inverse telecine."
     )
+    deinterlacer: Annotated[Literal["motion", "bwdif"], Word, Since(2)] = option(
+        "bwdif", "picture", "Follow motion between fields, or use FFmpeg's quicker filter.", unset="motion"
+    )
     drop_repeats: Annotated[bool, Since(2)] = option(
         False, "picture", "Drop frames that were repeated to raise a film's frame rate."
     )

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from upreel.imaging.kernels import enlarge, sample, stays_within
-from upreel.imaging.optical_flow import Pyramid, estimate, pyramid
+from upreel.imaging.optical_flow import SMOOTHNESS, Pyramid, estimate, pyramid
 
 __all__ = ["Flow", "Motion", "Pyramid", "compose", "match", "match_halved", "pyramid", "warp", "warp_planes"]
 
@@ -38,21 +38,21 @@ class Flow(NamedTuple):
     to_next: Motion | None
 
 
-def match(first: Pyramid, second: Pyramid) -> tuple[Motion, Motion]:
+def match(first: Pyramid, second: Pyramid, smoothness: float = SMOOTHNESS) -> tuple[Motion, Motion]:
     """The motion from the first picture to the second, and from the second to the first."""
     width, height = first.size
     there, back = (
         Motion(
             enlarge(vectors * 2, 2)[..., :height, :width], enlarge(trust[:, None], 2)[:, 0, :height, :width]
         )
-        for vectors, trust in match_halved(first, second)
+        for vectors, trust in match_halved(first, second, smoothness)
     )
     return there, back
 
 
-def match_halved(first: Pyramid, second: Pyramid) -> tuple[Motion, Motion]:
+def match_halved(first: Pyramid, second: Pyramid, smoothness: float = SMOOTHNESS) -> tuple[Motion, Motion]:
     """The same for the pictures at half size, which is as fine as motion is estimated."""
-    there, back = estimate(first, second).chunk(2)
+    there, back = estimate(first, second, smoothness).chunk(2)
     return Motion(there, _confidence(there, back)), Motion(back, _confidence(back, there))
 
 

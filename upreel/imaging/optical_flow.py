@@ -15,6 +15,9 @@ from torch.nn import functional
 from upreel.frames import Size
 from upreel.imaging.kernels import blur, centres, enlarge, halve, median, neighbours
 
+SMOOTHNESS = 0.1
+"""In squared levels a sample. Where gradients are fainter, a cell follows its neighbours."""
+
 _LEAST_LEVELS = 3
 _COARSEST_SIDE = 128  # samples; larger pictures are halved further, and so followed further
 _SEARCH_RADIUS = 7  # samples of the coarsest level, so at least 56 pixels
@@ -27,10 +30,9 @@ _LENGTH_COST = 0.004  # levels for each sample of a vector's length: of equal ma
 _REACH = 3  # cells to the neighbours whose vectors are tried
 _SWITCH_GAIN = 0.95  # a neighbour's vector must lower the cost to this share, or noise would choose
 _SWITCH_COST = 0.04  # levels, likewise
-_STILL_GAIN = 0.7  # likewise for no motion at all
+_STILL_GAIN = 0.5  # likewise for no motion at all
 _OUTLIER_LEVELS = 4.0  # a difference of this size halves a sample's weight
-_SMOOTHNESS = 0.1  # squared levels a sample; where gradients are fainter, a cell follows its neighbours
-_NOISE_SMOOTHNESS = 0.5  # more of it for each squared level of difference that motion does not explain
+_NOISE_SMOOTHNESS = 0.5  # smoothness is raised by this for each squared level that motion does not explain
 _BOUNDARY = 0.3  # samples; neighbours whose vectors differ by more pull less on each other
 _SWEEPS = 3
 _TRUSTED_STEP = 1.0  # samples; a gradient says nothing of what lies further
@@ -68,31 +70,32 @@ def pyramid(luma: Tensor) -> Pyramid:
     return Pyramid(tuple(levels), Size(width, height))
 
 
-def estimate(first: Pyramid, second: Pyramid) -> Tensor:
+def estimate(first: Pyramid, second: Pyramid, smoothness: float) -> Tensor:
     """The flows from `first` to `second` and then those back, at half size: 2N x 2 x H/2 x W/2."""
     levels = [
         (Level(*map(torch.cat, zip(one, other, strict=True))), torch.cat([other.detail, one.detail]))
         for one, other in zip(first.levels, second.levels, strict=True)
     ]
-    return _coarse_to_fine(levels, first.size)
+    return _coarse_to_fine(levels, first.size, smoothness)
 
 
 def follow_back(lumas: Tensor) -> Tensor:
     """The flow from each of N + 1 pictures to the one before it, at half size: N x 2 x H/2 x W/2."""
     levels, size = pyramid(lumas)
-    return _coarse_to_fine([(Level(detail[1:], cells[1:]), detail[:-1]) for detail, cells in levels], size)
+    pairs = [(Level(detail[1:], cells[1:]), detail[:-1]) for detail, cells in levels]
+    return _coarse_to_fine(pairs, size, SMOOTHNESS)
 
 
-def _coarse_to_fine(levels: list[tuple[Level, Tensor]], size: Size) -> Tensor:
+def _coarse_to_fine(levels: list[tuple[Level, Tensor]], size: Size, smoothness: float) -> Tensor:
     """Each level is of the pictures that flows start from, with the detail of those that they reach."""
     full, *smaller = levels
     now, then = smaller[-1]
-    flow = _refine(now, then, median(_search(now.detail, then)))
+    flow = _refine(now, then, median(_search(now.detail, then)), smoothness)
     for number, (now, then) in reversed(list(enumerate(smaller))):
-        flow = _refine(now, then, median(_propagate(now.cells[:, 0], then, flow)))
+        flow = _refine(now, then, median(_propagate(now.cells[:, 0], then, flow)), smoothness)
         if number:
             flow = functional.interpolate(flow * 2, scale_factor=2.0)
-    flow = _refine(*full, flow * 2) / 2
+    flow = _refine(*full, flow * 2, smoothness) / 2
     # A last choice for each sample of the half-size level sharpens the outlines of moving things.
     flow = median(_propagate(now.detail, then, enlarge(flow, 2)))
     width, height = size
@@ -129,7 +132,7 @@ def _propagate(cells: Tensor, then: Tensor, flow: Tensor) -> Tensor:
     return flow * cost(unmoved).ge_(least * _STILL_GAIN)
 
 
-def _refine(now: Level, then: Tensor, flow: Tensor) -> Tensor:
+def _refine(now: Level, then: Tensor, flow: Tensor, smoothness: float) -> Tensor:
     """A Lucas-Kanade step, tied to the neighbours' vectors as in Horn and Schunck's method."""
     samples, across, down = now.cells.unbind(1)
     change = samples - _fetch(then, flow)
@@ -142,9 +145,9 @@ def _refine(now: Level, then: Tensor, flow: Tensor) -> Tensor:
     sums[:, 3:5].addcmul_(sums[:, 0:2], flow[:, :1]).addcmul_(sums[:, 1:3], flow[:, 1:])
     xx, xy, yy, target, unexplained = blur(sums).split([1, 1, 1, 2, 1], 1)
 
-    smoothness = unexplained * _NOISE_SMOOTHNESS + _SMOOTHNESS
+    pull = unexplained * _NOISE_SMOOTHNESS + smoothness
     gaps = ((other - flow).square_().sum(1, keepdim=True) for other in neighbours(flow, 1))
-    links = [gap.div_(_BOUNDARY**2).add_(1).rsqrt_().mul_(smoothness) for gap in gaps]
+    links = [gap.div_(_BOUNDARY**2).add_(1).rsqrt_().mul_(pull) for gap in gaps]
     diagonal = torch.cat([yy, xx], 1) + sum(links)
     determinant = diagonal[:, :1] * diagonal[:, 1:] - xy * xy
     diagonal, off_diagonal = diagonal / determinant, -xy / determinant

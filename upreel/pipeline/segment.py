@@ -22,6 +22,7 @@ from upreel.pipeline.threads import read_ahead, write_behind
 from upreel.plan.job import Plan
 from upreel.stages.build import build_stages
 from upreel.stages.render import Renderer
+from upreel.stages.repair.deinterlace.sequence import reading_plan
 from upreel.stages.stage import Cascade
 from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.video.read.reader import read_frames
@@ -58,7 +59,7 @@ class SegmentRun:
         video, device = self.plan.video, self.models.device
         runs = [self._prepare(shot) for shot in self.plan.shots_in(self.frames)]
         start, stop = runs[0].needed.start, runs[-1].needed.stop
-        decoder = read_frames(self.source, video, start, stop)
+        decoder = read_frames(self.source, reading_plan(video, self.options), start, stop)
         renderer = Renderer([output.pictures for output in video.outputs], device)
         with (
             read_ahead(decoder, _QUEUED_FRAMES) as decoded,

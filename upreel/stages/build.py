@@ -8,6 +8,8 @@ from upreel.plan.repairs.damage import Damage
 from upreel.repairs import RepairChoice
 from upreel.stages.finish.grain import Grain
 from upreel.stages.repair.deflicker import Deflicker
+from upreel.stages.repair.deinterlace.sequence import follows_motion
+from upreel.stages.repair.deinterlace.stage import Deinterlace
 from upreel.stages.repair.demottle import Demottle
 from upreel.stages.repair.distinct import DistinctPictures
 from upreel.stages.repair.stabilise import Stabilise
@@ -20,6 +22,8 @@ from upreel.stages.upscale.upscaler import Upscaler
 
 def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, advance: Advance) -> Cascade:
     stages: list[Stage] = []
+    if follows_motion(plan.video, options):
+        stages.append(Deinterlace.of(plan.video, shot))
     if (damage := plan.damage_in(shot)).findings:
         edges = plan.video.timing.picture_edges(shot)
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))

@@ -13,7 +13,7 @@ from upreel.states import Priority
 from upreel.storage.files import paths
 from upreel.storage.sql.values import Job, NewJob
 
-NEW_DEFAULTS: dict[str, Any] = {"repair": "auto"}
+NEW_DEFAULTS: dict[str, Any] = {"repair": "auto", "deinterlacer": "motion"}
 """What a new job gets for an option that its command does not name.
 
 The field's own default is different: it is what a stored job without that key means, so it never changes.

@@ -1,0 +1,1 @@
+"""Trains the deinterlacer: `python -m training.deinterlacer`."""

@@ -1,0 +1,139 @@
+"""The deinterlacing stage. The reader's bwdif leaves a field's own rows intact; this remakes the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from upreel.frames import Size
+from upreel.imaging.clip import Clip, Planes
+from upreel.imaging.convert import converted
+from upreel.imaging.motion import Motion, Pyramid, compose, match, pyramid
+from upreel.plan.series import Integers
+from upreel.plan.video import VideoPlan
+from upreel.stages.repair.deinterlace.combing import without_combing
+from upreel.stages.repair.deinterlace.features import Neighbour, distances
+from upreel.stages.repair.deinterlace.network import Deinterlacer
+from upreel.stages.repair.deinterlace.rows import FieldRows, stored_parity
+from upreel.stages.repair.deinterlace.sequence import FieldSequence
+from upreel.stages.repair.window import Window, WindowStage
+
+_WEIGHTS = Path(__file__).with_name("weights.safetensors")
+# In a field, fine stripes alias into a moiré with a motion of its own, which a supple flow would follow.
+_SMOOTHNESS = 5.0
+
+
+@dataclass(frozen=True)
+class Deinterlace:
+    """Takes frames numbered as in the `FieldSequence`, and gives them numbered as in the plan."""
+
+    fields: "CompleteFields"
+    places: Integers
+
+    @classmethod
+    def of(cls, video: VideoPlan, shot: range) -> "Deinterlace":
+        sequence, is_film = FieldSequence.of(video.timing), video.timing.cadence != "progressive"
+        frames = range(sequence.places[shot.start], sequence.places[shot.stop])
+        rows = FieldRows.of(video.pictures)
+        return cls(CompleteFields(frames, sequence.field_sources, rows, is_film), sequence.places)
+
+    def needs(self, wanted: range) -> range:
+        return self.fields.needs(self._spanned(wanted))
+
+    def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
+        windows = self.fields.windows(map(self._turned, clips), self._spanned(wanted))
+        for number in wanted:
+            window = next(each for each in windows if each.number == self.places[number])
+            yield self._turned(
+                Clip(range(number, number + 1), self.fields.mend(window), window.present.format)
+            )
+
+    def _spanned(self, wanted: range) -> range:
+        return range(self.places[wanted.start], self.places[wanted.stop - 1] + 1)
+
+    def _turned(self, clip: Clip) -> Clip:
+        """Y'CbCr, and a quarter-turned picture with its fields in rows again, or the reverse."""
+        if clip.format.matrix == "rgb":
+            clip = converted(clip, clip.format.as_ycbcr())
+        if not self.fields.rows.transposed:
+            return clip
+        size, (across, down) = clip.format.size, clip.format.chroma_step
+        format = replace(clip.format, size=Size(size.height, size.width), chroma_step=(down, across))
+        return Clip(clip.frames, tuple(plane.mT.contiguous() for plane in clip.planes), format)
+
+
+class CompleteFields(WindowStage):
+    """Completes each frame that is a single field. In film, it takes residual combing out of the others."""
+
+    radius = 2
+
+    def __init__(self, shot: range, field_sources: Integers, rows: FieldRows, is_film: bool) -> None:
+        super().__init__(shot)
+        self._field_sources, self.rows, self._is_film = field_sources, rows, is_film
+        self._pyramids: dict[int, Pyramid] = {}
+        self._motions: dict[tuple[int, int], Motion] = {}
+
+    def mend(self, window: Window) -> Planes:
+        self._forget_before(window.number - self.radius)
+        present, parity = window.present, self._parity(window.number)
+        if parity is None:
+            return tuple(map(without_combing, present.planes)) if self._is_film else present.planes
+        networks, aligned = _networks(present.device), self._aligned(window, parity)
+        neighbours = [each and Neighbour(each[0].planes[0], each[1]) for each in aligned]
+        luma = networks.luma.complete(present.planes[0], parity ^ self.rows.luma_shift, neighbours)
+        if self.rows.chroma_shift is None:
+            return luma, *present.planes[1:]
+        step, nearest = present.format.chroma_step, aligned[: 2 * networks.chroma.radius]
+        neighbours = [each and Neighbour(_chroma(each[0]), _for_both(each[1], step)) for each in nearest]
+        chroma = networks.chroma.complete(_chroma(present), parity ^ self.rows.chroma_shift, neighbours)
+        return luma, *chroma.split(1)
+
+    def _aligned(self, window: Window, parity: int) -> list[tuple[Clip, Motion] | None]:
+        """The neighbours with the motion to each, as far each way as their fields alternate."""
+        found: dict[int, tuple[Clip, Motion]] = {}
+        for way, clips in ((-1, window.before), (1, window.after)):
+            for distance, (nearer, clip) in enumerate(zip((window.present, *clips), clips, strict=False), 1):
+                if self._parity(clip.frames.start) not in (None, (parity + distance) % 2):
+                    break
+                motion = self._motion(nearer, clip)
+                found[way * distance] = clip, compose(found[way][1], motion) if distance > 1 else motion
+        return [found.get(distance) for distance in distances(self.radius)]
+
+    def _motion(self, start: Clip, end: Clip) -> Motion:
+        """Between adjacent frames. It is estimated on demand, since film has few single fields."""
+        pair = start.frames.start, end.frames.start
+        if pair not in self._motions:
+            for number, clip in zip(pair, (start, end), strict=True):
+                if number not in self._pyramids:
+                    self._pyramids[number] = pyramid(clip.planes[0])
+            first, second = sorted(pair)
+            there, back = match(self._pyramids[first], self._pyramids[second], _SMOOTHNESS)
+            self._motions |= {(first, second): there, (second, first): back}
+        return self._motions[pair]
+
+    def _forget_before(self, number: int) -> None:
+        self._pyramids = {frame: each for frame, each in self._pyramids.items() if frame >= number}
+        self._motions = {pair: each for pair, each in self._motions.items() if min(pair) >= number}
+
+    def _parity(self, number: int) -> int | None:
+        return stored_parity(self._field_sources[number])
+
+
+@cache
+def _networks(device: torch.device) -> Deinterlacer:
+    networks = Deinterlacer()
+    networks.load_state_dict(load_file(_WEIGHTS))
+    return networks.requires_grad_(False).to(device)
+
+
+def _chroma(frame: Clip) -> Tensor:
+    return torch.cat(frame.planes[1:])
+
+
+def _for_both(motion: Motion, chroma_step: tuple[int, int]) -> Motion:
+    vectors, confidence = motion.subsampled(chroma_step)
+    return Motion(vectors.expand(2, -1, -1, -1), confidence.expand(2, -1, -1))
