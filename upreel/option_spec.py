@@ -1,5 +1,6 @@
 """How an option is presented: what the command line's flags and the web page's forms are generated from."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -58,6 +59,8 @@ class OptionSpec:
         types = [part for part in parts if isinstance(part, type) or get_origin(part)]
         words = [str(word) for each in types if get_origin(each) is Literal for word in get_args(each)]
         kind = _kind(types, parsed=any(isinstance(part, BeforeValidator) for part in parts))
+        # An option that takes a word or a number checks its own range, and shows it as in `auto|0..1`.
+        span = re.search(r"(\d+)\.\.(\d+)", presentation["metavar"] or "")
         return cls(
             name=name,
             group=presentation["group"],
@@ -68,8 +71,8 @@ class OptionSpec:
             metavar=presentation["metavar"],
             default=presentation["unset"] or _typed(field.default),
             names_file=presentation["names_file"],
-            minimum=_bound(parts, "ge", "gt"),
-            maximum=_bound(parts, "le", "lt"),
+            minimum=float(span[1]) if span else _bound(parts, "ge", "gt"),
+            maximum=float(span[2]) if span else _bound(parts, "le", "lt"),
         )
 
 

@@ -125,9 +125,7 @@ def test_a_saved_preset_works_in_a_terminal_and_keeps_the_files_comments(site, f
 
 def test_every_option_has_a_control_and_every_route_a_reference(site, folder):
     form = site.send("GET", "/tune", params={"path": folder}).text
-    assert [name for name in OPTION_SPECS if f' name="{name}"' not in form] == sorted(
-        NOT_OFFERED & OPTION_SPECS.keys()
-    )
+    assert [name for name in OPTION_SPECS if f' name="{name}"' not in form] == sorted(NOT_OFFERED)
     reference = site.send("GET", "/api/v1/docs").text
     assert [path for path in site.call("GET", "/openapi.json")["paths"] if path not in reference] == []
 

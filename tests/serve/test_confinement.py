@@ -68,6 +68,12 @@ def test_no_option_names_a_file_outside(site, folder, secret, monkeypatch):
     site.call("POST", "/command", paths=[source], options=within)
 
 
+def test_only_a_preset_may_set_the_encoders_own_settings(site, folder, home):
+    site.call("POST", "/jobs", 403, paths=[str(folder)], options={"encoder-option": "tune=animation"})
+    (home / "presets.toml").write_text('[drawn]\nencoder-option = "tune=animation"')
+    site.call("POST", "/command", paths=[str(folder)], options={"preset": "drawn"})
+
+
 def test_every_option_that_takes_a_file_says_so():
     takes_a_file = {name for name, spec in OPTION_SPECS.items() if "FILE" in (spec.metavar or "")}
     assert takes_a_file <= {name for name, spec in OPTION_SPECS.items() if spec.names_file}

@@ -79,3 +79,35 @@ def test_from_the_first_screen_to_a_download_through_a_worker(yard, server, fold
     assert read_numbers(downloaded(page, tmp_path)) == list(range(6))
     page.go_back()
     expect(page.get_by_label("Search the jobs")).to_have_value("/a.mkv")
+
+
+def test_the_form_makes_the_command_and_says_what_is_wrong(site, folder, open_page):  # noqa: F811
+    (folder / "a.upreel.mkv").write_text("an earlier result")
+    page = open_page(f"{site.base}/tune?path={folder}/a.mkv&model=nearest&token={site.token}")
+    command, mistake = page.locator(".command code"), page.locator("#mistake")
+    page.get_by_label("Preset", exact=True).select_option("vhs")
+    page.get_by_label("Shake").check()
+    page.get_by_label("Size").select_option("720p")
+    page.locator("summary").click()
+    page.get_by_label("Height", exact=True).fill("96")
+    page.get_by_label("Crop", exact=True).select_option("other")
+    page.get_by_label("Other crop").fill("8:8")
+    page.get_by_label("SDR").select_option("Yes")
+    page.keyboard.press("Tab")
+    expect(mistake).to_contain_text("LEFT:TOP:RIGHT:BOTTOM")
+    page.get_by_label("Crop", exact=True).select_option("off")
+    expect(command).to_have_text(
+        re.compile(r"vhs --repair auto,tape,shake --model nearest --height 96 --crop off --sdr$")
+    )
+
+    page.get_by_role("button", name="Save as preset").click()
+    page.get_by_label("Name", exact=True).fill("Mine")
+    page.keyboard.press("Enter")
+    expect(command).to_have_text(re.compile(r"a.mkv --preset mine$"))
+    expect(page.get_by_label("Shake")).to_be_checked()
+
+    page.get_by_role("button", name="Restore").click()
+    expect(mistake).to_contain_text("exists already")
+    page.get_by_label("Replace the earlier result").check()
+    page.get_by_role("button", name="Restore").click()
+    expect(page.locator("#running")).to_contain_text("Waiting for its turn")

@@ -59,7 +59,11 @@ class Library:
         level = _read_level(path)
         subfolders = [path / name for name in level.folders if path / name != self._folders.output]
         subfolders = [each for each in subfolders if self._folders.holds(each)]
-        sources = [source for source in level.sources() if self._folders.holds(source.path)]
+        sources = [
+            each
+            for each in level.sources()
+            if not Path(each.path).is_symlink() or self._folders.holds(each.path)
+        ]
         shown = sources[max(0, page.start - len(subfolders)) : max(0, page.stop - len(subfolders))]
         latest = Reports(self._fleet.database).latest_from([source.path for source in shown])
         videos = []

@@ -41,6 +41,7 @@ export class Settings {
   }
 
   fill(texts) {
+    this.form.reset();
     for (const control of this.controls) control.value = texts.get(control.name) ?? "";
     this.render();
   }
@@ -64,14 +65,15 @@ export class Settings {
       const blank = $("option[value='']", field);
       if (blank) blank.textContent = inherited ? `Default: ${inherited}` : "Default";
       if (usual) {
-        const isUsual = [...usual.options].some(({ value }) => value === control.value);
+        const isListed = [...usual.options].some(({ value }) => value === control.value);
+        const isUsual = control.value ? isListed : usual.value !== "other";
         usual.value = isUsual ? control.value : "other";
         control.hidden = isUsual;
       }
       if (slider) {
         const number = Number.parseFloat(control.value || inherited);
-        slider.value = Number.isNaN(number) ? slider.min : number;
-        slider.classList.toggle("unset", !control.value);
+        slider.value = Number.isNaN(number) ? slider.min / 2 + slider.max / 2 : number;
+        slider.classList.toggle("unset", !control.value || Number.isNaN(number));
       }
       const chosen = members(control.value || inherited).map(nameOf);
       for (const chip of field.querySelectorAll(".chips input")) chip.checked = chosen.includes(chip.value);
@@ -102,7 +104,10 @@ export class Settings {
     const control = $("[name]", target.closest(".field"));
     if (target.id === "size" || SIZES.includes(target.name)) {
       const [chosen, text] = target.name ? [target.name, target.value] : target.value.split("=");
-      for (const name of SIZES) if (name === chosen || text || !target.name) this.#control(name).value = name === chosen ? text : "";
+      // There is only one size, so a new one clears the others. Emptying a box clears nothing else.
+      if (text || !target.name) for (const name of SIZES) this.#control(name).value = name === chosen ? text : "";
+    } else if (target.matches(".slider [type=checkbox]")) {
+      control.value = target.checked ? "auto" : $("[type=range]", target.closest(".field")).value;
     } else if (target.type === "checkbox") {
       const others = members(control.value || this.#inherited(control)).filter((each) => nameOf(each) !== target.value);
       control.value = [...others, ...(target.checked ? [target.value] : [])].join(",") || "off";
