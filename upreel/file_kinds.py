@@ -18,12 +18,28 @@ TEXT_SUBTITLE_SUFFIXES = _suffixes("ass smi srt ssa vtt")
 SUBTITLE_SUFFIXES = TEXT_SUBTITLE_SUFFIXES | {".sup"}
 DISC_SUFFIXES = _suffixes("bup ifo img iso mdf nrg")
 DISC_FOLDERS = ("VIDEO_TS", "BDMV")
+MANIFEST_SUFFIX, REPORT_SUFFIX, PAGE_SUFFIX = ".sha256", ".report.json", ".report.html"
 
 
 def outputs_beside(name: str, options: Options) -> list[str]:
     """The names of a job's further outputs, which lie beside the main one of this name."""
-    stem = name if options.writes_stills else name.rpartition(".")[0]
+    stem = _stem(name, options)
     return [
         f"{stem}.{also.preset}" + ("" if output.writes_stills else f".{output.container}")
         for also, output in zip(options.also, options.outputs()[1:], strict=True)
     ]
+
+
+def report_names(name: str, options: Options) -> list[str]:
+    """The names of the manifest, the JSON report and the page that go with the main output of this name."""
+    suffixes = (MANIFEST_SUFFIX, REPORT_SUFFIX, PAGE_SUFFIX) if options.report else ()
+    return [_stem(name, options) + suffix for suffix in suffixes]
+
+
+def files_beside(name: str, options: Options) -> list[str]:
+    """The names of everything that a job publishes beside its main output."""
+    return [*outputs_beside(name, options), *report_names(name, options)]
+
+
+def _stem(name: str, options: Options) -> str:
+    return name if options.writes_stills else name.rpartition(".")[0]

@@ -301,6 +301,9 @@ class Options(Value):
         metavar="PRESET",
         examples=["share", "master"],
     )
+    report: Annotated[bool, Since(2)] = option(
+        False, "output", "Write checksums and a report of what was done beside the output."
+    )
     container: Annotated[Container | None, Word, Since(2, values=("mxf", "dpx", "tiff"))] = option(
         None, "output", "The kind of file.", unset="the output's extension, or what suits the source"
     )

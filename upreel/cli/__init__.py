@@ -21,6 +21,7 @@ _COMMANDS = {
     "preview": "preview",
     "inspect": "inspect",
     "compare": "compare",
+    "verify": "verify",
     "models": "models",
     "doctor": "doctor",
     "submit": "submit",

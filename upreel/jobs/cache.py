@@ -1,6 +1,6 @@
 """This machine's copies of remote sources and weights, and its scratch space for remote results.
 
-cache/FLEET/JOB/          the job's source, and a folder for each attempt at a step
+cache/FLEET/JOB/          the job's source and side files, and a folder for each attempt at a step
 cache/FLEET/SHA256/       a user's own weights
 """
 
@@ -28,9 +28,9 @@ class Cache:
         self._record = fleet.record
         self._root = home() / "cache" / fleet.id
 
-    def fetch(self, path: str, entry: str, tick: Tick) -> Path:
+    def fetch(self, path: str, entry: str, tick: Tick, slot: str = "whole") -> Path:
         """A local path for a path or URL. A URL is downloaded once, however many processes ask for it."""
-        local = self.path_of(path, entry)
+        local = self.path_of(path, entry, slot)
         if not paths.is_url(path):
             return local
         partial = self._root / entry / "partial"
@@ -47,10 +47,11 @@ class Cache:
             (self._root / entry).touch()
         return local
 
-    def path_of(self, path: str, entry: str) -> Path:
+    def path_of(self, path: str, entry: str, slot: str = "whole") -> Path:
+        """An entry's files may share a name, so each has a folder of its own, the `slot`."""
         if not paths.is_url(path):
             return Path(path)
-        return self._root / entry / "whole" / name_of(path)
+        return self._root / entry / slot / name_of(path)
 
     def check_writable(self) -> None:
         try:

@@ -31,6 +31,10 @@ def staging_path(job: Job, attempt: int, scratch: Path) -> Path:
     return folder / name_of(job.output)
 
 
+def path_beside(output: str, name: str) -> str:
+    return f"{folder_of(output)}/{name}"
+
+
 def seal(main: Path, tick: Tick) -> Staged:
     """Flush and hash everything in a staging folder."""
     paths.flush(main.parent)
@@ -125,7 +129,10 @@ class Publisher:
 
     def _moves(self, staged: Staged) -> list[tuple[Path, str, str]]:
         main = Path(staged.path)
-        beside = [(main.with_name(n), self._beside(n), sha256) for n, sha256 in staged.side_outputs.items()]
+        beside = [
+            (main.with_name(n), path_beside(self.job.output, n), sha256)
+            for n, sha256 in staged.side_outputs.items()
+        ]
         return [*beside, (main, self.job.output, staged.sha256)]
 
     def _publish_one(self, file: Path, output: str, sha256: str) -> None:
@@ -155,19 +162,19 @@ class Publisher:
         return [] if self._holds_earlier_attempt() else names
 
     def _check_side_output(self, name: str) -> None:
-        output = self._beside(name)
+        output = path_beside(self.job.output, name)
         if not paths.exists(output):
             return
         ours = {job.side_outputs[name] for job in self.history if name in job.side_outputs}
         if ours and paths.sha256(output, self.tick) in ours:
             return
-        if paths.is_folder(output):
-            raise OutputError(f"{output}: a folder of that name is in the way; move it")
-        if not self.job.overwrite:
-            raise _appeared(output)
-
-    def _beside(self, name: str) -> str:
-        return paths.below(folder_of(self.job.output), name)
+        if not paths.is_folder(output):
+            if not self.job.overwrite:
+                raise _appeared(output)
+        elif paths.is_url(output) and name in self.job.side_outputs:
+            check_only_stills(output)  # An interrupted upload left some of them.
+        elif names := paths.files_below(output):
+            raise _not_ours(output, min(names))
 
 
 def _rename(staged: Path, output: Path) -> None:

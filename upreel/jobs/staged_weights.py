@@ -1,4 +1,4 @@
-"""Carrying a user's own checkpoints, LoRAs and prompt files to other machines, through the store."""
+"""Carrying a user's own checkpoints, LoRAs, prompt files and LUTs to other machines, through the store."""
 
 from pathlib import Path
 
@@ -14,21 +14,25 @@ from upreel.storage.sql.values import Job
 
 def stage_weights(store: Store, options: Options) -> dict[str, str]:
     """Copy to the store each file or folder that the options name by path. Returns their hashes."""
-    return {path: _stage(store, Path(path)) for path in named_paths(options) if Path(path).is_absolute()}
+    luts = [path for path in options.side_files if path not in options.sidecars]
+    return {
+        path: _stage(store, Path(path)) for path in (*named_paths(options), *luts) if Path(path).is_absolute()
+    }
 
 
 def with_staged_weights(job: Job, store: Store, cache: Cache, tick: Tick) -> Options:
     """The job's options, naming this machine's copies of the weights as they were when it was submitted."""
+    return with_paths(job.options, lambda path: fetch_staged(path, job, store, cache, tick))
 
-    def local(path: str) -> str:
-        if path not in job.weights:
-            return path
-        sha256 = job.weights[path]
-        if Path(path).name not in _whole_names(store, sha256):
-            raise ModelError(f"{path}: is no longer in the store; submit the job again")
-        return str(cache.fetch(store.path(weights_key(sha256, Path(path).name)), sha256, tick))
 
-    return with_paths(job.options, local)
+def fetch_staged(path: str, job: Job, store: Store, cache: Cache, tick: Tick) -> str:
+    """This machine's copy of a file that was submitted with the job. Any other name is returned as it is."""
+    if path not in job.weights:
+        return path
+    sha256 = job.weights[path]
+    if Path(path).name not in _whole_names(store, sha256):
+        raise ModelError(f"{path}: is no longer in the store; submit the job again")
+    return str(cache.fetch(store.path(weights_key(sha256, Path(path).name)), sha256, tick))
 
 
 def _stage(store: Store, path: Path) -> str:

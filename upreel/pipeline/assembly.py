@@ -7,6 +7,7 @@ from upreel.callbacks import OnFrames
 from upreel.file_kinds import outputs_beside
 from upreel.options import Options
 from upreel.pipeline.outputs import Assembly, outputs_of
+from upreel.pipeline.report.write import write_report
 from upreel.plan.job import Plan
 from upreel.video.read.source import Sources
 
@@ -19,11 +20,14 @@ def assemble_outputs(
     destination: Path,
     on_frames: OnFrames,
 ) -> None:
-    """Write the main output at `destination`, and any others beside it."""
+    """Write the main output at `destination`, and any others and the report beside it."""
     assembly = Assembly(
         Sources(source, tuple(map(Path, options.sidecars))), options, plan, segments, on_frames
     )
     paths = [destination, *map(destination.with_name, outputs_beside(destination.name, options))]
+    checks = {}
     for output, path in zip(outputs_of(plan), paths, strict=True):
         output.write(assembly, path)
-        output.verify(assembly, path)
+        checks[path] = output.verify(assembly, path)
+    if options.report:
+        write_report(assembly, checks)

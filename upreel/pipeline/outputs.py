@@ -44,7 +44,7 @@ class VideoOutput:
     """Among the plan's `outputs`."""
 
     def write(self, assembly: Assembly, path: Path) -> None:
-        options = _without_folders(assembly.options.outputs()[self.place])
+        options = without_folders(assembly.options.outputs()[self.place])
         tags = {
             "UPREEL_VERSION": __version__,
             "UPREEL_MODEL_SHA256": assembly.plan.weights_sha256,
@@ -73,6 +73,6 @@ def segment_files(segment: Path, video: VideoPlan) -> list[Path]:
     return [segment / str(place) for place in range(len(video.outputs))] if video.also else [segment]
 
 
-def _without_folders(options: Options) -> Options:
+def without_folders(options: Options) -> Options:
     """Outputs get shared, and the paths of weights and side files would give away a user's name."""
     return with_paths(options, lambda path: Path(path).name).with_side_files(lambda path: Path(path).name)

@@ -54,7 +54,7 @@ class Status:
         store, thumbnail = self._fleet.store, thumbnail_key(job.id)
         return JobDetails(
             **vars(self.view(job)),
-            options=job.options.model_dump(exclude_defaults=True),
+            options=job.options.with_side_files(redact).model_dump(exclude_defaults=True),
             weights_sha256=job.weights_sha256,
             tile=job.tile,
             thumbnail=redact(store.path(thumbnail)) if job.live and store.read(thumbnail) else None,

@@ -47,8 +47,9 @@ def rank_of(kind: StepKind, priority: Priority) -> int:
 
 def capability_for(options: Options, *, needs_gpu: bool = False) -> str:
     """What a worker must have to plan or restore a job: `any`, `gpu`, or one of the GPU encoders."""
-    if options.codec in GPU_ENCODERS:
-        return options.codec
+    codecs = {output.codec for output in options.outputs()}
+    if encoders := [encoder for encoder in GPU_ENCODERS if encoder in codecs]:
+        return encoders[-1]  # A card that has a later one has the earlier ones too.
     return "gpu" if needs_gpu else "any"
 
 

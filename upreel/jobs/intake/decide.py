@@ -7,11 +7,12 @@ from typing import Literal
 
 from upreel.errors import JobError, OptionError, OutputError, UpreelError
 from upreel.jobs.cleanup import discard
-from upreel.jobs.intake.naming import Destination, Names, check_output
+from upreel.jobs.intake.naming import Destination, Names, check_outputs, side_outputs_of
 from upreel.jobs.intake.request import Request, is_same_work
 from upreel.jobs.intake.sources import Source, check_source, find_sources
 from upreel.jobs.local_lock import is_running
-from upreel.jobs.publish import check_writable
+from upreel.jobs.publish import check_writable, path_beside
+from upreel.jobs.side_files import with_side_file_stats
 from upreel.jobs.staged_weights import stage_weights
 from upreel.storage.files import paths
 from upreel.storage.files.urls import folder_of, is_web
@@ -20,7 +21,7 @@ from upreel.storage.sql.values import Job, NewerJobError, NewJob
 
 log = logging.getLogger(__name__)
 
-_MODEL_OPTIONS = {"model", "model_option", "pre_model", "lora"}
+_STAGED_OPTIONS = {"model", "model_option", "pre_model", "lora", "lut", "also"}
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,15 @@ def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterat
     history = fleet.record.history_of(outputs.values())
     sources_at = {source.path: source for source in sources}
     for source, output in outputs.items():
-        if sources_at.get(output, source) != source:
-            yield OutputError(f"{output}: is a source too, so it cannot be the output of {source.path}")
+        wanted = request.job_for(source, output)
+        if taken := [
+            each for each in (output, *side_outputs_of(wanted)) if sources_at.get(each, source) != source
+        ]:
+            yield OutputError(
+                f"{taken[0]}: is a source too, so it cannot be an output of {paths.redact(source.path)}"
+            )
         else:
-            yield _decide(fleet, source, request.job_for(source, output), history[output])
+            yield _decide(fleet, source, wanted, history[output])
 
 
 def reconsider(fleet: Fleet, decision: Decision) -> Decision | UpreelError:
@@ -84,7 +90,7 @@ def record_jobs(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | Upree
         wanted = decision.wanted
         try:
             if decision.action != "skip" and not wanted.local:
-                if (models := wanted.options.model_dump_json(include=_MODEL_OPTIONS)) not in staged:
+                if (models := wanted.options.model_dump_json(include=_STAGED_OPTIONS)) not in staged:
                     staged[models] = stage_weights(fleet.store, wanted.options)
                 wanted = replace(wanted, weights=staged[models])
             if decision.superseded:
@@ -133,8 +139,10 @@ def _without_own_outputs(
     history = fleet.record.history_of(found)
     sources: list[Source] = []
     left_out: list[Source] = []
+    jobs = [job for each in history.values() for job in each]
+    side_maker = {path_beside(job.output, name): [job] for job in jobs for name in job.side_outputs}
     for path, source in found.items():
-        makers = [job for job in history[path] if job.output_stat == source.stat]
+        makers = [job for job in history[path] if job.output_stat == source.stat] or side_maker.get(path, [])
         if any(job.source in found for job in makers):
             continue  # It lies among its sources, as after an earlier run of this command.
         goes_elsewhere = destination.folder and not path.startswith(f"{destination.folder}/")
@@ -151,20 +159,23 @@ def _without_own_outputs(
 def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]) -> Decision | UpreelError:
     try:
         check_source(source)
+        wanted = with_side_file_stats(wanted)
         if is_web(wanted.output):
             check_writable(wanted.output)
         found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
         alike = [job for job in reversed(history) if is_same_work(job, wanted)]
         if done := next((job for job in alike if job.state == "done" and job.output_stat == found), None):
-            return Decision(source, wanted, done)
+            if all(paths.exists(path_beside(done.output, name)) for name in done.side_outputs):
+                return Decision(source, wanted, done)
+            wanted = replace(wanted, replaces=found)  # One pass makes them all, so all are made again.
         if newer := next(
             (job for job in history if job.needs_newer_upreel and (job.live or job in alike)), None
         ):
             raise NewerJobError(newer)
-        check_output(wanted.output, source, wanted.options.container)
+        check_outputs(wanted, source, history)
         begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
         # A job that was stopped while publishing may have made the output itself.
-        if found and not wanted.overwrite and not (begun and begun.output_sha256):
+        if found and not (wanted.overwrite or done or (begun and begun.output_sha256)):
             output = paths.redact(wanted.output)
             raise OutputError(f"{output}: exists already; give --overwrite, or choose another with -o")
         if rival := next((job for job in history if job.live and job != begun), None):

@@ -12,15 +12,16 @@ from upreel.errors import OptionError, OutputError, SourceError, UnreachableErro
 from upreel.jobs.intake.decide import Decision, check_idle
 from upreel.jobs.intake.drop_folder import DropFolder, Findings
 from upreel.jobs.intake.folder_options import read_folder_options
-from upreel.jobs.intake.naming import Names, check_output
+from upreel.jobs.intake.naming import Names, check_outputs, side_outputs_of
 from upreel.jobs.intake.request import Request, is_same_work
 from upreel.jobs.intake.sources import Source, check_source, walk
+from upreel.jobs.side_files import with_side_file_stats
 from upreel.presets import resolve_options
 from upreel.storage.files import paths
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.files.urls import is_web
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import Job, NewerJobError
+from upreel.storage.sql.values import Job, NewerJobError, NewJob
 
 
 def scan(fleet: Fleet, drop: DropFolder) -> Findings:
@@ -78,7 +79,9 @@ class _Scan:
         findings: Findings,
     ) -> None:
         self._fleet, self._drop, self._requests, self._findings = fleet, drop, requests, findings
-        self._published = {(job.output, job.output_stat) for job in jobs}
+        self._history: dict[str, list[Job]] = defaultdict(list)
+        for job in jobs:
+            self._history[job.output].append(job)
         newest = {job.output: job for job in jobs}
         self._latest = [job for job in jobs if newest[job.output] is job]
         # Where a source was seen to be gone, a later file of its name is another video.
@@ -138,12 +141,21 @@ class _Scan:
         """Decide about a source that has not changed since its job was recorded."""
         if job.needs_newer_upreel:
             return
-        wanted, redo = self._requests[source].job_for(source, job.output), self._drop.redo
+        wanted = with_side_file_stats(self._requests[source].job_for(source, job.output))
+        redo = self._drop.redo
         # A job whose plan was refused starts again when its options change, even without --redo.
         refused = job.state == "failed" and job.frames_total is None
         outdated = (redo or refused) and not is_same_work(job, wanted)
         unfinished = job.live or (redo and job.state != "done")
-        if outdated or (redo and job.state == "done" and not paths.exists(job.output)):
+        deleted = (
+            redo and job.state == "done" and not all(map(paths.exists, (job.output, *side_outputs_of(job))))
+        )
+        if _has_new_sidecars(source, wanted, job):
+            if _seconds_unchanged(source) < self._drop.settle_seconds:
+                self._findings.settling += 1
+            else:
+                self._start(source, job.fingerprint, job)
+        elif outdated or deleted:
             self._start(source, job.fingerprint, job)
         elif unfinished and job.local != wanted.local:
             check_idle(self._fleet, job)
@@ -156,10 +168,11 @@ class _Scan:
     def _start(self, source: Source, fingerprint: str | None, earlier: Job | None) -> None:
         if earlier and earlier.needs_newer_upreel:
             raise NewerJobError(earlier)
-        wanted = self._requests[source].job_for(source, self._names.assign(source))
-        check_output(wanted.output, source, wanted.options.container)
+        wanted = with_side_file_stats(self._requests[source].job_for(source, self._names.assign(source)))
+        history = self._history[wanted.output]
+        check_outputs(wanted, source, history)
         found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
-        if found and not wanted.overwrite and (wanted.output, found) not in self._published:
+        if found and not wanted.overwrite and found not in [job.output_stat for job in history]:
             raise OutputError(
                 f"{wanted.output}: exists, and upreel did not make it; move it, or give --overwrite"
             )
@@ -178,9 +191,21 @@ class _Scan:
             self._findings.note(f"{source.path}: {error.strerror}", source.stat)
 
 
+def _has_new_sidecars(source: Source, wanted: NewJob, job: Job) -> bool:
+    """Whether sound or subtitles have arrived or changed, or an unfinished job's have gone.
+
+    A finished output is never made again for want of a sidecar, nor for one that release 0.1 ignored.
+    """
+    found = [stat for path, stat in wanted.side_files.items() if path in source.sidecars]
+    if job.release and any(stat not in job.side_files.values() for stat in found):
+        return True
+    return job.state not in ("done", "cancelled") and not all(map(paths.exists, job.side_files))
+
+
 def _seconds_unchanged(source: Source) -> float:
     if paths.is_url(source.path):
-        return max(0, time.time() - source.stat.mtime_ms / 1000)
+        latest_ms = max(stat.mtime_ms for stat in (source.stat, *map(paths.stat, source.sidecars)))
+        return max(0, time.time() - latest_ms / 1000)
     path = Path(source.path)
     parts = path.iterdir() if source.is_folder else ()
     files = [each.stat() for each in (path, *parts, *map(Path, source.sidecars))]

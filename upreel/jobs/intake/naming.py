@@ -2,20 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, count, islice
+from itertools import chain, count, islice, zip_longest
 from pathlib import Path, PurePath, PurePosixPath
 
 from upreel.encoders import usual_container
 from upreel.errors import OptionError, OutputError
-from upreel.file_kinds import STILL_SUFFIXES, VIDEO_SUFFIXES
+from upreel.file_kinds import STILL_SUFFIXES, VIDEO_SUFFIXES, files_beside
 from upreel.jobs.intake.sources import Source
-from upreel.jobs.publish import check_only_stills, check_writable
+from upreel.jobs.publish import check_only_stills, check_writable, path_beside
 from upreel.options import STILL_CONTAINERS, Container, Options
 from upreel.storage.files import paths
-from upreel.storage.files.urls import folder_of
+from upreel.storage.files.urls import folder_of, name_of
+from upreel.storage.sql.values import Job, NewJob
 
 _CONTAINERS: dict[str, Container] = {
     ".mkv": "mkv",
@@ -114,6 +115,25 @@ class Names:
         numbered = (f"{source.relative.name}.{number}" for number in count(2))
         names = chain([source.stem, source.relative.name], numbered)
         return (f"{folder.removesuffix('/')}/{name}{ending}" for name in names)
+
+
+def side_outputs_of(job: NewJob) -> list[str]:
+    """The paths of a job's further outputs and its report."""
+    return [path_beside(job.output, name) for name in files_beside(name_of(job.output), job.options)]
+
+
+def check_outputs(wanted: NewJob, source: Source, history: Sequence[Job]) -> None:
+    """Check all that a job would publish. `history` has the earlier jobs for its main output."""
+    beside = side_outputs_of(wanted)
+    containers = [output.container for output in wanted.options.outputs()]
+    for output, container in zip_longest([wanted.output, *beside], containers):
+        check_output(output, source, container)
+        if taken := [file for file in wanted.options.side_files if f"{file}/".startswith(f"{output}/")]:
+            raise OutputError(f"{output}: the output would replace {taken[0]}; choose another with -o")
+    ours = {name for job in history for name in job.side_outputs}
+    for output in beside:
+        if not wanted.overwrite and name_of(output) not in ours and paths.exists(output):
+            raise OutputError(f"{output}: exists already; give --overwrite, or choose another with -o")
 
 
 def check_output(output: str, source: Source, container: Container | None) -> None:

@@ -81,6 +81,8 @@ def is_same_work(job: Job, wanted: NewJob) -> bool:
         options = options.model_copy(update=as_before)
     if (job.options, job.source, job.source_stat) != (options, wanted.source, wanted.source_stat):
         return False
+    if job.release and job.side_files != wanted.side_files:
+        return False
     # A built-in model's plain name stands for any of its versions.
     return (
         job.weights_identity == wanted.weights_identity or pinned(options, job.weights_identity) is not None

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from upreel.file_kinds import SOUND_SUFFIXES, SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
 from upreel.options import Options
 from upreel.storage.files import buckets, paths
+from upreel.storage.files.server_errors import RefusedError
 from upreel.storage.files.urls import is_web
 
 FOUND_OPTIONS = {"audio": SOUND_SUFFIXES, "subtitles": SUBTITLE_SUFFIXES}
@@ -41,7 +42,7 @@ class Sidecars:
             if paths.is_url(folder):
                 return cls(folder, () if is_web(folder) else buckets.names_in(folder))
             return _in_local_folder(folder, Path(f"{folder}/").stat().st_mtime_ns)
-        except OSError:
+        except (OSError, RefusedError):
             return cls(folder, ())
 
     def named(self, stem: str) -> tuple[str, ...]:

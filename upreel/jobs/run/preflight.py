@@ -19,13 +19,18 @@ def check_paths(job: Job, step: Step, store: Store) -> None:
         return  # The result is made, whatever has become of its source.
     if job.source_mount:
         job.source_mount.check()
-    source = paths.redact(job.source)
-    try:
-        found = paths.stat(job.source)
-    except (FileNotFoundError, NotADirectoryError):
-        raise SourceError(f"{source}: was moved or deleted during its job; put it back and retry") from None
-    if found != job.source_stat:
-        raise SourceError(f"{source}: changed during its job; start a new job once it is complete")
+    # A LUT that went through the store need not exist on this machine.
+    watched = {path: stat for path, stat in job.side_files.items() if path not in job.weights}
+    for path, stat in ({job.source: job.source_stat} | watched).items():
+        shown = paths.redact(path)
+        try:
+            found = paths.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            raise SourceError(
+                f"{shown}: was moved or deleted during its job; put it back and retry"
+            ) from None
+        if found != stat:
+            raise SourceError(f"{shown}: changed during its job; start a new job once it is complete")
 
 
 def space_warnings(job: Job, store: Store, estimated_bytes: int) -> list[str]:

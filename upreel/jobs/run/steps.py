@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import UpreelError
+from upreel.file_kinds import files_beside
 from upreel.formats import format_of
 from upreel.jobs import publish
 from upreel.jobs.cache import Cache
@@ -20,6 +21,7 @@ from upreel.jobs.publish import Publisher
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.preflight import check_paths, space_warnings
 from upreel.jobs.run.protocol import Pipeline
+from upreel.jobs.side_files import with_local_side_files
 from upreel.jobs.staged_weights import with_staged_weights
 from upreel.models.resolve import models_of, pinned, pull
 from upreel.options import Options
@@ -58,9 +60,9 @@ class Attempt:
 
     def _plan(self) -> list[Ticket]:
         publisher = self._publisher()
-        publisher.check_vacant(())
+        publisher.check_vacant(files_beside(name_of(self.job.output), self.job.options))
         publish.check_writable(self.job.output)
-        plan = self.pipeline.plan(self._source(), self._options(), self.on_frames)
+        plan = self.pipeline.plan(self._source(), self._with_side_files(self._options()), self.on_frames)
         self._check_paths()
         publisher.check_frame_count(plan.segments[-1].end_frame)
         for warning in (
@@ -93,7 +95,7 @@ class Attempt:
         publisher = self._publisher()
         staged = self._left_staged(publisher)
         if staged is None:
-            publisher.check_vacant(())
+            publisher.check_vacant(files_beside(name_of(self.job.output), self.job.options))
             publish.remove_staging(self.job, self.step.attempt)
             steps = retry_while_down(self.fleet.record.steps, self.job.id)
             segments = [step for step in steps if step.kind == "segment"]
@@ -123,11 +125,13 @@ class Attempt:
 
     def _join(self, segments: list[Path], publisher: Publisher) -> Staged:
         """Make and verify every output, and commit to publishing them."""
-        plan, source = self._stored_plan(), self._source()
+        source, options = self._source(), self._with_side_files(self.job.options)
+        # A report lists the warnings of the job's segments too.
+        plan = self._stored_plan().model_copy(update={"warnings": self.job.warnings})
         self._check_paths()
         main = publish.staging_path(self.job, self.step.attempt, self.cache.folder(self.job.id))
         try:
-            self.pipeline.assemble(source, self.job.options, plan, segments, main, self.on_frames)
+            self.pipeline.assemble(source, options, plan, segments, main, self.on_frames)
             self._check_paths()
             staged = publish.seal(main, self.tick)
             publisher.check_staged(staged)
@@ -193,12 +197,16 @@ class Attempt:
         return self.cache.fetch(self.job.source, self.job.id, self.tick)
 
     def _options(self) -> Options:
-        """The job's options, once every file that they name is on this machine."""
+        """The job's options, once the weights that they name are on this machine."""
         options = with_staged_weights(self.job, self.fleet.store, self.cache, self.tick)
         options = pinned(options, self.job.weights_identity) or options
         for model in models_of(options):
             pull(model, self.tick)  # A first download can outlast the stall check, and makes no frames.
         return options
+
+    def _with_side_files(self, options: Options) -> Options:
+        """Only the plan and the assembly read them, so a worker that makes segments downloads none."""
+        return with_local_side_files(options, self.job, self.fleet.store, self.cache, self.tick)
 
     def _warn(self, warning: str) -> None:
         if retry_while_down(self.fleet.claims.warn, self.step, warning):

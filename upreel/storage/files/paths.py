@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from upreel.file_kinds import SOUND_SUFFIXES, SUBTITLE_SUFFIXES
 from upreel.storage.files import buckets, web
 from upreel.storage.files.file_stat import UNKNOWN_SIZE
 from upreel.storage.files.file_stat import FileStat as FileStat
@@ -205,9 +206,14 @@ def _parts(path: str) -> dict[str, FileStat]:
     if file_stat := _file_stat(path):
         return {"": file_stat}
     if is_url(path):
-        return {name: part for name, part in files_below(path).items() if not _STRAY.fullmatch(name)}
+        return {name: part for name, part in files_below(path).items() if not _is_stray(name)}
     files = (file for file in sorted(Path(path).iterdir()) if file.is_file())
-    return {file.name: FileStat.of_local(file.stat()) for file in files if not _STRAY.fullmatch(file.name)}
+    return {file.name: FileStat.of_local(file.stat()) for file in files if not _is_stray(file.name)}
+
+
+def _is_stray(name: str) -> bool:
+    """A reel's sound and subtitles are not among its parts: its job watches them as side files."""
+    return bool(_STRAY.fullmatch(name)) or Path(name).suffix.lower() in SOUND_SUFFIXES | SUBTITLE_SUFFIXES
 
 
 def _blocks(path: str, tick: Tick) -> Iterator[bytes]:

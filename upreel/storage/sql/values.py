@@ -39,6 +39,8 @@ class NewJob:
     options: Options
     source_stat: FileStat
     """The job fails if its source stops matching this size and time."""
+    side_files: Mapping[str, FileStat] = field(default_factory=dict)
+    """The same for each sound, subtitle and LUT file that the options name."""
     fingerprint: str | None = None
     weights_identity: str | None = None
     """Identifies the weights without loading them, to tell whether a finished job is still up to date."""
@@ -49,7 +51,7 @@ class NewJob:
     replaces: FileStat | None = None
     """An output of upreel's own that the job may replace, provided that it has not changed since."""
     weights: Mapping[str, str] = field(default_factory=dict)
-    """For each weights file that the options name by path, the hash under which the store keeps it."""
+    """For each weights or LUT file that the options name by path, the hash under which the store keeps it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from fractions import Fraction
 from pathlib import Path
 from subprocess import SubprocessError
 
+import av
 import imageio_ffmpeg
 
 from upreel.errors import OptionError, WorkerError
@@ -51,6 +52,11 @@ def check_muxer() -> str:
         raise WorkerError(
             f"FFmpeg does not run ({error}); pip install --force-reinstall imageio-ffmpeg"
         ) from None
+
+
+def ffmpeg_versions() -> dict[str, str]:
+    """PyAV's FFmpeg decodes and encodes, and the program joins the streams."""
+    return {"ffmpeg_library": av.ffmpeg_version_info, "ffmpeg_program": imageio_ffmpeg.get_ffmpeg_version()}
 
 
 def check_rate(source: Path, plan: VideoPlan) -> None:

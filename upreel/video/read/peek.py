@@ -1,5 +1,6 @@
 """Cheap reads of a video, for estimates and previews that need no plan."""
 
+from collections.abc import Generator
 from pathlib import Path
 
 import av
@@ -28,7 +29,11 @@ def read_tag(source: Path, name: str) -> str | None:
 
 def read_segment(segment: Path, format: FrameFormat) -> list[Frame]:
     """Every frame of a short segment, as the output will show it."""
+    return list(segment_frames(segment, format))
+
+
+def segment_frames(segment: Path, format: FrameFormat) -> Generator[Frame]:
     with av.open(url(segment)) as container:
         # A decoder may give another layout than its encoder took: FFV1 gives packed pixels for planar RGB.
-        frames = (frame.reformat(format=pixel_format(format)) for frame in container.decode(video=0))
-        return [tuple(plane.copy() for plane in planes_of(frame)) for frame in frames]
+        for frame in container.decode(video=0):
+            yield tuple(plane.copy() for plane in planes_of(frame.reformat(format=pixel_format(format))))

@@ -1,0 +1,39 @@
+"""`upreel verify`: are these outputs still as they were made?"""
+
+import click
+
+from upreel.cli.batch import paths_argument
+from upreel.cli.printing import complain, json_option, plain, print_json
+from upreel.errors import UpreelError
+
+
+@click.command()
+@paths_argument
+@json_option
+def verify(paths: tuple[str, ...], as_json: bool) -> None:
+    """Check outputs against the reports that --report wrote beside them.
+
+    A PATH is an output, a report, or a folder or URL to search for reports. Every file that a report covers
+    is checked, and any that is missing or changed is named. No database is needed.
+
+    \b
+    Example:
+      upreel verify out/reel12.mkv
+    """
+    from upreel.service.verify import verify as verdicts_on
+
+    verdicts, all_well = [], True
+    for verdict in verdicts_on(paths):
+        if isinstance(verdict, UpreelError):
+            complain(verdict)
+            all_well = False
+            continue
+        verdicts.append(verdict)
+        all_well &= not verdict.problems
+        if not as_json:
+            lines = [f"{problem.path}: {problem.trouble}" for problem in verdict.problems]
+            for line in lines or [f"{verdict.report}: all {verdict.files:,} files are intact"]:
+                click.echo(plain(line))
+    if as_json:
+        print_json(verdicts)
+    raise click.exceptions.Exit(int(not all_well))

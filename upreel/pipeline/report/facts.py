@@ -1,0 +1,95 @@
+"""Gathering what a report says: hashes, versions, options, and what was found and done in each shot."""
+
+import hashlib
+import platform
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from upreel.options import Options
+from upreel.pipeline.outputs import Assembly, without_folders
+from upreel.plan.job import Plan
+from upreel.plan.report import ModelRecord, OutputRecord, RepairRecord, Report, ShotRecord, SourceRecord
+from upreel.version import __version__
+from upreel.video.decide.encoder_check import ffmpeg_versions
+
+_BLOCK_BYTES = 8 << 20
+
+
+def gather_report(assembly: Assembly, checks: Mapping[Path, list[str]]) -> Report:
+    """`checks` has each verified output, and what was checked of it."""
+    options, plan = assembly.options, assembly.plan
+    libraries = {name: version(name) for name in ("torch", "av")}
+    return Report(
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions={
+            "upreel": __version__,
+            "python": platform.python_version(),
+            **libraries,
+            **ffmpeg_versions(),
+        },
+        sources=list(_sources(assembly)),
+        model=ModelRecord(
+            name=plan.model_name, sha256=plan.weights_sha256, invents_detail=plan.invents_detail
+        ),
+        options=without_folders(options).model_dump(mode="json", exclude_defaults=True),
+        summary=plan.video.describe(),
+        warnings=list(plan.warnings),
+        faults_looked_for=list(options.repairs.candidates),
+        shots=[_shot(shot, plan, options) for shot in plan.video.shots],
+        outputs=[OutputRecord(**_hashed(path, assembly), checks=each) for path, each in checks.items()],
+    )
+
+
+def _sources(assembly: Assembly) -> Iterator[SourceRecord]:
+    options, main = assembly.options, assembly.sources.main
+    # A reel's folder may hold its sound, which is hashed once, under its own role.
+    in_folder = frozenset(Path(file).name for file in options.side_files if Path(file).parent == main)
+    yield SourceRecord(**_hashed(main, assembly, leave_out=in_folder), role="picture")
+    for file in options.side_files:
+        is_sound, is_subtitles = file in options.sound_files, file in options.subtitle_files
+        role = "sound" if is_sound else "subtitles" if is_subtitles else "lut"
+        yield SourceRecord.model_validate(_hashed(Path(file), assembly) | {"role": role})
+
+
+def _shot(shot: range, plan: Plan, options: Options) -> ShotRecord:
+    repairs = [
+        RepairRecord(
+            repair=repair,
+            found=finding.found,
+            measured=finding.describe(),
+            strength=options.repairs.strength(repair, found=finding.found),
+        )
+        for repair, finding in plan.damage_in(shot).findings.items()
+    ]
+    return ShotRecord(
+        start_frame=shot.start,
+        end_frame=shot.stop,
+        start_seconds=round(plan.video.time_seconds(shot.start), 3),
+        end_seconds=round(plan.video.time_seconds(shot.stop), 3),
+        repairs=repairs,
+    )
+
+
+def _hashed(path: Path, assembly: Assembly, leave_out: frozenset[str] = frozenset()) -> dict[str, Any]:
+    """The fields of `Hashed`."""
+    if not path.is_dir():
+        return {"name": path.name, "bytes": path.stat().st_size, "sha256": _sha256(path, assembly)}
+    found = (file for file in sorted(path.rglob("*")) if file.is_file() and not file.name.startswith("."))
+    files = {name: file for file in found if (name := file.relative_to(path).as_posix()) not in leave_out}
+    return {
+        "name": path.name,
+        "bytes": sum(file.stat().st_size for file in files.values()),
+        "files": {name: _sha256(file, assembly) for name, file in files.items()},
+    }
+
+
+def _sha256(path: Path, assembly: Assembly) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            digest.update(block)
+            assembly.on_frames(assembly.plan.video.frame_count)  # Hashing a reel can outlast the stall check.
+    return digest.hexdigest()

@@ -1,0 +1,40 @@
+"""Writing the three files of a report, once every output has been verified."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader
+
+from upreel.file_kinds import report_names
+from upreel.pipeline.outputs import Assembly
+from upreel.pipeline.report.facts import gather_report
+from upreel.pipeline.report.pictures import Pair, before_and_after
+from upreel.plan.report import Report, write_manifest
+
+
+def write_report(assembly: Assembly, checks: Mapping[Path, list[str]]) -> None:
+    """`checks` has each output, the main one first, and what was checked of it."""
+    main = next(iter(checks))
+    manifest, as_json, page = map(main.with_name, report_names(main.name, assembly.options))
+    report = gather_report(assembly, checks)
+    as_json.write_bytes(json.dumps(report.model_dump(), indent=2).encode() + b"\n")
+    # A file name that is not UTF-8 cannot be shown as it is.
+    page.write_bytes(_page(report, before_and_after(assembly)).encode(errors="replace"))
+    hashes = {name: sha256 for output in report.outputs for name, sha256 in output.hashes.items()}
+    hashes |= {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in (as_json, page)}
+    manifest.write_bytes(write_manifest(hashes))
+
+
+def _page(report: Report, pairs: list[Pair]) -> str:
+    templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
+    templates.filters["clock"] = _clock
+    templates.filters["jpeg_url"] = lambda jpeg: f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+    return templates.get_template("page.html").render(report=report, pairs=pairs)
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
