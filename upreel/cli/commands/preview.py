@@ -17,6 +17,7 @@ from upreel.service.wording import duration
     "-o", "--output", type=click.Path(path_type=Path), help="The folder to write in.  [default: this one]"
 )
 @click.option("--model", "models", multiple=True, metavar="NAME|FILE", help="A model to try. Repeatable.")
+@click.option("--removed", is_flag=True, help="Also show what the repairs take out.")
 @job_options(without="model")
 @device_options
 @json_option
@@ -24,6 +25,7 @@ def preview(
     file: str,
     output: Path | None,
     models: tuple[str, ...],
+    removed: bool,
     device: str,
     gpu_memory: float | None,
     as_json: bool,
@@ -44,7 +46,9 @@ def preview(
     from upreel.service.resources import Device
 
     with progress(Path(file).name) as show:
-        made = write_preview(file, output or Path(), choices, Device(device, gpu_memory), show)
+        made = write_preview(
+            file, output or Path(), choices, Device(device, gpu_memory), show, removed=removed
+        )
     if as_json:
         return print_json(made)
     for warning in made.warnings:

@@ -32,14 +32,20 @@ class PreviewFiles(View):
 
 
 def write_preview(
-    file: str, folder: Path, choices: Sequence[Mapping[str, Any]], device: Device, on_progress: OnProgress
+    file: str,
+    folder: Path,
+    choices: Sequence[Mapping[str, Any]],
+    device: Device,
+    on_progress: OnProgress,
+    *,
+    removed: bool = False,
 ) -> PreviewFiles:
     """Each of `choices` holds the options for one model, as the user gave them."""
     source = local_source(file)
     contenders = [_contender(file, source, given, device) for given in choices]
     page, sheet = (Path(folder, f"{source.stem}.preview.{end}").absolute() for end in ("html", "png"))
     check_output(str(sheet), source, None)
-    preview = make_preview(Path(source.path), contenders, device.pipeline, on_progress)
+    preview = make_preview(Path(source.path), contenders, device.pipeline, on_progress, removed=removed)
     page.parent.mkdir(parents=True, exist_ok=True)
     write_page(preview, page)
     write_sheet(preview, sheet)

@@ -1,12 +1,13 @@
 """A preview as one HTML file that needs no server and no network."""
 
+from itertools import zip_longest
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
 from upreel.service.preview import VIEWER_FOLDER
 from upreel.service.preview.loops import data_urls
-from upreel.service.preview.preview import Preview
+from upreel.service.preview.preview import Preview, Result
 
 
 def write_page(preview: Preview, path: Path) -> None:
@@ -21,16 +22,20 @@ def write_page(preview: Preview, path: Path) -> None:
             )
         ],
         "models": [
-            {
-                "name": result.contender.name,
-                "command": result.contender.command,
-                "size": str(result.estimate.size),
-                "framesPerSecond": result.estimate.frames_per_second,
-                "seconds": result.estimate.seconds,
-                "loops": [data_urls(loop) for loop in result.loops],
-            }
-            for result in preview.results
+            {"name": name, "loops": [data_urls(loop) for loop in loops], **_facts(result)}
+            for (name, loops), result in zip_longest(preview.versions, preview.results)
         ],
     }
     templates = Environment(loader=FileSystemLoader(VIEWER_FOLDER), autoescape=True)
     path.write_text(templates.get_template("page.html").render(preview=content), "utf-8")
+
+
+def _facts(result: Result | None) -> dict[str, object]:
+    if result is None:
+        return {}
+    return {
+        "command": result.contender.command,
+        "size": str(result.estimate.size),
+        "framesPerSecond": result.estimate.frames_per_second,
+        "seconds": result.estimate.seconds,
+    }

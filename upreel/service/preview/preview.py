@@ -12,6 +12,7 @@ from upreel.plan.job import Plan
 from upreel.service.estimate import Estimate, Estimator
 from upreel.service.preview.loops import Loop, as_shown, enlarged_loop, restored_loop
 from upreel.service.preview.moments import Moment, choose_moments
+from upreel.service.preview.removed import removed_loops
 from upreel.service.resources import OnProgress
 
 
@@ -41,10 +42,17 @@ class Preview:
     before: list[Loop]
     results: list[Result]
     warnings: list[str]
+    removed: list[Loop] | None = None
+
+    @property
+    def versions(self) -> list[tuple[str, list[Loop]]]:
+        """All that can be shown against the plain enlargement, by name."""
+        restored = [(result.contender.name, result.loops) for result in self.results]
+        return [*restored, ("What repairs removed", self.removed)] if self.removed else restored
 
 
 def make_preview(
-    source: Path, contenders: Sequence[Contender], pipeline: Pipeline, show: OnProgress
+    source: Path, contenders: Sequence[Contender], pipeline: Pipeline, show: OnProgress, *, removed: bool
 ) -> Preview:
     plans = [pipeline.plan(source, as_shown(each.options), partial(_reading, show)) for each in contenders]
     moments = choose_moments(source, plans[0])
@@ -70,6 +78,9 @@ def make_preview(
         [enlarged_loop(source, largest, moment.frames) for moment in moments],
         results,
         list(dict.fromkeys([*plans[0].warnings, *warnings])),
+        removed_loops(source, contenders[0].options, moments, pipeline, partial(_reading, show))
+        if removed
+        else None,
     )
 
 

@@ -14,7 +14,7 @@ _INK, _PAPER, _MARK = "#f0f0f0", "#16181c", "#ffc53d"
 
 
 def write_sheet(preview: Preview, path: Path) -> None:
-    labels = ["Frame", "Plain enlargement", *(result.contender.name for result in preview.results)]
+    labels = ["Frame", "Plain enlargement", *(name for name, _ in preview.versions)]
     step_x, step_y = (side + _GAP for side in _CELL)
     sheet = Image.new("RGB", (_GAP + len(labels) * step_x, _CAPTION + len(preview.moments) * step_y), _PAPER)
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
@@ -23,7 +23,7 @@ def write_sheet(preview: Preview, path: Path) -> None:
     for row, moment in enumerate(preview.moments):
         before = preview.before[row][0]
         box = _box_around(moment.focus, before.size)
-        pictures = [before, *(result.loops[row][0].resize(before.size) for result in preview.results)]
+        pictures = [before, *(loops[row][0].resize(before.size) for _, loops in preview.versions)]
         crops = [ImageOps.pad(each.crop(box), _CELL, Image.Resampling.NEAREST, _PAPER) for each in pictures]
         marked = before.copy()
         ImageDraw.Draw(marked).rectangle(box, outline=_MARK, width=max(1, before.width // 200))

@@ -1,0 +1,53 @@
+"""Pictures of what the repairs take out, so that a user can see that it is only damage."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from upreel.callbacks import OnFrames
+from upreel.options import Options
+from upreel.pipeline.pipeline import Pipeline
+from upreel.plan.repairs.damage import Damage
+from upreel.service.preview.loops import Loop, as_shown, restored_loop
+from upreel.service.preview.moments import Moment
+
+_GAIN = 4
+# Neither a model's changes nor an encoder's belong in these pictures.
+_REPAIRS_ALONE = Options(model="lanczos", container="mkv", codec="ffv1")
+_REPLACED = (
+    "model",
+    "model_option",
+    "lora",
+    "pre_model",
+    "container",
+    "codec",
+    "crf",
+    "encoder_preset",
+    "phone",
+)
+
+
+def removed_loops(
+    source: Path, options: Options, moments: list[Moment], pipeline: Pipeline, on_frames: OnFrames
+) -> list[Loop]:
+    """The unrepaired frames minus the repaired ones, amplified. Mid-grey is no change."""
+    options = as_shown(options).model_copy(update={name: getattr(_REPAIRS_ALONE, name) for name in _REPLACED})
+    plan = pipeline.plan(source, options, on_frames)
+    # Steadying moves the whole picture, which would hide all else.
+    unmoved = tuple(Damage.of(shot.findings | {"shake": None}) for shot in plan.damage)
+    plans = [plan.model_copy(update={"damage": damage}) for damage in ((), unmoved)]
+    return [
+        list(
+            map(
+                _difference,
+                *(restored_loop(source, options, each, moment.frames, pipeline) for each in plans),
+            )
+        )
+        for moment in moments
+    ]
+
+
+def _difference(before: Image.Image, after: Image.Image) -> Image.Image:
+    levels = 128 + _GAIN * np.subtract(before, after, dtype=np.int16)
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
