@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import fleet, models
+from benchmarks import fleet, models, repairs
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
@@ -19,6 +19,7 @@ BENCHMARKS = {
         models.compact_bfloat16,
         models.lite,
         models.lanczos,
+        repairs.repairs,
         fleet.workers,
     )
 }

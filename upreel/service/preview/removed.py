@@ -49,5 +49,5 @@ def removed_loops(
 
 
 def _difference(before: Image.Image, after: Image.Image) -> Image.Image:
-    levels = 128 + _GAIN * np.subtract(before, after, dtype=np.int16)
+    levels = 128 + _GAIN * (np.array(before, np.int16) - np.array(after))
     return Image.fromarray(levels.clip(0, 255).astype(np.uint8))

@@ -1,0 +1,44 @@
+"""What each repair adds to a job, beside what `lite` does."""
+
+from pathlib import Path
+
+from benchmarks.bench import FFMPEG, Bench, report, timed
+from upreel.repairs import REPAIRS
+
+_FRAMES = 120
+_QUICK_ENCODE = ("--encoder-preset", "ultrafast", "--scale", 1)
+# Shake, flicker, lifted blacks, late colour and noise, so that every repair has work to do.
+_DAMAGE = (
+    "crop=700:460:10+6*sin(n*1.7):10+6*sin(n*2.3),scale=720:480,setsar=1,"
+    "eq=brightness=0.08+0.04*sin(n*2.1):contrast=0.75:eval=frame,"
+    "chromashift=cbh=2:crh=2,noise=alls=12:allf=t"
+)
+
+
+def repairs(bench: Bench) -> None:
+    """Each repair on 720x480, with its analysis: the time that it adds to a job, beside lite's at x2."""
+    damaged = _filtered(bench, _DAMAGE)
+    fields = _filtered(bench, "interlace")
+    added: dict[str, list[float]] = {}
+    for _ in range(bench.rounds):
+
+        def seconds(source: Path, *options: object) -> float:
+            return bench.restore(source, *_QUICK_ENCODE, *options).seconds
+
+        plain = ("--model", "lanczos", "--deinterlace", "off")
+        base = seconds(damaged, *plain)
+        times = {repair: seconds(damaged, *plain, "--repair", repair) - base for repair in REPAIRS}
+        by_field = ("--model", "lanczos", "--deinterlace", "field", "--deinterlacer")
+        times["deinterlacing"] = seconds(fields, *by_field, "motion") - seconds(fields, *by_field, "bwdif")
+        doubled = ("--scale", 2, "--deinterlace", "off", "--repair", "off")
+        times["lite"] = seconds(damaged, *doubled) - base
+        for name, time in times.items():
+            added.setdefault(name, []).append(1000 * time / _FRAMES)
+    for name, values in added.items():
+        report(name, values, "ms a frame")
+
+
+def _filtered(bench: Bench, filters: str) -> Path:
+    path = bench.fresh(".mkv")
+    timed(*FFMPEG, "-i", bench.footage(_FRAMES), "-vf", filters, "-c:v", "ffv1", path)
+    return path
