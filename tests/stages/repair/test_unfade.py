@@ -39,6 +39,10 @@ def test_sound_footage_is_neither_suggested_nor_much_changed():
     assert abs(lumas - LUMAS).max() < 1 and abs(chromas - COLOURS).max() < 1
 
 
+def test_hdr_is_left_alone():
+    assert measure(FadeAnalyser, *filmed(30 + LUMAS / 2), hdr=True) is None
+
+
 def test_a_night_scene_stays_dark_and_blue():
     moonlight = np.zeros_like(COLOURS) + np.reshape((0.05, -0.02), (2, 1, 1)) * LUMAS[:, None]
     fade, lumas, chromas = restored(LUMAS / 4, moonlight + COLOURS / 2)

@@ -40,6 +40,7 @@ _MONOCHROME_SPREAD, _MONOCHROME_TINT = 3.0, 16
 class FadeAnalyser:
     def __init__(self, facts: ShotFacts) -> None:
         self._stride = -(-facts.pictures // _SAMPLES)
+        self._hdr = facts.hdr
         self._frames = 0
         self._samples: list[Floats] = []
         self._borders: BorderFinder | None = None
@@ -52,7 +53,8 @@ class FadeAnalyser:
         self._frames += 1
 
     def finish(self) -> Fade | None:
-        if not self._borders:
+        # HDR's diffuse white lies far below its top level, so sound footage would look faded.
+        if not self._borders or self._hdr:
             return None
         pictures = _within(np.stack(self._samples, 1), self._borders.finish(), self._borders.size)
         # Frames that are part of a fade to or from black say nothing of the levels.

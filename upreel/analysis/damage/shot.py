@@ -11,6 +11,7 @@ class ShotFacts(NamedTuple):
     """Whether most frames were made from a single field."""
     pixel_aspect: float = 1.0
     """The width of a pixel, if its height is 1."""
+    hdr: bool = False
 
     @property
     def rate(self) -> float:

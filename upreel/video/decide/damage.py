@@ -59,6 +59,7 @@ def _measure_shot(
         seconds=video.time_seconds(shot.stop) - video.time_seconds(shot.start),
         deinterlaced=bool(single_fields.mean() > 0.5),
         pixel_aspect=float(video.pictures.geometry.upright_pixel_aspect),
+        hdr=video.hdr,
     )
     analysers = {repair: make(facts) for repair, make in ANALYSERS.items() if repair in repairs}
     meter = ConditionMeter(facts.pictures) if condition else None
