@@ -24,6 +24,8 @@ _FURTHEST = 0.05
 """As a share of the frame's height: the limit however bad the tremor is."""
 _PLAIN_JERK = 0.025
 """Shake is found where speed typically changes by this many frame heights a second, from frame to frame."""
+_PLAIN_SIZE = 0.001
+"""As a share of the frame's height. A smaller correction would not be seen."""
 _MOST_ZOOM = 1.08
 _UNFILLED_PIXELS = 1.5
 """Repeating the edge for so few pixels does not show."""
@@ -66,11 +68,13 @@ class ShakeAnalyser:
         departures = trend.slack(path, widest, limits, gauge)
         corrections = np.pad(-departures, ((0, 0), (0, 1)))
         jerk = np.median(trend.magnitude(np.diff(path, 2, 0), gauge)) * rate / size.height
+        pixels = float(np.sqrt(np.mean(trend.magnitude(departures, gauge) ** 2)))
+        plain = jerk > _PLAIN_JERK and pixels > _PLAIN_SIZE * size.height
         return Shake.of(
             steps,
             corrections,
-            found=len(known) + 1 >= _FEWEST_PICTURES and jerk > _PLAIN_JERK,
-            pixels=round(float(np.sqrt(np.mean(trend.magnitude(departures, gauge) ** 2))), 2),
+            found=len(known) + 1 >= _FEWEST_PICTURES and plain,
+            pixels=round(pixels, 2),
             borders=borders,
             pixel_aspect=aspect,
             zoom=_least_zoom(steps, corrections, size, aspect, borders),
