@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.sounds import grey, make_sound, pitches_at, tone
-from tests.video.pipeline import ignore, plan_for, restore, warns
+from tests.video.pipeline import ignore, packet_spans, plan_for, restore, warns
 from tests.videos import ffmpeg
 from upreel.errors import VerificationError
 from upreel.video.read.source import Sources
@@ -75,6 +75,13 @@ def test_an_unusual_layout_becomes_one_that_every_decoder_knows(tmp_path, layout
     with av.open(output) as result:
         assert result.streams.audio[0].layout.name == expected
     assert pitches_at(output, [0.2]) == [440]
+
+
+def test_converted_sound_is_cut_at_the_sample(tmp_path):
+    ffmpeg(*grey(2, rate=25), *tone([440, 880], rate=22050), "-c:a", "nellymoser", tmp_path / "a.flv")
+    restore(tmp_path / "a.flv", tmp_path / "out.mkv", start=0.88, duration=0.4, **FAST)
+    assert pitches_at(tmp_path / "out.mkv", [0, 0.14]) == [440, 880]
+    assert len(packet_spans(tmp_path / "out.mkv", "audio")) == 3
 
 
 def test_only_the_restored_programme_keeps_its_sound(tmp_path):

@@ -18,6 +18,7 @@ from upreel.video.write.tags import Metadata
 
 _MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm", "mxf": "mxf"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}
+_FLAC_BLOCK_SAMPLES = 4096
 _FIELD_ORDERS = {None: "progressive", "top": "tb", "bottom": "bt"}
 # Keep FFmpeg from shifting timestamps by itself.
 _KEEP_TIMES = "-copyts"
@@ -137,6 +138,8 @@ def _track_output(track: Track, input: int, index: int, plan: VideoPlan) -> Iter
     yield from _options(index, c=track.encoder or "copy", disposition="+".join(track.dispositions) or "0")
     if track.kind == "audio" and track.encoder:
         yield from _options(index, filter=",".join(audio_filters(track, plan)))
+        if track.encoder == "flac":  # Else its blocks are as short as the first frame, which may be cut.
+            yield from _options(index, frame_size=_FLAC_BLOCK_SAMPLES)
         if track.encoder in _KILOBITS_PER_CHANNEL:
             yield from _options(index, b=f"{_KILOBITS_PER_CHANNEL[track.encoder] * track.channels}k")
 
