@@ -2,14 +2,14 @@
 
 from collections import deque
 
-import numpy as np
 import torch
 from torch.nn import functional
 
 from upreel.engines.protocol import Engine, FrameByFrame, Memory, Traits
 from upreel.frames import FrameFormat, Size
+from upreel.imaging.convert import converted, to_codes
 from upreel.imaging.rng import seeded_noise
-from upreel.imaging.transfer import download_frames, upload_clips
+from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
 from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import Layout
@@ -102,4 +102,5 @@ def restore_frames(engines, frames, *, scale=2, wanted=None, **options):
     stage = Upscaler(models, Options(**options), shot)
     needed = stage.needs(wanted or shot)
     clips = upload_clips(map(tuple, frames[needed.start :]), needed, source, models.device)
-    return np.array(list(download_frames(stage.run(clips, wanted or shot), target)))
+    codes = (to_codes(converted(clip, target)) for clip in stage.run(clips, wanted or shot))
+    return torch.cat([torch.stack(planes, 1) for planes in codes]).numpy()

@@ -33,7 +33,7 @@ def test_what_a_job_would_refuse_is_refused(tmp_path):
         ("made/telecine_hard.vob", "dvd"),
         ("made/interlaced_bff_dv.avi", None),
         ("made/animation_on_twos.mkv", "anime"),
-        ("made/prores_422_10bit.mov", "lossless"),
+        ("made/prores_422_10bit.mov", "master"),
         ("real/iphone_hlg_rotated.mov", "share"),
         ("made/legacy.flv", None),
     ],

@@ -51,7 +51,7 @@ def write_segments(source, plan, folder, segment_frames=1000):
 
 
 def _resized(planes, plan, resizer):
-    if replace(plan.input_format, siting="left") == plan.picture_format:
+    if plan.picture_format in (plan.input_format, replace(plan.input_format, siting="left")):
         return planes
     frame = blank_frame(plan.input_format)
     for target, plane in zip(planes_of(frame), planes, strict=True):

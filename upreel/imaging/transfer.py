@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from upreel.frames import Frame, FrameFormat
-from upreel.imaging.clip import CLIP_FRAMES, Clip, single_frames
-from upreel.imaging.convert import converted, to_clip, to_codes
+from upreel.imaging.clip import CLIP_FRAMES, Clip
+from upreel.imaging.convert import to_clip
 from upreel.imaging.devices import HostCopy
 
 Label = TypeVar("Label")
@@ -23,12 +23,6 @@ def upload_clips(
     """The next frames, which have these numbers, as clips."""
     for first in numbers[::CLIP_FRAMES]:
         yield to_clip(list(islice(frames, min(CLIP_FRAMES, numbers.stop - first))), first, format, device)
-
-
-def download_frames(clips: Iterable[Clip], format: FrameFormat) -> Iterator[Frame]:
-    """The clips' frames, rounded to `format`."""
-    rounded = ((None, to_codes(converted(frame, format))) for frame in single_frames(clips))
-    return (tuple(plane[0] for plane in planes) for _, planes in on_host(rounded))
 
 
 def on_host(items: Iterable[tuple[Label, Sequence[Tensor]]]) -> Iterator[tuple[Label, list[NDArray[Any]]]]:

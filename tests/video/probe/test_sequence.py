@@ -74,7 +74,7 @@ def test_sound_of_another_length_is_kept_whole_with_a_warning(tmp_path):
 
 def test_added_sound_plays_by_default_and_an_offset_alone_moves_the_sources(tmp_path):
     source = make_video(tmp_path / "a.mkv", 25, audio=True)
-    restore(source, tmp_path / "out.mkv", audio=make_sound(tmp_path / "a.de.wav", [880]))
+    restore(source, tmp_path / "out.mkv", audio=[make_sound(tmp_path / "a.de.wav", [880])] * 2)
     with av.open(tmp_path / "out.mkv") as result:
         assert [(s.language, bool(s.disposition)) for s in result.streams.audio] == [
             (None, False),

@@ -90,6 +90,16 @@ def test_dpx_goes_there_and_back_with_its_headers_and_sound(tmp_path):
     assert np.array_equal(samples_of(tmp_path / "back/sound.wav"), samples_of(sound))
 
 
+@pytest.mark.parametrize(("container", "suffix"), [("dpx", "dpx"), ("tiff", "tif")])
+def test_a_black_and_white_scan_stays_grey_and_exact(tmp_path, container, suffix):
+    (reel := tmp_path / "reel").mkdir()
+    grain = "testsrc2=s=66x50:d=0.08,scale=67:51,format=gray16le"
+    ffmpeg("-f", "lavfi", "-i", grain, reel / f"%d.{suffix}")
+    restore(reel, tmp_path / "master.mkv", archival=True)
+    restore(tmp_path / "master.mkv", tmp_path / "back", archival=True, container=container)
+    assert np.array_equal(read_planes(tmp_path / "back"), read_planes(reel))
+
+
 def test_tiff_has_16_bits_and_its_wav_starts_with_the_first_still(tmp_path):
     ffmpeg(*grey(0.8), "-itsoffset", 0.3, *tone([440], 0.5), "-c:a", "flac", tmp_path / "a.mkv")
     restore(tmp_path / "a.mkv", tmp_path / "out", container="tiff")

@@ -41,7 +41,11 @@ class EncoderChoice:
 
     @property
     def size_multiple(self) -> int:
-        return 1 if self.codec == "ffv1" else max(self.format.chroma_step)
+        return (
+            1
+            if self.codec == "ffv1" or self.pixel_format.startswith("gray")
+            else max(self.format.chroma_step)
+        )
 
     def format_at(self, geometry: Geometry) -> FrameFormat:
         format = replace(self.format, size=geometry.picture)
@@ -52,8 +56,8 @@ class EncoderChoice:
         return format
 
 
-def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> EncoderChoice:
-    """`source` is the format of the frames as they go to the model."""
+def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool, grey: bool = False) -> EncoderChoice:
+    """`source` is the format of the frames as they go to the model. `grey` says their chroma is blank."""
     check_encoding(options)
     deep = (options.bit_depth or source.bit_depth) > 8 or hdr
     encoder = _find_encoder(encoder_for(options, deep=deep))
@@ -65,6 +69,10 @@ def choose_encoder(options: Options, source: FrameFormat, *, hdr: bool) -> Encod
         supported = [only]
     if encoder.name == "h264_nvenc" and not (options.bit_depth or hdr):
         supported = ["yuv420p"]  # It lists 10-bit formats, which cards before the RTX 50 series refuse.
+    if grey and options.archival and codec in _LOSSLESS and source.full_range and not options.bit_depth:
+        name = "gray" if source.bit_depth == 8 else f"gray{source.bit_depth}le"
+        if name in supported:
+            return EncoderChoice(encoder.name, codec, preset, source, name)
     for format in _formats_by_preference(codec, source, options):
         planar = pixel_format(format)
         for name in (planar, *_PACKED.get(planar, ())):

@@ -72,7 +72,7 @@ def _plan_output(
     coded = FrameFormat(stored.size, "bt709") if to_sdr else stored
     if look and coded.matrix == "bt2020":
         coded = replace(coded, matrix="bt709")
-    choice = choose_encoder(options, coded, hdr=colorimetry.hdr)
+    choice = choose_encoder(options, coded, hdr=colorimetry.hdr, grey=header.grey)
     geometry = resized(source, found, options, default_scale, choice.size_multiple)
     pictures = Pictures(
         geometry=geometry,

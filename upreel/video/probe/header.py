@@ -46,6 +46,7 @@ class Header:
     orientation: Orientation
     colorimetry: Colorimetry
     warnings: tuple[str, ...]
+    grey: bool
     container_overrides_aspect: bool = False
     flagged_bottom_first: bool = False
     crop: Edges = Edges()  # noqa: RUF009
@@ -124,7 +125,10 @@ def _header_of(source: Path, decode_plan: DecodePlan, frame: av.VideoFrame, pixe
     warnings = [_DROPPED_SIDE_DATA[kind] for kind in side_data(frame) if kind in _DROPPED_SIDE_DATA]
     if _is_transparent(frame):
         warnings.append(_TRANSPARENCY)
-    return Header(decode_plan, format, pixel_aspect, orientation_of(frame), colorimetry, tuple(warnings))
+    grey = frame.format.name.startswith(("gray", "ya"))
+    return Header(
+        decode_plan, format, pixel_aspect, orientation_of(frame), colorimetry, tuple(warnings), grey
+    )
 
 
 def _is_transparent(frame: av.VideoFrame) -> bool:
