@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import fleet, models, repairs
+from benchmarks import fleet, interpolation, models, repairs
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
@@ -20,6 +20,7 @@ BENCHMARKS = {
         models.lite,
         models.lanczos,
         repairs.repairs,
+        interpolation.interpolation,
         fleet.workers,
     )
 }

@@ -32,6 +32,8 @@ Deinterlace = Literal["auto", "off", "field", "frame", "ivtc"]
 ColorFix = Literal["none", "adain", "wavelet"]
 
 LONGEST_SIDE = 16384
+FASTEST_RATE = 1000
+BUILT_IN_INTERPOLATOR = "built-in"
 _FOUND = "any beside the source, under its name"
 
 
@@ -145,9 +147,29 @@ def _ratio(value: Any) -> Fraction:
 
 
 def _frame_rate(value: Any) -> Fraction:
-    if not 0.01 <= (rate := _ratio(value)) <= 1000:
+    if not 0.01 <= (rate := _ratio(value)) <= FASTEST_RATE:
         raise ValueError("give from 0.01 to 1000 frames a second, such as 18, 23.976 or 24000/1001")
     return exact_rate(rate)
+
+
+def _output_rate(value: Any) -> str:
+    """A rate as an exact fraction, or a multiple of the source's with an x after it."""
+    typed = re.fullmatch(r"(\d*\.?\d+(?:/\d+)?) *(?:([x\u00d7])|p|fps)?", str(value).strip().lower())
+    if not typed:
+        raise ValueError("write a rate or a multiple, such as 60, 59.94, 60000/1001 or 2x")
+    if not typed[2]:
+        return str(_frame_rate(typed[1]))
+    if not 0.01 <= (multiple := _ratio(typed[1])) <= 100:
+        raise ValueError("give a multiple from 0.01x to 100x, such as 2x")
+    return f"{multiple.limit_denominator(1000)}x"
+
+
+def _times(value: Any) -> Any:
+    return _word(value).rstrip("x\u00d7") if isinstance(value, str) else value
+
+
+def _interpolator(value: Any) -> Any:
+    return BUILT_IN_INTERPOLATOR if _word(value) in ("built-in", "builtin") else value
 
 
 def _aspect(value: Any) -> Fraction:
@@ -254,6 +276,25 @@ class Options(Value):
     deinterlacer: Annotated[Literal["motion", "bwdif"], Word, Since(2)] = option(
         "bwdif", "picture", "Follow motion between fields, or use FFmpeg's quicker filter.", unset="motion"
     )
+    fps: Annotated[Annotated[str, BeforeValidator(_output_rate)] | None, Since(2)] = option(
+        None,
+        "picture",
+        "The output's frame rate. New frames follow the motion.",
+        metavar="RATE|Nx",
+        unset="as the source",
+        examples=["2x", "50", "59.94", "60"],
+    )
+    slow: Annotated[float, BeforeValidator(_times), Since(2)] = option(
+        1.0, "picture", "Make it this many times as long.", metavar="N", examples=["2", "4"], ge=1, le=100
+    )
+    interpolator: Annotated[NameOrPath, BeforeValidator(_interpolator), Since(2)] = option(
+        BUILT_IN_INTERPOLATOR,
+        "picture",
+        "What makes the new frames of --fps and --slow.",
+        metavar="built-in|rife|FILE",
+        examples=[BUILT_IN_INTERPOLATOR, "rife"],
+        names_file=True,
+    )
     drop_repeats: Annotated[bool, Since(2)] = option(
         False, "picture", "Drop frames that were repeated to raise a film's frame rate."
     )
@@ -348,6 +389,18 @@ class Options(Value):
     @property
     def repairs(self) -> RepairChoice:
         return RepairChoice.parse(self.repair or "off")
+
+    @property
+    def retimes(self) -> bool:
+        return self.fps is not None or self.slow != 1
+
+    @property
+    def slowness(self) -> Fraction:
+        return Fraction(self.slow).limit_denominator(1000)
+
+    def output_rate(self, source_rate: Fraction) -> Fraction:
+        fps = self.fps or "1x"
+        return Fraction(fps[:-1]) * source_rate if fps.endswith("x") else Fraction(fps)
 
     @property
     def encodes_on_gpu(self) -> bool:

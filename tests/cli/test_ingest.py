@@ -190,6 +190,7 @@ def test_a_folders_options_reach_what_is_below_it(drop, name, content):
         (b'output = "/etc"', "output"),
         (b'lora = "a.safetensors"', "lora"),
         (b'model = "../a.pth"', "model"),
+        (b'interpolator = "../a.pkl"', "interpolator"),
         (b'pre-model = ["https://example.com/a.pth"]', "pre_model"),
         (b"#" * 100_000, "kB"),
     ],

@@ -14,7 +14,7 @@ from upreel.options import Lora
 
 def load_engine(name: str, model_options: Mapping[str, str] = {}, loras: Sequence[Lora] = ()) -> Loaded:
     """Build the engine that a user names, downloading its weights on first use."""
-    model = resolve.check_model(name, model_options)
+    model = resolve.check_restorer(name, model_options)
     resolve.pull(model)
     return load_model(model, loras)
 

@@ -128,6 +128,20 @@ OSEDIFF = Entry(
 )
 
 
+RIFE = Entry(
+    "rife",
+    "New frames in fast motion (RIFE 4.25); for --interpolator",
+    "MIT",
+    (
+        Download(
+            "https://github.com/HolyWu/vs-rife/releases/download/model/flownet_v4.25.pkl",
+            "6615790efd627772917205db291f51cd392528a157ecbb2ecaeec3bff8eb6de2",
+        ),
+    ),
+    family=families.RIFE,
+)
+
+
 def _one_file(name: str, purpose: str, licence: str, url: str, sha256: str) -> Entry:
     return Entry(name, purpose, licence, (Download(url, sha256),))
 
@@ -180,5 +194,6 @@ ENTRIES = (
     ),
     FLASHVSR,
     OSEDIFF,
+    RIFE,
     *BASELINES,
 )

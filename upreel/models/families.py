@@ -42,10 +42,16 @@ class Family(NamedTuple):
     extra: str | None = None
     """The extra of upreel that installs `libraries`."""
     libraries: tuple[str, ...] = ()
+    interpolates: bool = False
+    """Whether it is for `--interpolator`. If so it is no engine, and its module has no `load`."""
 
 
 def _is_lite(path: Path, tensor_names: Collection[str]) -> bool:
     return any("projector.judge." in name for name in tensor_names)
+
+
+def _is_rife(path: Path, tensor_names: Collection[str]) -> bool:
+    return any(name.removeprefix("module.").startswith("block0.conv0.") for name in tensor_names)
 
 
 def _community_files(path: Path, options: ModelOptions) -> list[Path]:
@@ -72,10 +78,11 @@ DIFFUSION = Family(
     libraries=("diffusers", "transformers", "compel"),
 )
 OSEDIFF = DIFFUSION._replace(options=OneStepOptions)
+RIFE = Family("rife.loading", recognises=_is_rife, interpolates=True)
 # spandrel knows dozens of architectures, and only it can tell whether a checkpoint is one of them.
 COMMUNITY = Family("community.engine", PrecisionOptions, lambda path, tensor_names: True, _community_files)
 
-FAMILIES = (RESIZE, LITE, FLASHVSR, BLEND, DIFFUSION, OSEDIFF, COMMUNITY)
+FAMILIES = (RESIZE, LITE, FLASHVSR, BLEND, DIFFUSION, OSEDIFF, RIFE, COMMUNITY)
 
 PATH_KEYS = frozenset(key for family in FAMILIES for key in family.options.path_keys())
 """The model options whose values are files or folders."""

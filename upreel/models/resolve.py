@@ -29,7 +29,7 @@ from upreel.models.weight_files import (
     tensor_names,
     tree_sha256,
 )
-from upreel.options import Lora, Options
+from upreel.options import BUILT_IN_INTERPOLATOR, Lora, Options
 from upreel.settings import home
 
 NOT_DOWNLOADED = "not downloaded"
@@ -38,6 +38,11 @@ NOT_DOWNLOADED = "not downloaded"
 def entries() -> list[Entry]:
     """Every model that has a name on this machine."""
     return [*ENTRIES, *added_entries()]
+
+
+def restorers() -> list[Entry]:
+    """Those that `--model` takes."""
+    return [entry for entry in entries() if not entry.family.interpolates]
 
 
 def named(model: str) -> Entry | None:
@@ -157,11 +162,18 @@ def pull(model: Model, on_progress: Callable[[], None] = lambda: None) -> list[P
 
 
 def models_of(options: Options) -> list[Model]:
-    """A job's models in the order that they run. Model options apply to the last one alone."""
+    """A job's models in the order that they run. Model options apply to `--model` alone."""
     return [
         *(Model.of(name, {}) for name in options.pre_model),
         Model.of(options.model, options.model_option),
+        *filter(None, [interpolator_of(options)]),
     ]
+
+
+def interpolator_of(options: Options) -> Model | None:
+    """None if the job needs no weights to make new frames."""
+    uses_weights = options.retimes and options.interpolator != BUILT_IN_INTERPOLATOR
+    return Model.of(options.interpolator, {}) if uses_weights else None
 
 
 def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
@@ -196,6 +208,22 @@ def check_model(name: str, model_options: Mapping[str, str]) -> Model:
     return model
 
 
+def check_restorer(name: str, model_options: Mapping[str, str]) -> Model:
+    model = check_model(name, model_options)
+    if model.family.interpolates:
+        raise ModelError(f"{name}: makes new frames and restores none; give it to --interpolator, with --fps")
+    return model
+
+
+def _check_interpolator(name: str) -> str:
+    if name == BUILT_IN_INTERPOLATOR:
+        return name
+    model = check_model(name, {})
+    if not model.family.interpolates:
+        raise ModelError(f"{name}: is not RIFE; give --interpolator built-in, rife or a checkpoint of RIFE")
+    return model.name
+
+
 def check_lora(lora: Lora) -> Lora:
     path, typed = _existing(lora.file), Path(lora.file).expanduser()
     if typed.stem == "adapter_model" and typed.with_name(PEFT_CONFIG).is_file():
@@ -209,7 +237,7 @@ def check_lora(lora: Lora) -> Lora:
 
 def check_models(options: Options) -> Options:
     """Refuse what is plainly wrong with a job's weights, and name them so that any worker finds them."""
-    model = check_model(options.model, options.model_option)
+    model = check_restorer(options.model, options.model_option)
     if options.lora and not model.hashes:
         raise OptionError(f"lora: {options.model} has no weights to change; name the LoRA's model in --model")
     for download, path in model.published.pairs:
@@ -220,7 +248,8 @@ def check_models(options: Options) -> Options:
             "model": model.name,
             "model_option": options.model_option
             | {key: str(path) for key, path in model.options.paths.items()},
-            "pre_model": tuple(check_model(name, {}).name for name in options.pre_model),
+            "pre_model": tuple(check_restorer(name, {}).name for name in options.pre_model),
+            "interpolator": _check_interpolator(options.interpolator),
             "lora": tuple(check_lora(lora) for lora in options.lora),
         }
     )
@@ -229,7 +258,8 @@ def check_models(options: Options) -> Options:
 def named_paths(options: Options) -> list[str]:
     """Everything in the options that may be a path: models, LoRAs, and some model options."""
     in_model_options = [value for key, value in options.model_option.items() if key in PATH_KEYS]
-    return [options.model, *options.pre_model, *(lora.file for lora in options.lora), *in_model_options]
+    loras = [lora.file for lora in options.lora]
+    return [options.model, *options.pre_model, options.interpolator, *loras, *in_model_options]
 
 
 def with_paths(options: Options, change: Callable[[str], str]) -> Options:
@@ -238,6 +268,7 @@ def with_paths(options: Options, change: Callable[[str], str]) -> Options:
     return options.model_copy(
         update={
             "model": change(options.model),
+            "interpolator": change(options.interpolator),
             "pre_model": tuple(map(change, options.pre_model)),
             "lora": tuple(lora.model_copy(update={"file": change(lora.file)}) for lora in options.lora),
             "model_option": {

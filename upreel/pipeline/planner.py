@@ -7,6 +7,7 @@ from upreel.callbacks import OnFrames
 from upreel.options import Options
 from upreel.plan.job import Plan, pack_segments
 from upreel.plan.video import VideoPlan
+from upreel.stages.finish.interpolate.loading import load_interpolator
 from upreel.stages.upscale.chain import Chain
 from upreel.video.decide.damage import measure_shots
 from upreel.video.decide.video_plan import plan_video
@@ -20,6 +21,7 @@ _LAPTOP_MULTIPLY_ADDS_PER_SECOND = 10**11
 
 
 def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames) -> Plan:
+    load_interpolator(options)  # to refuse a wrong checkpoint now
     video = plan_video(source, options, default_scale=2 if chain.enlarges else 1, on_frames=on_frames)
     measured = measure_shots(
         source,
@@ -29,13 +31,15 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         condition=options.grain == "auto",
     )
     damage = tuple(shot.to_mend(options.repairs) for shot in measured.damage)
-    most_frames = video.frame_count
+    written = video.as_written
+    most_frames = written.frame_count
     if chain.feathers and chain.remembers:
-        most_frames = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.restored_size.pixels * 3 * 4))
+        spooled = max(_FEWEST_SPOOLED_FRAMES, _SPOOL_BYTES // (video.restored_size.pixels * 3 * 4))
+        most_frames = max(1, spooled * written.frame_count // video.frame_count)
     return Plan(
         video=video,
         segments=pack_segments(
-            video.frame_count, video.time_seconds, video.cuts, options.segment_seconds, most_frames
+            written.frame_count, written.time_seconds, written.cuts, options.segment_seconds, most_frames
         ),
         model_name=chain.name,
         weights_sha256=chain.sha256,

@@ -12,7 +12,6 @@ import torch
 
 from upreel.callbacks import SegmentCallbacks
 from upreel.frames import Frame
-from upreel.imaging.clip import overlap
 from upreel.imaging.cores import share_of_threads
 from upreel.imaging.images import thumbnail
 from upreel.imaging.transfer import upload_clips
@@ -57,7 +56,7 @@ class SegmentRun:
     def write(self, destination: Path) -> None:
         """Decoding and encoding have threads of their own, behind bounded queues."""
         video, device = self.plan.video, self.models.device
-        runs = [self._prepare(shot) for shot in self.plan.shots_in(self.frames)]
+        runs = [self._prepare(*share) for share in self.plan.shares_of(self.frames)]
         start, stop = runs[0].needed.start, runs[-1].needed.stop
         decoder = read_frames(self.source, reading_plan(video, self.options), start, stop)
         renderer = Renderer([output.pictures for output in video.outputs], device)
@@ -91,8 +90,7 @@ class SegmentRun:
     def _only_resizes(self, runs: list[_ShotRun]) -> bool:
         return not self.models.has_network and all(len(run.stages.stages) == 1 for run in runs)
 
-    def _prepare(self, shot: range) -> _ShotRun:
-        wanted = overlap(shot, self.frames)
+    def _prepare(self, shot: range, wanted: range) -> _ShotRun:
         advance = partial(self._advance, len(wanted))
         stages = build_stages(self.plan, self.options, self.models, shot, advance)
         return _ShotRun(stages, stages.needs(wanted), wanted)

@@ -13,6 +13,8 @@ from upreel.plan.video import VideoPlan
 
 
 class Segment(NamedTuple):
+    """A run of output frames."""
+
     start_frame: int
     end_frame: int
     """The first frame that is not in it."""
@@ -50,6 +52,20 @@ class Plan(Value):
         edges = [0, *self.video.cuts, self.video.frame_count]
         touched = edges[bisect_right(edges, frames.start) - 1 : bisect_left(edges, frames.stop) + 1]
         return [range(start, stop) for start, stop in pairwise(touched)]
+
+    def shares_of(self, output_frames: range) -> list[tuple[range, range]]:
+        """Each shot that these output frames show, with those of them that show it."""
+        retiming, shares = self.video.retiming, []
+        for shot in self.shots_in(retiming.frames_behind(output_frames) if retiming else output_frames):
+            whole = retiming.output_frames(shot) if retiming else shot
+            if share := range(max(whole.start, output_frames.start), min(whole.stop, output_frames.stop)):
+                shares.append((shot, share))
+        return shares
+
+    @property
+    def as_written(self) -> "Plan":
+        """For finding places in the output. Segments cannot be run by it."""
+        return self.model_copy(update={"video": self.video.as_written})
 
     def describe(self) -> list[tuple[str, str]]:
         """Labels and plain words for what was found and what will be done."""

@@ -70,6 +70,8 @@ class Timing(Value):
     padding_cycle: Annotated[float | None, Since(2)] = None
     """One source frame in this many is a repeat that was added to raise the film's frame rate."""
     padding_dropped: Annotated[bool, Since(2)] = False
+    slow: Annotated[Fraction, Since(2)] = Fraction(1)
+    """What the other streams' times are multiplied by. Only the timing of output frames has any."""
 
     def picture_edges(self, shot: range) -> Integers:
         """The frames that begin each of a shot's pictures, and then the end of the shot.

@@ -1,7 +1,8 @@
 """What planning found in a source and what it decided: all that the later steps need, as one stored value.
 
-A *source frame* is one that the decoder gives. A plain *frame* is one of the output, which deinterlacing
-may have made from half a source frame or from two.
+A *source frame* is one that the decoder gives. A plain *frame* is one that the model restores, which
+deinterlacing may have made from half a source frame or from two. An *output frame* is one that is written;
+only `--fps` and `--slow` make those differ from the frames.
 """
 
 from itertools import pairwise
@@ -13,6 +14,7 @@ from upreel.formats import Since
 from upreel.frames import FrameFormat, Size
 from upreel.options import STILL_CONTAINERS, Container, Value
 from upreel.plan.picture import Pictures
+from upreel.plan.retiming import Retiming
 from upreel.plan.streams import Chapter, DecodePlan, Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
 
@@ -46,11 +48,20 @@ class VideoPlan(Value):
     """If there are any, they replace the source's."""
     tags: Annotated[dict[str, str], Since(2)] = Field({})
     """Found in the pictures' own data, such as a recording's date. The source's tags win over them."""
+    retiming: Annotated[Retiming | None, Since(2)] = None
+
+    @property
+    def as_written(self) -> Self:
+        """This plan with the output frames for its frames."""
+        if not self.retiming:
+            return self
+        return self.model_copy(update={"timing": self.retiming.applied_to(self.timing), "retiming": None})
 
     @property
     def outputs(self) -> list[Self]:
-        """A plan for each video output alone, the main one first."""
-        return [self.model_copy(update=vars(own) | {"also": {}}) for own in (self, *self.also.values())]
+        """A plan for each video output alone, as it is written, the main one first."""
+        main = self.as_written
+        return [main.model_copy(update=vars(own) | {"also": {}}) for own in (main, *self.also.values())]
 
     @property
     def restored_size(self) -> Size:

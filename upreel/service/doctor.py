@@ -12,9 +12,8 @@ from rich.filesize import decimal
 from upreel.errors import ModelError, OptionError, OutputError, UnreachableError, UpreelError
 from upreel.imaging.devices import list_devices, nvidia_gpus
 from upreel.models.catalog import Entry
-from upreel.models.resolve import ModelFiles, check_models, entries
+from upreel.models.resolve import ModelFiles, check_model, entries, restorers
 from upreel.models.weight_files import file_sha256
-from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.service.views import View
 from upreel.settings import Settings, home
@@ -71,7 +70,7 @@ def _device(name: str) -> str:
     if name == "cpu" and shutil.which("nvidia-smi") and not nvidia_gpus():
         raise _NoteError("it works, but torch sees no NVIDIA GPU; install a build of torch for CUDA")
     # A CPU has only the plain mode, so there is nothing to learn from loading other models.
-    downloaded = [] if name == "cpu" else [entry.name for entry in entries() if _is_downloaded(entry)]
+    downloaded = [] if name == "cpu" else [entry.name for entry in restorers() if _is_downloaded(entry)]
     return "restored a test picture with " + ", ".join(map(pipeline.describe_mode, ["lite", *downloaded]))
 
 
@@ -135,6 +134,6 @@ def _models() -> str:
             if path.exists() and download.sha256 not in (None, file_sha256(path)):
                 raise ModelError(f"{path} is damaged; `upreel models pull {entry.name}` fetches it again")
         if all(path.exists() for path in wanted.paths):
-            check_models(Options(model=entry.name))
+            check_model(entry.name, {})
             ready.append(entry.name)
     return f"{', '.join(ready)}; others download on first use"

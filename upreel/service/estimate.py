@@ -4,6 +4,7 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
@@ -18,6 +19,7 @@ from upreel.storage.files.paths import is_url, redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import NewJob
+from upreel.video.decide.retiming import check_output
 from upreel.video.read.peek import claimed_seconds
 
 _SAMPLE_SECONDS = 1.0
@@ -96,15 +98,17 @@ class Estimator:
         start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
         excerpt = options.model_copy(update={"start": start, "duration": min(length, _SAMPLE_SECONDS)})
         sample = self._pipeline.plan(source, excerpt, self._on_frames)
-        video = sample.video
-        frames = max(1, round(length * video.timing.rate))
+        check_output(source, options, Fraction(length), sample.video.timing.rate)
+        video = sample.video.as_written
+        frames_a_source_second = video.timing.rate * video.timing.slow
+        frames = max(1, round(length * frames_a_source_second))
         output_bytes = video.estimated_bytes * frames // video.frame_count
         if pixels_per_second:
             rate, basis = pixels_per_second / video.output_size.pixels, "recorded"
         else:
             kind = (options.model_dump_json(), video.input_format, video.picture_format, video.timing.cadence)
             if kind not in self._rates:
-                self._rates[kind] = self._trial_rate(source, excerpt, length, float(video.timing.rate))
+                self._rates[kind] = self._trial_rate(source, excerpt, length, float(frames_a_source_second))
             rate, basis = self._rates[kind], "trial"
         return Estimate(video.output_size, frames, output_bytes, rate, basis, sample)
 
@@ -135,19 +139,19 @@ class Estimator:
                     source, options, plan, index, segment, SegmentCallbacks(self._on_frames)
                 )
             self._pipeline.assemble(source, options, plan, segments, Path(folder, "output"), self._on_frames)
-        return plan.video.frame_count / (time.perf_counter() - started)
+        return plan.video.as_written.frame_count / (time.perf_counter() - started)
 
 
 def _recorded_rate(fleet: Fleet, job: NewJob) -> float | None:
     """Output pixels a second of one worker, in the last job with the same weights and encoder."""
     done = Reports(fleet.database).last_done_with(job.weights_identity)
-    alike = ("model", "model_option", "codec", "encoder_preset")
+    alike = ("model", "model_option", "codec", "encoder_preset", "fps", "slow")
     if not done or any(getattr(done.options, name) != getattr(job.options, name) for name in alike):
         return None
     steps = fleet.record.steps(done.id)
     seconds = sum(
         step.finished_at - step.started_at for step in steps if step.finished_at and step.started_at
     )
-    video = Plan.model_validate_json(fleet.record.plan_json(done.id) or "").video
+    video = Plan.model_validate_json(fleet.record.plan_json(done.id) or "").video.as_written
     # In a short job, loading the model is most of the time.
     return video.frame_count * video.output_size.pixels / seconds if seconds > _TRIAL_WORK_SECONDS else None

@@ -100,7 +100,7 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
         path, plan, REPAIRS, lambda done: on_frames(plan.frame_count + done), condition=True
     )
     faults = gather_faults(plan.shots, damage, options.repairs)
-    pictures, geometry = plan.pictures, plan.pictures.geometry
+    pictures, geometry, written = plan.pictures, plan.pictures.geometry, plan.as_written
     advice = suggest_preset(plan, damage, faults) if suggest else None
     more_repairs = suggest_repairs(faults, options.repairs)
     return Inspection(
@@ -121,9 +121,9 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
             height=plan.output_size.height,
             bit_depth=plan.picture_format.bit_depth,
             hdr=plan.hdr,
-            rate=float(plan.timing.rate),
-            frames=plan.frame_count,
-            seconds=plan.time_seconds(plan.frame_count),
+            rate=float(written.timing.rate),
+            frames=written.frame_count,
+            seconds=written.time_seconds(written.frame_count),
             estimated_bytes=plan.estimated_bytes,
         ),
         crop=geometry.crop._asdict(),

@@ -14,6 +14,11 @@ def list_models() -> list[ModelFacts]:
     return [resolve.facts(entry, {}) for entry in resolve.entries()]
 
 
+def model_names() -> list[str]:
+    """What `--model` can be given by name."""
+    return [entry.name for entry in resolve.restorers()]
+
+
 def describe_model(model: str, model_options: Sequence[str]) -> ModelFacts:
     """Weights that are on this machine are loaded and measured. Nothing is downloaded."""
     options = _parsed(model_options)

@@ -7,6 +7,8 @@ from upreel.plan.job import Plan
 from upreel.plan.repairs.damage import Damage
 from upreel.repairs import RepairChoice
 from upreel.stages.finish.grain import Grain
+from upreel.stages.finish.interpolate.loading import load_interpolator
+from upreel.stages.finish.interpolate.stage import Interpolate
 from upreel.stages.repair.deflicker import Deflicker
 from upreel.stages.repair.deinterlace.sequence import follows_motion
 from upreel.stages.repair.deinterlace.stage import Deinterlace
@@ -29,6 +31,8 @@ def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, 
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
     stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot)))
+    if retiming := plan.video.retiming:
+        stages.append(Interpolate(retiming, load_interpolator(options)))
     if options.grain:
         stages.append(Grain.of(options.grain, plan.condition_in(shot), options.seed))
     return Cascade(stages)

@@ -11,7 +11,7 @@ from upreel.option_spec import OptionSpec
 from upreel.options import OPTION_SPECS
 from upreel.presets import presets
 from upreel.service.dashboard.folders import NOT_OFFERED
-from upreel.service.models import list_models
+from upreel.service.models import model_names
 from upreel.states import PRIORITIES, JobState
 from upreel.web.file_routes import MOST_PATHS, PageNumber, page_slice
 from upreel.web.job_routes import Search
@@ -53,7 +53,7 @@ def tune(served: Served, path: Annotated[list[Text], Query(max_length=MOST_PATHS
         presets=presets(),
         up_front=[(OPTION_SPECS[name], title) for name, title in _UP_FRONT.items() if name in OPTION_SPECS],
         more=more,
-        models=[model["name"] for model in list_models()],
+        models=model_names(),
     )
 
 

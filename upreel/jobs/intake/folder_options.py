@@ -11,7 +11,7 @@ from upreel.errors import OptionError
 from upreel.jobs.intake.sources import Folder
 from upreel.models.families import PATH_KEYS
 from upreel.models.resolve import named
-from upreel.options import Options, parse_options
+from upreel.options import BUILT_IN_INTERPOLATOR, Options, parse_options
 from upreel.presets import named_as_fields, parse_toml
 from upreel.storage.files import paths
 
@@ -45,6 +45,8 @@ def read_folder_options(folder: Folder) -> Mapping[str, Any]:
             )
         if isinstance(value, dict) and key not in Options.model_fields:
             raise OptionError(f"[{key}]: this file has no headings; remove that line")
+        if key == "interpolator" and parse_options({key: value}).interpolator != BUILT_IN_INTERPOLATOR:
+            _check_names(key, [value])
         if key in ("model", "pre_model"):
             _check_names(key, value if isinstance(value, list) else [value])
         if key == "model_option" and (keys := PATH_KEYS & parse_options({key: value}).model_option.keys()):

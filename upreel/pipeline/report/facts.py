@@ -87,9 +87,9 @@ def _hashed(path: Path, assembly: Assembly, leave_out: frozenset[str] = frozense
 
 
 def _sha256(path: Path, assembly: Assembly) -> str:
-    digest = hashlib.sha256()
+    digest, frame_count = hashlib.sha256(), assembly.plan.segments[-1].end_frame
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):
             digest.update(block)
-            assembly.on_frames(assembly.plan.video.frame_count)  # Hashing a reel can outlast the stall check.
+            assembly.on_frames(frame_count)  # Hashing a reel can outlast the stall check.
     return digest.hexdigest()

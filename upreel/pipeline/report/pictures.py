@@ -29,13 +29,15 @@ def before_and_after(assembly: Assembly) -> list[Pair]:
 
 
 def _chosen_frames(plan: Plan) -> list[int]:
-    """The middle of the shots with the most repairs, and among equals of the longest."""
+    """The middle output frames of the shots with the most repairs, and among equals of the longest."""
     shots = sorted(plan.video.shots, key=lambda shot: (len(plan.damage_in(shot).findings), len(shot)))
-    return sorted(shot[len(shot) // 2] for shot in shots[-_MOST_PAIRS:])
+    retiming = plan.video.retiming
+    shown = filter(None, map(retiming.output_frames, shots)) if retiming else shots
+    return sorted(shot[len(shot) // 2] for shot in list(shown)[-_MOST_PAIRS:])
 
 
 def _pair(assembly: Assembly, number: int) -> Pair:
-    plan, video = assembly.plan, assembly.plan.video
+    plan, video = assembly.plan, assembly.plan.video.as_written
     index = bisect_right(plan.segments, number, key=lambda segment: segment.start_frame) - 1
     # The output is a stream copy of its segments, which need no seeking.
     main = segment_files(assembly.segments[index], video)[0]

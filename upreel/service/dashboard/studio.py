@@ -108,7 +108,8 @@ class Studio:
             pipeline = self._device.pipeline
             with reusing_packet_index(self._packet_index):
                 plan = pipeline.plan(file, options, check)
-            frames = _frames_at(plan, seconds - plan.video.timing.skipped_seconds, loop=loop)
+            elapsed = (seconds - plan.video.timing.skipped_seconds) * options.slow
+            frames = _frames_at(plan.as_written, elapsed, loop=loop)
             after = restored_loop(file, options, plan, frames, pipeline, check)
             return _pictures(plan, seconds, enlarged_loop(file, plan, frames), after)
 
@@ -124,7 +125,7 @@ class Studio:
             raise JobError(f"{job.output}: it or its source has changed since the job; restore it again")
 
         def work(check: OnFrames) -> Pictures:
-            plan = Plan.model_validate_json(self._fleet.record.plan_json(job.id) or "")
+            plan = Plan.model_validate_json(self._fleet.record.plan_json(job.id) or "").as_written
             video, format = plan.video, output_format(plan)
             length = video.time_seconds(video.frame_count)
             frames = _frames_at(plan, length / 3 if seconds is None else seconds, loop=loop)
@@ -177,7 +178,7 @@ def _pictures(plan: Plan, seconds: float, before: Loop, after: Loop) -> Pictures
         seconds=seconds,
         width=plan.video.output_size.width,
         height=plan.video.output_size.height,
-        rate=float(plan.video.timing.rate),
+        rate=float(plan.video.as_written.timing.rate),
         before=data_urls(before),
         after=data_urls(after),
         warnings=list(plan.warnings),

@@ -47,7 +47,7 @@ def restored_loop(
 
 
 def enlarged_loop(source: Path, plan: Plan, frames: range) -> Loop:
-    video = plan.video
+    video = plan.video.as_written
     decoded = read_frames(source, video, frames.start, frames.stop)
     images = (to_image(frame, video.input_format) for frame in decoded)
     resized = (image.resize(video.picture_format.size, Image.Resampling.LANCZOS) for image in images)

@@ -14,7 +14,7 @@ def write_page(preview: Preview, path: Path) -> None:
     content = {
         "title": preview.source.name,
         "warnings": preview.warnings,
-        "rate": float(preview.results[0].estimate.sample.video.timing.rate),
+        "rate": float(preview.results[0].estimate.sample.video.as_written.timing.rate),
         "moments": [
             {"seconds": seconds, "focus": moment.focus, "before": data_urls(loop)}
             for moment, seconds, loop in zip(

@@ -55,7 +55,8 @@ def make_preview(
     source: Path, contenders: Sequence[Contender], pipeline: Pipeline, show: OnProgress, *, removed: bool
 ) -> Preview:
     plans = [pipeline.plan(source, as_shown(each.options), partial(_reading, show)) for each in contenders]
-    moments = choose_moments(source, plans[0])
+    written = plans[0].as_written
+    moments, timing = choose_moments(source, written), written.video.timing
     results = []
     for contender, plan in zip(contenders, plans, strict=True):
         loops: list[Loop] = []
@@ -72,7 +73,7 @@ def make_preview(
         source,
         moments,
         [
-            plans[0].video.timing.skipped_seconds + plans[0].video.time_seconds(each.frames.start)
+            timing.skipped_seconds + written.video.time_seconds(each.frames.start) / timing.slow
             for each in moments
         ],
         [enlarged_loop(source, largest, moment.frames) for moment in moments],
@@ -90,7 +91,7 @@ def _estimate(source: Path, contender: Contender, plan: Plan, pipeline: Pipeline
         return Estimator(pipeline).estimate(source, whole)
     frames = plan.video.frame_count
     estimate = Estimator(pipeline).of_length(source, whole, plan.video.time_seconds(frames))
-    return replace(estimate, frames=frames)
+    return replace(estimate, frames=plan.video.as_written.frame_count)
 
 
 def _reading(show: OnProgress, frames: int) -> None:

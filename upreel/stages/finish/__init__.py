@@ -1,1 +1,1 @@
-"""The stages that finish frames after the model, at the output's size."""
+"""The stages that follow the model, at the output's size."""

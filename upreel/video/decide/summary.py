@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import PurePath
 
+import numpy as np
+
 from upreel.frames import FrameFormat
 from upreel.options import Options
 from upreel.plan.picture import HLG, LINEAR, PQ, Colorimetry, Geometry, Orientation
+from upreel.plan.retiming import Retiming
 from upreel.plan.streams import Track
 from upreel.plan.timeline import FieldSource, Timing
 from upreel.plan.video import VideoPlan
@@ -42,6 +45,8 @@ def summarize(plan: VideoPlan, options: Options, frame_index: FrameIndex) -> Ite
         fate = "they will be dropped" if timing.padding_dropped else "--drop-repeats would drop them"
         yield "Repeats", f"one frame in {timing.padding_cycle:g} repeats the one before; {fate}"
     yield "Frames", _frames(plan)
+    if plan.retiming:
+        yield "Output frames", f"{_frames(plan.as_written)}; {_retiming(plan.retiming, options)}"
     yield "Shots", f"{len(plan.cuts) + 1:,}"
     if changes := list(_reshaping(pictures.geometry)):
         yield "Shape", f"will be {', '.join(changes)}"
@@ -117,6 +122,11 @@ def _frames(plan: VideoPlan) -> str:
     start = f" from {clock(timing.skipped_seconds)}" if timing.skipped_seconds else ""
     length = plan.time_seconds(plan.frame_count) - plan.time_seconds(0)
     return f"{plan.frame_count:,} at {rate}, lasting {clock(length)}{start}"
+
+
+def _retiming(retiming: Retiming, options: Options) -> str:
+    new = int(np.count_nonzero(retiming.phases.values))
+    return f"{new:,} interpolated ({PurePath(options.interpolator).name})" if new else "none interpolated"
 
 
 def clock(seconds: float) -> str:

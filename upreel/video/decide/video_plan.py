@@ -14,6 +14,7 @@ from upreel.plan.video import Rendition, VideoPlan
 from upreel.video.decide.encoder_check import check_rate
 from upreel.video.decide.inputs import open_input
 from upreel.video.decide.pictures import plan_looks, plan_pictures
+from upreel.video.decide.retiming import check_early, plan_retiming
 from upreel.video.decide.streams.chapters import recordings_by_frame, scene_chapters
 from upreel.video.decide.streams.tracks import Tracks
 from upreel.video.decide.summary import summarize
@@ -37,11 +38,13 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
 
         packet_index = opened.packet_index(on_frames)
         span = span_to_index(options, header, packet_index)
+        check_early(source, options, packet_index, span)
         frame_index = index_frames(
             source, header.decode_plan, packet_index, span, options.crop == "auto", on_frames
         )
         pictures = plan_pictures(source, options, default_scale, header, looks, frame_index)
         timing = plan_timing(source, options, header, packet_index, frame_index)
+        retiming = plan_retiming(source, options, timing)
         recordings = recordings_by_frame(packet_index.recordings, frame_index.packets, timing)
         chapters = scene_chapters(timing, recordings) if options.chapters == "scenes" else ()
 
@@ -64,10 +67,13 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
         also={also.preset: rendition for also, rendition in zip(options.also, others, strict=True)},
         decode_plan=frame_index.decode_plan,
         timing=timing,
+        retiming=retiming,
         chapters=chapters,
         tags=_found_tags(header, recordings),
         repeated_share=repeated_share(frame_index.changes),
-        estimated_bytes=_estimated_bytes(pictures, tracks, len(timing.source_frames)),
+        estimated_bytes=_estimated_bytes(
+            pictures, tracks, len(retiming.befores if retiming else timing.source_frames)
+        ),
     )
     for output in plan.outputs:
         check_rate(source, output)

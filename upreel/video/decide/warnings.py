@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from upreel.options import Options
+from upreel.options import BUILT_IN_INTERPOLATOR, Options
 from upreel.plan.video import VideoPlan
 from upreel.video.decide.summary import counted
 from upreel.video.probe.frame_index import FrameIndex
@@ -33,7 +33,7 @@ def _flaws(packet_index: PacketIndex, frame_index: FrameIndex) -> Iterator[str]:
 def _irregularities(plan: VideoPlan, frame_index: FrameIndex) -> Iterator[str]:
     geometry = plan.pictures.geometry
     if plan.timing.cadence == "mixed":
-        rate = "" if plan.timing.is_steady else ", so the frame rate will vary"
+        rate = "" if plan.as_written.timing.is_steady else ", so the frame rate will vary"
         yield f"its cadence is mixed; every distinct picture will be kept{rate}"
     combed = int(np.count_nonzero(plan.timing.field_sources.values))
     if plan.timing.cadence == "progressive" and combed:
@@ -62,6 +62,12 @@ def output_warnings(plan: VideoPlan, options: Options, header: Header) -> Iterat
         yield "picture subtitles keep their own frame, so after a crop or bars some players will stretch them"
     if plan.writes_stills and not plan.timing.is_steady:
         yield "its frame rate varies, and a folder of stills keeps no times"
+    if options.retimes and pictures.first_field:
+        yield "its fields are left woven, so new frames will smear them; add --deinterlace auto"
+    if options.interpolator != BUILT_IN_INTERPOLATOR and not options.retimes:
+        yield "--interpolator does nothing without --fps or --slow"
+    if options.slow != 1 and any(track.codec in ("dvd_subtitle", "xsub") for track in plan.tracks):
+        yield "disc subtitles will start at their slowed times, but some players will not hold them longer"
     yield from _color_warnings(plan, options, header)
     if options.archival and any(header.crop):
         yield "the crop in its header will be dropped, since a master keeps the whole picture"

@@ -1,5 +1,6 @@
 """The filters that sound passes through when it is converted."""
 
+import math
 from collections.abc import Iterator
 
 from upreel.plan.streams import Resampling, Track
@@ -11,18 +12,23 @@ _LAYOUTS = {"aac": "mono|stereo|3.0|5.0|5.1|7.1", "libopus": "mono|stereo|quad|5
 
 
 def audio_filters(track: Track, plan: VideoPlan) -> Iterator[str]:
-    resampling = track.resampling or Resampling()
+    resampling, slow = track.resampling or Resampling(), plan.timing.slow
     if resampling.restamp:
         yield "asetpts=STARTPTS+NB_CONSUMED_SAMPLES/SR/TB"
     if plan.zero_ticks:
-        yield f"asetpts=PTS-{seconds(plan.zero_ticks)}/TB"
+        yield f"asetpts=PTS-{seconds(round(plan.zero_ticks / slow))}/TB"
     yield "atrim=start=0"
     if resampling.relabel:
         yield f"channelmap={'|'.join(map(str, range(track.channels)))}:{track.channels}c"
     # Encoders count samples, so a gap in the source has to be filled with silence.
     yield f"aresample=async={resampling.stretch or 1}:min_hard_comp=0.05" + (
-        "" if plan.has_clock else ":first_pts=0"
+        "" if plan.has_clock and slow == 1 else ":first_pts=0"
     )
+    if slow != 1:
+        # atempo runs ahead by half its window, and drops the last one. A pass can at most double the length.
+        yield "adelay=20:all=1,apad=pad_dur=0.04"
+        passes = math.ceil(math.log2(slow))
+        yield from [f"atempo={float(slow) ** (-1 / passes)}"] * passes
     if plan.container == "mxf":  # Its muxer would cut the picture to the length of the sound.
         yield "apad"
     if resampling.sample_rate:

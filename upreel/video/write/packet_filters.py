@@ -29,6 +29,8 @@ def track_filters(track: Track, timing: Timing) -> str:
     if track.splices:
         shifts = {0: "0"} | {packet: f"({seconds(ticks)})" for packet, ticks in track.splices}
         filters.append(_filter("setts", ts=f"TS+{_by_packet('N', shifts)}/TB"))
+    if track.kind == "subtitle" and timing.slow != 1:
+        filters.append(_filter("setts", ts=f"TS*{timing.slow}", duration=f"DURATION*{timing.slow}"))
     filters.append(_filter("noise", amount="0", drop="+".join(_reasons_to_drop(track, timing))))
     if track.kind == "subtitle":  # A line that is on screen at either end is cut to fit.
         end = f"min(PTS+DURATION,{seconds(timing.ticks[-1])}/TB)" if timing.excerpt else "PTS+DURATION"

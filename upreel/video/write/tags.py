@@ -1,4 +1,4 @@
-"""The tags, chapters and cover art to write: the source's, less those that are stale or private."""
+"""The tags and cover art to write: the source's, less those that are stale or private."""
 
 import re
 from collections.abc import Mapping
@@ -10,10 +10,10 @@ from av.container import InputContainer
 from av.stream import Stream
 
 from upreel.plan.streams import COVER_TYPES, Track
-from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.color import LOG_TAG
 from upreel.video.read.source import open_file, read_packets
+from upreel.video.write.chapters import write_chapters
 from upreel.video.write.timecode import later_timecode
 
 # Tags that describe the source file or stream, and would be false of the output.
@@ -50,7 +50,7 @@ class Metadata:
     """For each of the plan's tracks."""
     covers: list[Cover]
     chapters: Path | None
-    """The plan's own chapters, in FFmpeg's metadata format."""
+    """The chapters to write in place of the source's, in FFmpeg's metadata format."""
 
 
 def gather_metadata(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], scratch: Path) -> Metadata:
@@ -71,7 +71,7 @@ def gather_metadata(source: Path, plan: VideoPlan, own_tags: Mapping[str, str], 
         tags["timecode"] = later_timecode(timecode, timing.skipped_seconds, timing.source_rate, timing.rate)
     if log := plan.pictures.colorimetry.log:
         tags[LOG_TAG] = log
-    chapters = _write_chapters(plan, scratch) if plan.chapters and plan.chapter_count else None
+    chapters = write_chapters(source, plan, scratch)
     return Metadata(tags | dict(own_tags), video_tags, track_tags, covers, chapters)
 
 
@@ -94,7 +94,7 @@ def _must_strip(key: str, plan: VideoPlan) -> bool:
 
 def _removals(stream: Stream, track: Track, plan: VideoPlan) -> dict[str, str]:
     """The tags to remove from a track. One that is copied whole keeps its statistics tags."""
-    changed = track.encoder or plan.timing.excerpt
+    changed = track.encoder or plan.timing.excerpt or plan.timing.slow != 1
     return {
         key: "" for key in stream.metadata if _must_strip(key, plan) or (changed and _STALE.fullmatch(key))
     }
@@ -103,16 +103,6 @@ def _removals(stream: Stream, track: Track, plan: VideoPlan) -> dict[str, str]:
 def _timecode(container: InputContainer) -> str | None:
     everywhere = (container.metadata, *(stream.metadata for stream in container.streams))
     return next(filter(None, (tags.get("timecode") or tags.get("TIMECODE") for tags in everywhere)), None)
-
-
-def _write_chapters(plan: VideoPlan, folder: Path) -> Path:
-    ends = [*(chapter.start_ticks for chapter in plan.chapters[1:]), plan.timing.ticks[-1]]
-    sections = (
-        f"[CHAPTER]\nTIMEBASE=1/{TICKS_PER_SECOND}\nSTART={start}\nEND={end}\ntitle={title}\n"
-        for (start, title), end in zip(plan.chapters, ends, strict=True)
-    )
-    (file := folder / "chapters").write_text(f";FFMETADATA1\n{''.join(sections)}", "utf-8")
-    return file
 
 
 def _write_covers(container: InputContainer, plan: VideoPlan, folder: Path) -> list[Cover]:

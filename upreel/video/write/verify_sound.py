@@ -80,15 +80,30 @@ def verify_sound(
         for file, own in groupby(tracks, sources.file_of)
         for levels in _source_levels(file, list(own), plan, tick)
     ]
-    actual = [levels for file in files for levels in _output_levels(file, delay_seconds, tick)]
+    actual = [
+        _sped_up(levels, float(plan.timing.slow))
+        for file in files
+        for levels in _output_levels(file, delay_seconds, tick)
+    ]
     for number, pair in enumerate(zip(expected, actual, strict=True), 1):
         compare_levels(f"sound track {number}", *pair)
+
+
+def _sped_up(levels: Levels, slow: float) -> Levels:
+    """Slowed sound's levels in the source's time."""
+    if slow == 1:
+        return levels
+    energy = np.append(0, np.cumsum(10 ** (levels / 10), dtype=np.float64))
+    edges = np.interp(np.arange(round(len(levels) / slow) + 1) * slow, np.arange(len(energy)), energy)
+    power = (np.diff(edges) / slow).clip(10 ** (_FLOOR_DB / 10))
+    return np.array(10 * np.log10(power), np.float32)
 
 
 def _source_levels(
     file: Path, tracks: list[Track], plan: VideoPlan, tick: Callable[[], None]
 ) -> list[Levels]:
-    end_seconds = plan.time_seconds(plan.frame_count) if plan.cuts_tracks else math.inf
+    slow = float(plan.timing.slow)
+    end_seconds = plan.time_seconds(plan.frame_count) / slow if plan.cuts_tracks else math.inf
     shifts = {
         track.stream: {
             packet: (ticks - plan.timing.origin_ticks) / TICKS_PER_SECOND
@@ -101,7 +116,7 @@ def _source_levels(
         start_seconds = -math.inf if restamped else -_PRE_ROLL_SECONDS
         levels = _measure(container, shifts, start_seconds, end_seconds, tick)
     for each in levels:  # An output with no clock cannot hold sound from before its first picture.
-        each[: math.ceil(plan.zero_ticks * _STEPS_PER_SECOND / TICKS_PER_SECOND)] = _FLOOR_DB
+        each[: math.ceil(plan.zero_ticks / slow * _STEPS_PER_SECOND / TICKS_PER_SECOND)] = _FLOOR_DB
     return [each[: math.floor(min(len(each), end_seconds * _STEPS_PER_SECOND))] for each in levels]
 
 

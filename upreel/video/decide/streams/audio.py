@@ -87,7 +87,7 @@ def _can_copy(codec: str, sound: Sound, options: Options) -> bool:
     container = options.container
     assert container is not None
     wanted = {"aac"} if options.phone else _LOSSLESS if options.archival else {codec}
-    if codec not in wanted & _COPIED.get(container, set()) or sound.stalled:
+    if codec not in wanted & _COPIED.get(container, set()) or sound.stalled or options.slow != 1:
         return False
     rates = {format.sample_rate for format in sound.formats}
     if len(sound.formats) > 1:

@@ -124,7 +124,7 @@ class Tracks:
         if isinstance(stream, av.AudioStream):
             is_cut = self._timing.excerpt or self._options.audio_offset < 0
             fields = plan_audio(stream, activity, self._options, cut_exactly=bool(sidecar) and is_cut)
-            self.size_bytes += _bytes_within(activity, self._timing.span)
+            self.size_bytes += round(_bytes_within(activity, self._timing.span) * self._options.slow)
             if sidecar or self._options.source_fps:
                 self._notes += _length_warning(name, activity, self._timing)
             return track.model_copy(update=fields)

@@ -1,0 +1,1 @@
+"""RIFE, the frame interpolation network of Huang and others (2022)."""

@@ -1,0 +1,54 @@
+"""Chapters that FFmpeg cannot copy from the source: the plan's own, or the source's under `--slow`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+from upreel.plan.timeline import TICKS_PER_SECOND
+from upreel.plan.video import VideoPlan
+from upreel.video.read.source import open_file
+
+
+class _Chapter(NamedTuple):
+    start_ticks: int
+    end_ticks: int
+    tags: Mapping[str, str]
+
+
+def write_chapters(source: Path, plan: VideoPlan, folder: Path) -> Path | None:
+    """A file in FFmpeg's metadata format, or None if the source's chapters can be copied."""
+    if not plan.chapter_count or (plan.timing.slow == 1 and not plan.chapters):
+        return None
+    lines = [";FFMETADATA1"]
+    for start, end, tags in _planned(plan) if plan.chapters else _slowed(source, plan):
+        lines += ["[CHAPTER]", f"TIMEBASE=1/{TICKS_PER_SECOND}", f"START={start}", f"END={end}"]
+        lines += [f"{_escaped(key)}={_escaped(value)}" for key, value in tags.items()]
+    (file := folder / "chapters").write_bytes("\n".join([*lines, ""]).encode(errors="replace"))
+    return file
+
+
+def _planned(plan: VideoPlan) -> Iterator[_Chapter]:
+    starts = [round(chapter.start_ticks * plan.timing.slow) for chapter in plan.chapters]
+    for chapter, start, end in zip(plan.chapters, starts, [*starts[1:], plan.timing.ticks[-1]], strict=True):
+        yield _Chapter(start, max(start, end), {"title": chapter.title})
+
+
+def _slowed(source: Path, plan: VideoPlan) -> Iterator[_Chapter]:
+    """FFmpeg cuts off whatever lies past the end of an excerpt."""
+    timing = plan.timing
+    with open_file(source) as container:
+        for chapter in container.chapters():
+            ticks_per_unit = Fraction(chapter["time_base"] or 0) * TICKS_PER_SECOND
+            start, end = (
+                round((time * ticks_per_unit - timing.origin_ticks) * timing.slow)
+                for time in (chapter["start"], chapter["end"])
+            )
+            if end > 0:
+                yield _Chapter(max(0, start), end, chapter["metadata"])
+
+
+def _escaped(text: str) -> str:
+    # FFmpeg takes a backslash before the end of a line to join the next, even if it is itself escaped.
+    return re.sub(r"[=;#\\\r\n]", r"\\\g<0>", text) + " " * text.endswith("\\")
