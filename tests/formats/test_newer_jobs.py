@@ -86,7 +86,6 @@ def test_a_command_neither_resumes_nor_replaces_a_newer_job(tmp_path, change):
 
 def test_a_new_default_applies_to_new_jobs_and_the_first_release_s_jobs_still_match(tmp_path, monkeypatch):
     source = make_video(tmp_path / "a.mkv", frames=2)
-    monkeypatch.setattr(request, "NEW_DEFAULTS", {})
     first = upreel("submit", source, *QUICK).stdout
     monkeypatch.setitem(request.NEW_DEFAULTS, "seed", 7)
     assert "wait for that" in refusal("submit", source, *QUICK)

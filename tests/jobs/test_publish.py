@@ -49,12 +49,6 @@ def test_stills_never_remove_a_file_that_upreel_did_not_write(yard, run_here, fo
     assert contents(folder) == {f"a/{name}": "mine"}
 
 
-def test_sound_that_someone_added_to_an_earlier_output_is_not_removed(yard, run_here):
-    run_here(stills_job(yard, yard.outputs))
-    (yard.outputs / "a/sound.wav").write_text("mine")
-    assert "sound.wav" in run_here(stills_job(yard, yard.outputs)).error
-
-
 def test_a_longer_folder_of_someone_s_frames_is_refused_before_any_frame_is_made(yard, run_here):
     (yard.outputs / "a").mkdir()
     for number in range(1, 22):

@@ -49,7 +49,9 @@ def _make_room(settings: Settings, kept: Sequence[JobState]) -> int:
 def _collect(fleet: Fleet, kept: Sequence[JobState]) -> Collected:
     fleet.join_store()
     stored = fleet.record.get_many(fleet.store.names("jobs")).values()
-    job_bytes = [discard(fleet, job) for job in stored if job.state not in kept]
+    job_bytes = [
+        discard(fleet, job) for job in stored if job.state not in kept and not job.needs_newer_upreel
+    ]
     last_used = fleet.record.weights_of("done", "failed", "cancelled")
     unused = fleet.store.names("weights") - fleet.record.weights_of(*kept).keys()
     freed = (_discard_weights(fleet, sha256, last_used.get(sha256, 0)) for sha256 in unused)
@@ -65,7 +67,7 @@ def discard(fleet: Fleet, job: Job) -> int:
     folder = fleet.store.path(job_key(job.id))
     files = paths.files_below(folder)
     last_step = fleet.record.steps(job.id)[-1]
-    if job.needs_newer_upreel or not fleet.record.forget_segments(job.id):
+    if not fleet.record.forget_segments(job.id):
         return 0
     freed = _remove_files(folder, files)
     fleet.store.prune(job_key(job.id))

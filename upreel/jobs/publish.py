@@ -98,15 +98,14 @@ class Publisher:
 
     def check_frame_count(self, frames: int) -> None:
         """Refuse, before the work, a folder of stills that the output would be too short to overwrite."""
-        stills = [name for name in paths.files_below(self.job.output) if name.startswith("frame")]
-        self._check_removable(stills[frames:])
+        if frames < len(stills := [name for name in self._unknown_stills() if name.startswith("frame")]):
+            raise _not_ours(self.job.output, stills[-1])
 
     def check_staged(self, staged: Staged) -> None:
-        """Check again, now that every name is known."""
+        """Check again, now that every name is known. Even --overwrite removes only what upreel wrote."""
         self.check_vacant(staged.side_outputs)
-        self._check_removable(
-            sorted(paths.files_below(self.job.output).keys() - {"", *paths.files_below(staged.path)})
-        )
+        if surplus := set(self._unknown_stills()) - paths.files_below(staged.path).keys():
+            raise _not_ours(self.job.output, min(surplus))
 
     def can_finish(self, staged: Staged) -> bool:
         """Whether each result of an interrupted attempt is either published or still staged."""
@@ -154,16 +153,13 @@ class Publisher:
         is_partial = paths.is_url(job.output) and paths.is_folder(job.output)
         return is_partial or holds(job.output, job.output_sha256, self.tick)
 
-    def _check_removable(self, names: Sequence[str]) -> None:
-        """Even --overwrite removes files from the output's folder only if it is just as a job left it."""
-        if not names or self._holds_earlier_attempt():
-            return
-        output, found = self.job.output, paths.stat(self.job.output)
-        # A folder's stat covers only its stills, so a sound file there calls for the whole hash.
-        only_stills = all(name.startswith("frame") for name in names)
-        makers = [job for job in self.history if job.output_stat == found]
-        if not any(only_stills or holds(output, job.output_sha256, self.tick) for job in makers):
-            raise _not_ours(output, names[-1])
+    def _unknown_stills(self) -> list[str]:
+        """The files in the output's folder, unless it is just as a job for this output left it."""
+        output = self.job.output
+        names = [name for name in paths.files_below(output) if name]
+        if not names or paths.stat(output) in [job.output_stat for job in self.history]:
+            return []
+        return [] if self._holds_earlier_attempt() else names
 
     def _check_side_output(self, name: str) -> None:
         output = path_beside(self.job.output, name)

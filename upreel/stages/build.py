@@ -14,7 +14,13 @@ from upreel.stages.repair.deinterlace.sequence import follows_motion
 from upreel.stages.repair.deinterlace.stage import Deinterlace
 from upreel.stages.repair.demottle import Demottle
 from upreel.stages.repair.distinct import DistinctPictures
+from upreel.stages.repair.dust.scratches import Descratch
+from upreel.stages.repair.dust.specks import Despot
+from upreel.stages.repair.flow import FlowStage
 from upreel.stages.repair.stabilise import Stabilise
+from upreel.stages.repair.tape.color import SteadyColor
+from upreel.stages.repair.tape.denoise import Denoise
+from upreel.stages.repair.tape.sync import Resync
 from upreel.stages.repair.unfade import Unfade
 from upreel.stages.stage import Cascade, Stage
 from upreel.stages.upscale.tiled_chain import TiledChain
@@ -45,5 +51,17 @@ def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iter
         yield Demottle(pictures, damage.flicker, choice.strength("flicker"))
     if damage.fade:
         yield Unfade(pictures, damage.fade, choice.strength("fade"))
+    if damage.tape and damage.tape.weak_sync:
+        yield FlowStage(pictures)
+        yield Resync(pictures, choice.strength("tape"))
+    if damage.tape and damage.tape.analog:
+        yield SteadyColor(pictures, damage.tape, choice.strength("tape"))
+    if damage.tape or damage.dust:
+        yield FlowStage(pictures)
+    if damage.tape:
+        yield Denoise(pictures, damage.tape, choice.strength("tape"))
+    if damage.dust:
+        yield Descratch(pictures, damage.dust, choice.strength("dust"))
+        yield Despot(pictures, damage.dust, choice.strength("dust"))
     if damage.shake:
         yield Stabilise(pictures, damage.shake, choice.strength("shake"))

@@ -65,10 +65,12 @@ def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterat
     sources_at = {source.path: source for source in sources}
     for source, output in outputs.items():
         wanted = request.job_for(source, output)
-        targets = (output, *side_outputs_of(wanted))
-        if taken := [target for target in targets if sources_at.get(target, source) != source]:
-            shown = paths.redact(source.path)
-            yield OutputError(f"{taken[0]}: is a source too, so it cannot be an output of {shown}")
+        if taken := [
+            each for each in (output, *side_outputs_of(wanted)) if sources_at.get(each, source) != source
+        ]:
+            yield OutputError(
+                f"{taken[0]}: is a source too, so it cannot be an output of {paths.redact(source.path)}"
+            )
         else:
             yield _decide(fleet, source, wanted, history[output])
 
@@ -158,7 +160,7 @@ def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]
     try:
         check_source(source)
         wanted = with_side_file_stats(wanted)
-        if is_web(wanted.output):  # Refuse it before the server is asked whether it exists.
+        if is_web(wanted.output):
             check_writable(wanted.output)
         found = paths.stat(wanted.output) if paths.exists(wanted.output) else None
         alike = [job for job in reversed(history) if is_same_work(job, wanted)]
@@ -166,9 +168,10 @@ def _decide(fleet: Fleet, source: Source, wanted: NewJob, history: Sequence[Job]
             if all(paths.exists(path_beside(done.output, name)) for name in done.side_outputs):
                 return Decision(source, wanted, done)
             wanted = replace(wanted, replaces=found)  # One pass makes them all, so all are made again.
-        for job in history:
-            if job.needs_newer_upreel and (job.live or job in alike):
-                raise NewerJobError(job)
+        if newer := next(
+            (job for job in history if job.needs_newer_upreel and (job.live or job in alike)), None
+        ):
+            raise NewerJobError(newer)
         check_outputs(wanted, source, history)
         begun = next((job for job in alike if job.state != "done" and job.local == wanted.local), None)
         # A job that was stopped while publishing may have made the output itself.

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from typing import Self
 
 from upreel.options import Value
+from upreel.plan.repairs.dust import Dust
 from upreel.plan.repairs.fade import Fade
 from upreel.plan.repairs.finding import Finding
 from upreel.plan.repairs.flicker import Flicker
 from upreel.plan.repairs.shake import Shake
+from upreel.plan.repairs.tape import Tape
 from upreel.repairs import REPAIRS, Repair, RepairChoice
 
 
 class Damage(Value):
     """Each field is named for its repair, and is None if there is nothing for that repair to do."""
 
+    tape: Tape | None = None
+    dust: Dust | None = None
     flicker: Flicker | None = None
     shake: Shake | None = None
     fade: Fade | None = None
@@ -24,11 +28,11 @@ class Damage(Value):
 
     @property
     def findings(self) -> dict[Repair, Finding]:
-        return {repair: finding for repair in REPAIRS if (finding := getattr(self, repair, None))}
+        return {repair: finding for repair in REPAIRS if (finding := getattr(self, repair))}
 
     @property
     def is_analogue(self) -> bool:
-        return bool(getattr(self.findings.get("tape"), "analog", False))
+        return self.tape is not None and self.tape.analog
 
     def to_mend(self, choice: RepairChoice) -> Self:
         """Only the findings whose repairs will be made."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import ColumnElement, select, update
 
 from upreel.storage.queues import Lane, Ticket
+from upreel.storage.sql.claims import count_failure
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.record import batches
 from upreel.storage.sql.tables import fleet, jobs, steps
@@ -106,6 +107,6 @@ class Backlog:
             with self._database.writing() as connection:
                 transaction = JobTransaction(connection, step.job_id)
                 if transaction.first_step(steps.c.id == step.id, steps.c.attempt == step.attempt, *running):
-                    transaction.count_failure(step, cause)
+                    count_failure(transaction, step, cause)
             tickets += transaction.tickets
         return tickets

@@ -12,13 +12,15 @@ from sqlalchemy import insert, select
 
 from upreel.errors import JobError
 from upreel.formats import FORMATS
-from upreel.storage.files.paths import FileStat
+from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.queues import FIRST_RANK, Ticket, capability_of, queue_name, rank_of
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import fleet, plans, steps
-from upreel.storage.sql.transaction import MAX_FAILURES, JobTransaction
+from upreel.storage.sql.transaction import JobTransaction
 from upreel.storage.sql.values import Artifact, Job, Staged, Step
+
+MAX_FAILURES = 3
 
 
 class FencedError(JobError):
@@ -150,7 +152,7 @@ class Claims:
                 transaction.set_steps(steps.c.id == segment.id, failures=segment.failures + 1, error=cause)
             worst = max(damaged, key=lambda segment: segment.failures)
             if worst.failures + 1 >= MAX_FAILURES:
-                transaction.give_up(worst, cause)
+                _give_up(transaction, worst, cause)
             else:
                 transaction.advance()
         return transaction.tickets
@@ -182,7 +184,7 @@ class Claims:
     def crash(self, step: Step, cause: str) -> list[Ticket]:
         """Count a failure, and try again unless there have been too many."""
         with self._fenced(step) as transaction:
-            transaction.count_failure(step, cause)
+            count_failure(transaction, step, cause)
         return transaction.tickets
 
     def hand_back(self, step: Step) -> list[Ticket]:
@@ -190,7 +192,7 @@ class Claims:
         with self._fenced(step) as transaction:
             transaction.queue(steps.c.id == step.id, rank=FIRST_RANK)
             transaction.count_frames()
-            transaction.note_if_idle()
+            _note_if_idle(transaction)
         return transaction.tickets
 
     def pass_to_newer_release(self, step: Step) -> list[Ticket]:
@@ -210,7 +212,7 @@ class Claims:
         with self._fenced(step) as transaction:
             transaction.hold((steps.c.id == step.id) | (steps.c.state == "queued"))
             transaction.set_job(waiting_for=waiting_for, wake_at=transaction.now + seconds)
-            transaction.note_if_idle()
+            _note_if_idle(transaction)
 
     def proceed(self, step: Step) -> list[Ticket]:
         """Release the steps that `postpone` held, now that the share or store is reachable again."""
@@ -252,6 +254,20 @@ class Claims:
             yield transaction
 
 
+def count_failure(transaction: JobTransaction, step: Step, cause: str) -> None:
+    transaction.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=cause)
+    if step.failures + 1 >= MAX_FAILURES:
+        _give_up(transaction, step, cause)
+    else:
+        transaction.queue(steps.c.id == step.id, rank=FIRST_RANK)
+        transaction.count_frames()
+
+
+def _give_up(transaction: JobTransaction, step: Step, cause: str) -> None:
+    source = redact(transaction.job.source)
+    transaction.end("failed", f"{source}: {step.name} failed {MAX_FAILURES} times; the last time, {cause}")
+
+
 def _finish(transaction: JobTransaction, step: Step, frames: int) -> None:
     assert step.started_at is not None
     rate = frames / max(transaction.now - step.started_at, 1e-3)
@@ -263,3 +279,8 @@ def _finish(transaction: JobTransaction, step: Step, frames: int) -> None:
         finished_at=transaction.now,
     )
     transaction.advance()
+
+
+def _note_if_idle(transaction: JobTransaction) -> None:
+    if not transaction.first_step(steps.c.state == "running"):
+        transaction.set_job(state="queued")

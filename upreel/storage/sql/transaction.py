@@ -10,13 +10,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from upreel.states import JobState
-from upreel.storage.files.urls import redact
-from upreel.storage.queues import FIRST_RANK, Lane, Ticket, rank_of
+from upreel.storage.queues import Lane, Ticket, rank_of
 from upreel.storage.sql.database import now
 from upreel.storage.sql.tables import jobs, steps
 from upreel.storage.sql.values import Job, Step
-
-MAX_FAILURES = 3
 
 JOB_COLUMNS = [jobs.c[field.name].label(field.name) for field in fields(Job)]
 STEP_COLUMNS = [steps.c[field.name] for field in fields(Step)]
@@ -80,23 +77,6 @@ class JobTransaction:
     def end(self, state: JobState, error: str | None = None) -> None:
         self.hold(steps.c.state.in_(("queued", "running")))
         self.set_job(state=state, error=error, waiting_for=None, wake_at=None, finished_at=self.now)
-
-    def count_failure(self, step: Step, cause: str) -> None:
-        """Queue the step again, unless it has failed too often."""
-        self.set_steps(steps.c.id == step.id, failures=step.failures + 1, error=cause)
-        if step.failures + 1 >= MAX_FAILURES:
-            self.give_up(step, cause)
-        else:
-            self.queue(steps.c.id == step.id, rank=FIRST_RANK)
-            self.count_frames()
-
-    def give_up(self, step: Step, cause: str) -> None:
-        source = redact(self.job.source)
-        self.end("failed", f"{source}: {step.name} failed {MAX_FAILURES} times; the last time, {cause}")
-
-    def note_if_idle(self) -> None:
-        if not self.first_step(steps.c.state == "running"):
-            self.set_job(state="queued")
 
     def count_frames(self) -> None:
         done = select(func.coalesce(func.sum(steps.c.frames_done), 0)).where(

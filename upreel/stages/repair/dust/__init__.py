@@ -1,0 +1,1 @@
+"""The `dust` repair: specks, hairs and scratches."""

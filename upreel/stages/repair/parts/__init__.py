@@ -1,0 +1,1 @@
+"""What the tape and dust repairs are built from."""

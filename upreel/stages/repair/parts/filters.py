@@ -1,0 +1,56 @@
+"""Small filters that the repairs share. Planes are ... x H x W, and their edges repeat."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+
+def neighbors(planes: Tensor, axis: int, spacing: int = 1) -> tuple[Tensor, Tensor]:
+    """For each sample, those `spacing` before it and after it along an axis."""
+    length = planes.shape[axis]
+    first, last = planes.narrow(axis, 0, 1), planes.narrow(axis, length - 1, 1)
+    padded = torch.cat([first] * spacing + [planes] + [last] * spacing, axis)
+    return padded.narrow(axis, 0, length), padded.narrow(axis, 2 * spacing, length)
+
+
+def blur(planes: Tensor, across: Sequence[int] = (1,), down: Sequence[int] = (1,)) -> Tensor:
+    """Binomial filters of three taps, one at each spacing. Spacings that double make a cheap Gaussian."""
+    for axis, spacings in ((-1, across), (-2, down)):
+        for spacing in spacings:
+            planes = torch.add(*neighbors(planes, axis, spacing)).add_(planes, alpha=2).div_(4)
+    return planes
+
+
+def ridge(planes: Tensor, axis: int, spacing: int = 1) -> Tensor:
+    """How far each sample stands above the mean of its neighbours along an axis."""
+    return planes.sub(torch.add(*neighbors(planes, axis, spacing)), alpha=0.5)
+
+
+def slope(planes: Tensor, axis: int, spacing: int = 1) -> Tensor:
+    """The gradient along an axis, in levels a sample."""
+    before, after = neighbors(planes, axis, spacing)
+    return (after - before).div_(2 * spacing)
+
+
+def dilate(planes: Tensor, across: int, down: int = 0) -> Tensor:
+    """The greatest value within so many samples."""
+    for axis in [-1] * across + [-2] * down:
+        planes = torch.maximum(planes, torch.maximum(*neighbors(planes, axis)))
+    return planes
+
+
+def median(planes: Sequence[Tensor]) -> Tensor:
+    """The middle of an odd number of planes. For so few, exchanges are many times faster than a sort."""
+    rest = list(planes)
+    for _ in range(len(planes) // 2):
+        # One pass of a bubble sort carries the greatest to the end, where it is dropped.
+        greatest, *others = rest
+        rest = []
+        for plane in others:
+            rest.append(torch.minimum(greatest, plane))
+            greatest = torch.maximum(greatest, plane)
+    middle, *others = rest
+    for plane in others:
+        middle = torch.maximum(middle, plane)
+    return middle

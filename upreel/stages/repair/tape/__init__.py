@@ -1,0 +1,1 @@
+"""The `tape` repair: colour, line jitter, dropouts, halos and noise."""
