@@ -30,7 +30,7 @@ def damage(rng: Random, truth: Tensor, scale: int) -> tuple[str, list[Frame], Fr
         frames = _add_noise(rng, frames)
     if codec == "none":
         return "noise" if noisy else "clean", frames, format
-    return codec, _compress(rng, frames, codec, format.size), format
+    return codec, compress(rng, frames, codec, format.size), format
 
 
 def _shrink(rng: Random, truth: Tensor, scale: int) -> Tensor:
@@ -70,7 +70,7 @@ def _encoder_options(rng: Random, codec: str) -> dict[str, str]:
     return {"qmin": quantiser, "qmax": quantiser, "g": group, "bf": b_frames}
 
 
-def _compress(rng: Random, frames: list[Frame], codec: str, size: Size) -> list[Frame]:
+def compress(rng: Random, frames: list[Frame], codec: str, size: Size) -> list[Frame]:
     """Encode and decode the frames with a real codec."""
     encoder_name, decoder_name = ("libx264", "h264") if codec == "h264" else ("mpeg2video", "mpeg2video")
     encoder, decoder = av.CodecContext.create(encoder_name, "w"), av.CodecContext.create(decoder_name, "r")
