@@ -27,7 +27,8 @@ def count_blemishes(tiles: Tiles) -> Blemishes:
     That leaves out rain, sparkle and whatever moves too oddly to be followed.
     """
     rows = tiles.luma[..., 1:, :] + tiles.luma[..., :-1, :]
-    soft = (rows[..., 1:] + rows[..., :-1]).reshape(3, -1, SIDE - 1, SIDE - 1) / np.float32(4)
+    soft: Floats = (rows[..., 1:] + rows[..., :-1]).reshape(3, -1, SIDE - 1, SIDE - 1)
+    soft /= 4
     sparse = soft[..., ::4, ::4] - soft[0, :, ::4, ::4]
     level = np.median(sparse, (2, 3), keepdims=True)
     usual = abs(sparse - level)[1:].mean((2, 3)).max(0)
