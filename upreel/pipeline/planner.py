@@ -17,6 +17,8 @@ _GPU_WEIGHTS_BYTES = 10**9
 # Tiles that run in turn keep a segment on disk as float32 RGB. This bounds that file.
 _SPOOL_BYTES = 16 * 10**9
 _FEWEST_SPOOLED_FRAMES = 64
+# A segment costs a seek, a key frame and the repairs' lead-in, and then the model's lead-in and look-ahead.
+_FEWEST_TAPERED_FRAMES, _FRAMES_PER_LEAD_IN_FRAME = 120, 20
 _LAPTOP_MULTIPLY_ADDS_PER_SECOND = 10**11
 
 
@@ -39,7 +41,12 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
     return Plan(
         video=video,
         segments=pack_segments(
-            written.frame_count, written.time_seconds, written.cuts, options.segment_seconds, most_frames
+            written.frame_count,
+            written.time_seconds,
+            written.cuts,
+            options.segment_seconds,
+            most_frames,
+            _shortest_segment(chain, written.frame_count / video.frame_count),
         ),
         model_name=chain.name,
         weights_sha256=chain.sha256,
@@ -49,6 +56,14 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         conditions=measured.conditions,
         invents_detail=any(traits.invents_detail for traits in chain.traits),
     )
+
+
+def _shortest_segment(chain: Chain, outputs_per_frame: float) -> int | None:
+    """The fewest output frames that repay starting a segment. None if every join alters the picture."""
+    if not all(traits.exact_lead_in for traits in chain.traits):
+        return None
+    spare = sum(traits.lead_in + traits.delay for traits in chain.traits)
+    return round(max(_FEWEST_TAPERED_FRAMES, spare * _FRAMES_PER_LEAD_IN_FRAME) * outputs_per_frame)
 
 
 def slow_cpu_warning(chain: Chain, video: VideoPlan) -> str | None:

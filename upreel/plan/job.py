@@ -11,6 +11,10 @@ from upreel.plan.condition import Condition
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.video import VideoPlan
 
+# Near a job's end, a segment takes a third of what is left, down to a quarter of the usual length.
+_SHARE_OF_THE_REST, _SHORTEST_SHARE = 1 / 3, 1 / 4
+_FEWEST_SEGMENTS_TO_TAPER = 6
+
 
 class Segment(NamedTuple):
     """A run of output frames."""
@@ -79,16 +83,23 @@ def pack_segments(
     cuts: Sequence[int],
     seconds: float,
     most_frames: int,
+    taper_to_frames: int | None = None,
 ) -> tuple[Segment, ...]:
-    """Segments of about `seconds`, ending at a cut where one is near, since that saves the next a lead-in."""
+    """Segments of about `seconds`, ending at a cut where one is near, since that saves the next a lead-in.
+
+    With `taper_to_frames`, a long job's last segments shorten towards that many frames, so that the workers
+    which share the job finish together.
+    """
+    total, shortest = time_seconds(frame_count), seconds
+    if taper_to_frames and total >= _FEWEST_SEGMENTS_TO_TAPER * seconds:
+        shortest = max(seconds * _SHORTEST_SHARE, taper_to_frames * total / frame_count)
     segments: list[Segment] = []
     start = 0
     while start < frame_count:
-        last = min(frame_count, start + most_frames)
+        begins, last = time_seconds(start), min(frame_count, start + most_frames)
+        length = min(seconds, max(shortest, (total - begins) * _SHARE_OF_THE_REST))
         soonest, ideal, latest = (
-            bisect_left(
-                range(frame_count), time_seconds(start) + seconds * share, start + 1, last, key=time_seconds
-            )
+            bisect_left(range(frame_count), begins + length * share, start + 1, last, key=time_seconds)
             for share in (0.5, 1, 1.25)
         )
         near = cuts[bisect_left(cuts, soonest) : bisect_right(cuts, latest)]
