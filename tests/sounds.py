@@ -28,11 +28,14 @@ def pitches_at(path, times, track=0):
     """The pitch heard for a tenth of a second from each time after the first picture, to 20 Hz."""
     with av.open(f"file:{path}") as container:
         origin = next(container.decode(video=0)).time if container.streams.video else 0
-    heard = np.zeros(_RATE * (int(max(times)) + 2))
+    heard, due = np.zeros(_RATE * (int(max(times)) + 2)), -np.inf
     with av.open(f"file:{path}") as container:
         for frame in container.decode(audio=track):
             [samples] = av.AudioResampler("fltp").resample(frame)
-            clock = frame.time - origin + np.arange(frame.samples) / frame.sample_rate
+            # As a player does, take no notice of a timestamp that is only rounded.
+            start = due if abs(frame.time - due) < 0.002 else frame.time
+            due = start + frame.samples / frame.sample_rate
+            clock = start - origin + np.arange(frame.samples) / frame.sample_rate
             at = np.arange(max(0, int(clock[0] * _RATE)), min(len(heard), int(clock[-1] * _RATE) + 1))
             heard[at] = np.interp(at / _RATE, clock, samples.to_ndarray().sum(axis=0))
     parts = (heard[int(time * _RATE) :][: _RATE // 10] for time in times)

@@ -412,11 +412,11 @@ class Options(Value):
 
     @property
     def sound_files(self) -> tuple[str, ...]:
-        return tuple(file for file in self.audio if file != "off")
+        return tuple(dict.fromkeys(file for file in self.audio if file != "off"))
 
     @property
     def subtitle_files(self) -> tuple[str, ...]:
-        return tuple(file for file in self.subtitles if file != "off")
+        return tuple(dict.fromkeys(file for file in self.subtitles if file != "off"))
 
     @property
     def sidecars(self) -> tuple[str, ...]:

@@ -84,6 +84,15 @@ def test_an_interruption_between_two_renames_is_made_good(yard, run_here, stagin
     assert yard.work_begun.count("assemble a") == 1 + staging_lost
 
 
+def test_no_staging_folder_is_left_above_an_output_folder_that_publishing_made(yard, run_here):
+    job = yard.add("a", local=True, asks=BESIDE, output=str(yard.outputs / "new/a.mkv"))
+    yard.trap("after _rename", "ctrl-c")
+    with pytest.raises(KeyboardInterrupt):
+        run_here(job)
+    assert run_here(job).state == "done"
+    assert [path.name for path in yard.outputs.iterdir()] == ["new"]
+
+
 def test_segments_that_are_folders_pass_through_a_bucket(yard, run_here, s3, monkeypatch):
     monkeypatch.setenv("UPREEL_STORAGE_URL", f"{s3}/store")
     yard.assert_done(run_here(yard.add("a", local=True, asks=BESIDE)))

@@ -50,7 +50,7 @@ def remove_staging(job: Job, up_to_attempt: int) -> None:
         for attempt in range(1, up_to_attempt + 1):
             if (folder := parent / f".upreel-{job.id}-{attempt}").is_dir():
                 paths.remove(str(folder))
-        if job.output_mount and str(parent) == job.output_mount.folder:
+        if job.output_mount and parent == Path(job.output_mount.mount_point):
             break
 
 

@@ -99,6 +99,10 @@ def codec_of(stream: Stream) -> str:
     return stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
 
 
+def size_of(video: av.VideoStream) -> Size:
+    return Size(video.codec_context.width, video.codec_context.height)
+
+
 def is_cover(stream: Stream) -> bool:
     return stream.type == "video" and bool(stream.disposition & Disposition.attached_pic)
 
@@ -114,13 +118,13 @@ def main_video(source: Path, container: InputContainer) -> av.VideoStream:
     if not readable:
         raise SourceError(f"{source}: its video is in a codec that FFmpeg cannot decode; convert it first")
     video = max(readable, key=_prominence)
-    limits.check_size(source, Size(video.width, video.height))
+    limits.check_size(source, size_of(video))
     return video
 
 
 def _prominence(video: av.VideoStream) -> tuple[bool, bool, int]:
     may_be_a_poster = codec_of(video) in ("mjpeg", "png")
-    return not may_be_a_poster, bool(video.disposition & Disposition.default), video.width * video.height
+    return not may_be_a_poster, bool(video.disposition & Disposition.default), size_of(video).pixels
 
 
 def read_packets(container: InputContainer, *streams: Stream) -> Iterator[Packet]:

@@ -11,11 +11,11 @@ from PIL import Image
 
 from upreel.errors import SourceError
 from upreel.file_kinds import STILL_SUFFIXES
-from upreel.frames import Size
 from upreel.video import limits
 from upreel.video.filters import FilterGraph
 from upreel.video.orientation import orientation_of, upright_filters
 from upreel.video.read.container import open_container
+from upreel.video.read.source import size_of
 
 ASSUMED_RATE = Fraction(25)
 _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
@@ -54,7 +54,7 @@ def _read_still(still: Path) -> av.VideoFrame:
                 return av.CodecContext.create("targa", "r").decode(av.Packet(file.read()))[0]
             with open_container(file, _OPEN_OPTIONS) as picture:
                 video = picture.streams.video[0]
-                limits.check_size(still, Size(video.width, video.height))
+                limits.check_size(still, size_of(video))
                 return next(picture.decode(video))
         except (av.FFmpegError, IndexError, StopIteration):
             raise SourceError(f"{still}: this picture cannot be read; replace it or take it out") from None

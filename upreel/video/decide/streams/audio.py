@@ -61,7 +61,7 @@ def plan_audio(
     """The fields of its `Track`. `cut_exactly` asks that PCM be cut at the sample, not between packets."""
     if options.container == "png":
         raise CannotKeep
-    if not stream.codec_context or not stream.sample_rate or not stream.channels:
+    if not stream.codec_context or not stream.codec_context.sample_rate or not stream.codec_context.channels:
         raise CannotKeep("FFmpeg cannot read this kind of sound")
     sound = activity.sound or _as_the_header_says(stream)
     widest = max(sound.formats, key=lambda format: format.channels)
@@ -79,8 +79,9 @@ def plan_audio(
 
 
 def _as_the_header_says(stream: av.AudioStream) -> Sound:
-    format = SoundFormat(stream.sample_rate, stream.channels, stream.layout.name)
-    return Sound((format,), stream.format.packed.name if stream.format else "", 0, 0, 0, stalled=False)
+    codec = stream.codec_context
+    format = SoundFormat(codec.sample_rate, codec.channels, codec.layout.name)
+    return Sound((format,), codec.format.packed.name if codec.format else "", 0, 0, 0, stalled=False)
 
 
 def _can_copy(codec: str, sound: Sound, options: Options) -> bool:
