@@ -15,15 +15,16 @@ from upreel.web.server import Server
 class Site:
     """A server in this process, and a client that has its token."""
 
-    def __init__(self, stack, folders, *, runs, host):
+    def __init__(self, stack, folders, *, runs):
         self.dashboard = Dashboard(folders, Device("cpu"), local=True)
-        self._server = Server(self.dashboard, host, 0, ["nas.test"])
+        self._server = Server(self.dashboard, "127.0.0.1", 0, ["nas.test"])
         self._thread = threading.Thread(target=self._server.run)
         self._thread.start()
         stack.callback(self._stop)
         if runs:
             stack.enter_context(self.dashboard)
-        self.url, parts = self._server.url, urlsplit(self._server.url)
+        (self.url,) = self._server.urls
+        parts = urlsplit(self.url)
         self.base, (self.token,) = f"http://{parts.netloc}", parse_qs(parts.query)["token"]
         self.session = stack.enter_context(requests.Session())
         self.session.trust_env = False
@@ -59,8 +60,8 @@ def folder(tmp_path):
 def serve(folder):
     with ExitStack() as stack:
 
-        def serve(*, output=None, runs=False, host="127.0.0.1"):
-            return Site(stack, Folders([str(folder)], output and str(output)), runs=runs, host=host)
+        def serve(*, output=None, runs=False):
+            return Site(stack, Folders([str(folder)], output and str(output)), runs=runs)
 
         yield serve
 

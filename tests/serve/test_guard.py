@@ -21,7 +21,6 @@ def test_every_route_needs_the_token(site):
 
 
 def test_the_address_sets_a_cookie_that_does_for_the_token(site):
-    assert site.base.startswith("http://127.0.0.1:")
     cookie = site.session.get(site.url, headers=NO_TOKEN).headers["set-cookie"]
     assert "HttpOnly" in cookie and "SameSite" in cookie
     assert site.send("GET", "/queue", headers=NO_TOKEN).status_code == 200

@@ -3,6 +3,7 @@
 import re
 import signal
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -32,6 +33,8 @@ def downloaded(page, folder):
 
 def test_from_the_first_screen_to_a_download_with_no_redis(server, folder, tmp_path, open_page):  # noqa: F811
     (folder / "a.mkv").rename(folder / f"{HOSTILE_NAME}.mkv")
+    listening = [each.laddr.ip for each in psutil.Process(server.pid).net_connections() if not each.raddr]
+    assert listening == ["127.0.0.1"]
     page = open_page(server.url, **PHONE)
     expect(page.locator(".length")).to_have_text("0:01")
     assert "token" not in page.url and fits_its_width(page)

@@ -7,6 +7,7 @@ import secrets
 import socket
 from collections.abc import Sequence
 
+import psutil
 import uvicorn
 
 from upreel.errors import OptionError
@@ -18,7 +19,7 @@ _SHUTDOWN_SECONDS = 2
 
 
 class Server:
-    """The port is open once this is made, so the address may be used before `run` is called."""
+    """The port is open once this is made, so its URLs may be used before `run` is called."""
 
     def __init__(self, dashboard: Dashboard, host: str, port: int, host_names: Sequence[str] = ()) -> None:
         token = _token()
@@ -31,8 +32,10 @@ class Server:
         bound, port = self._socket.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         self.is_public = not address.is_loopback
-        shown = "127.0.0.1" if address.is_unspecified else f"[{host}]" if ":" in host else host
-        self.url = f"http://{shown}:{port}/?token={token}"
+        reachable = _own_addresses(address.version) if address.is_unspecified else [host]
+        self.urls = [
+            f"http://{f'[{each}]' if ':' in each else each}:{port}/?token={token}" for each in reachable
+        ]
         names = [name.lower() for name in (*host_names, *[host] * (not address.is_unspecified))]
         app = create_app(dashboard, Access(token, names, any_address=self.is_public))
         # The access log is off because it would record the token.
@@ -53,6 +56,16 @@ class Server:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+def _own_addresses(version: int) -> list[str]:
+    """This machine's addresses, with the loopback one first."""
+    family = socket.AF_INET6 if version == 6 else socket.AF_INET
+    found = [
+        each.address for card in psutil.net_if_addrs().values() for each in card if each.family == family
+    ]
+    addresses = [each for each in map(ipaddress.ip_address, found) if not each.is_link_local]
+    return [str(each) for each in sorted(addresses, key=lambda each: not each.is_loopback)]
 
 
 def _token() -> str:

@@ -56,14 +56,14 @@ def serve(
     # Once it has shut down, uvicorn raises the signal again. These handlers make that a normal exit.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
-    click.echo(server.url)
+    click.echo("\n".join(server.urls))
     if dashboard.local:
         click.echo("Jobs run here, one at a time. After Ctrl-C, they go on at the next start.", err=True)
     else:
         click.echo("Jobs go to the workers, and go on after Ctrl-C.", err=True)
     if server.is_public:
         click.echo("warning: other machines can connect, and the connection is not encrypted", err=True)
-    if sys.stdout.isatty() and not server.is_public if opens is None else opens:
-        click.launch(server.url)
+    if opens or (opens is None and sys.stdout.isatty() and not server.is_public):
+        click.launch(server.urls[0])
     with dashboard:
         server.run()

@@ -33,10 +33,10 @@ class _Candidate(NamedTuple):
 
 
 def choose_moments(source: Path, plan: Plan) -> list[Moment]:
-    """Lit and detailed, from different shots where there are any, and otherwise far apart."""
+    """Moments that are lit and detailed: from different shots if possible, and otherwise far apart."""
     count = plan.video.frame_count
     numbers = sorted({count * (2 * index + 1) // (2 * _CANDIDATES) for index in range(_CANDIDATES)})
-    candidates = [_look_at(source, plan, number) for number in numbers]
+    candidates = [_measure(source, plan, number) for number in numbers]
     candidates = [each for each in candidates if each.lit] or candidates
     chosen: list[_Candidate] = []
 
@@ -55,7 +55,7 @@ def choose_moments(source: Path, plan: Plan) -> list[Moment]:
     return sorted((each.moment for each in chosen), key=lambda moment: moment.frames.start)
 
 
-def _look_at(source: Path, plan: Plan, number: int) -> _Candidate:
+def _measure(source: Path, plan: Plan, number: int) -> _Candidate:
     (shot,) = plan.shots_in(range(number, number + 1))
     start = max(shot.start, min(number, shot.stop - LOOP_FRAMES))
     (frame,) = read_frames(source, plan.video, start, start + 1)
@@ -66,7 +66,7 @@ def _look_at(source: Path, plan: Plan, number: int) -> _Candidate:
     cells = np.array(
         [[cell.sum() for cell in np.array_split(band, _GRID, 1)] for band in np.array_split(edges, _GRID)]
     )
-    # The rim is left out: bars, logos and tape noise are there.
+    # The outer cells are left out, since bars, logos and head-switching noise would count as detail.
     row, column = np.unravel_index(cells[1:-1, 1:-1].argmax(), (_GRID - 2, _GRID - 2))
     focus = (float(column) + 1.5) / _GRID, (float(row) + 1.5) / _GRID
     moment = Moment(range(start, min(shot.stop, start + LOOP_FRAMES)), focus)

@@ -12,6 +12,13 @@ export class Timeline {
       place.set({ t: this.seconds });
       onchange();
     };
+    // In a long film a pixel of the slider is several seconds, so the time can be typed too.
+    $("#now").onchange = ({ target }) => {
+      const seconds = target.value.split(":").reduce((total, part) => total * 60 + Number(part), 0);
+      if (seconds >= 0) this.#slider.value = seconds;
+      this.#label();
+      this.#slider.onchange();
+    };
   }
 
   get seconds() {
@@ -27,6 +34,6 @@ export class Timeline {
   }
 
   #label() {
-    $("#now").textContent = this.#slider.ariaValueText = clock(this.seconds);
+    $("#now").value = this.#slider.ariaValueText = clock(this.seconds);
   }
 }

@@ -3,6 +3,9 @@ import { $, api, element, tell } from "./page.js";
 import { Settings } from "./settings.js";
 import { Timeline } from "./timeline.js";
 
+const SLOW_MS = 12_000;
+const SLOW = "Still working. A long file is read as far as this moment, and a new model is downloaded first.";
+
 // The server keeps one piece of work for each client, so whatever this page asks for replaces the last.
 const client = String(Math.random());
 const query = new URLSearchParams(location.search);
@@ -63,6 +66,7 @@ async function redraw() {
     return answer;
   };
   let report = (message) => viewer.say(message, { blank: true });
+  const slow = setTimeout(() => turn === latest && $(".viewer.busy") && viewer.say(SLOW, { busy: true }), SLOW_MS);
   try {
     $("#cost").textContent = "";
     if (!findings) {
@@ -92,6 +96,7 @@ async function redraw() {
   } catch (error) {
     if (turn === latest) report(error.message);
   }
+  clearTimeout(slow);
 }
 
 async function restore() {
