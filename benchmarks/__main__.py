@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import fleet, interpolation, models, repairs
+from benchmarks import fleet, interpolation, models, repairs, serve
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
@@ -22,6 +22,8 @@ BENCHMARKS = {
         repairs.repairs,
         interpolation.interpolation,
         fleet.workers,
+        serve.serve_queue,
+        serve.serve_still,
     )
 }
 
