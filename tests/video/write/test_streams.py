@@ -11,7 +11,7 @@ from PIL import Image
 from tests.video.pipeline import OWN_TAGS, packet_spans, plan_for, restore, warns
 from tests.videos import ffmpeg, make_video, write_video
 from upreel.video.read.source import OPEN_OPTIONS
-from upreel.video.write.timecode import later_timecode
+from upreel.video.write.metadata.timecode import later_timecode
 
 CUES = "1\n00:00:00,200 --> 00:00:00,700\nOne\n\n2\n00:00:01,500 --> 00:00:02,500\nTwo\n\n"
 CUES += "3\n00:00:03,500 --> 00:00:04,500\nThree\n\n4\n00:00:05,000 --> 00:00:05,500\nFour\n"

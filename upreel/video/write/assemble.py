@@ -19,11 +19,11 @@ from upreel.plan.video import VideoPlan
 from upreel.video.ffmpeg import run_ffmpeg
 from upreel.video.read.source import Packet, Sources, read_packets, url
 from upreel.video.write import segment_file
-from upreel.video.write.mp4 import FreeformTags, write_languages
+from upreel.video.write.metadata.mp4 import FreeformTags, write_languages
+from upreel.video.write.metadata.tags import gather_metadata
 from upreel.video.write.mux import mux_arguments, wav_arguments
 from upreel.video.write.stills import wav_files, write_stills
 from upreel.video.write.subtitles import rewrite_subtitles
-from upreel.video.write.tags import gather_metadata
 
 _TICK = Fraction(1, TICKS_PER_SECOND)
 _FRAMES_PER_REPORT = 32

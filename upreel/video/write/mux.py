@@ -13,8 +13,8 @@ from upreel.video.pixels import MATRIX_CODES, range_code
 from upreel.video.read.source import OPEN_OPTIONS, Sources, url
 from upreel.video.write import segment_file
 from upreel.video.write.audio_filters import audio_filters
+from upreel.video.write.metadata.tags import Metadata
 from upreel.video.write.packet_filters import seconds, track_filters, video_filter
-from upreel.video.write.tags import Metadata
 
 _MUXERS = {"mkv": "matroska", "mp4": "mp4", "mov": "mov", "webm": "webm", "mxf": "mxf"}
 _KILOBITS_PER_CHANNEL = {"aac": 96, "libopus": 80}

@@ -13,8 +13,8 @@ from upreel.plan.streams import COVER_TYPES, Track
 from upreel.plan.video import VideoPlan
 from upreel.video.color import LOG_TAG
 from upreel.video.read.source import open_file, read_packets
-from upreel.video.write.chapters import write_chapters
-from upreel.video.write.timecode import later_timecode
+from upreel.video.write.metadata.chapters import write_chapters
+from upreel.video.write.metadata.timecode import later_timecode
 
 # Tags that describe the source file or stream, and would be false of the output.
 _STALE = re.compile(

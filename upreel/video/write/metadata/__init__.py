@@ -1,0 +1,1 @@
+"""What an output says about itself: tags, chapters and timecode."""
