@@ -106,7 +106,7 @@ def _reference_options(reference: Path, result: Path) -> Options:
         options = Options.model_validate_json(made_with)
     except ValueError:
         raise SourceError(f"{result}: its tag {OPTIONS_TAG} is damaged, or from a newer upreel") from None
-    selecting = ("crop", "start", "duration", "deinterlace")
+    selecting = ("crop", "start", "duration", "deinterlace", "drop_repeats", "source_fps", "aspect")
     return _AS_SHOWN.model_copy(update={name: getattr(options, name) for name in selecting})
 
 

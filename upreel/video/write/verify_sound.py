@@ -53,8 +53,8 @@ class _LevelMeter:
                 round((at / _STEPS_PER_SECOND - seconds) * frame.sample_rate) for at in (step, step + 1)
             )
             if (part := channels[:, max(0, start) : stop]).size:
-                # The variance leaves out any DC offset, which some encoders remove.
-                self._energy[step] += part.var(axis=1).sum() * part.shape[1] / frame.sample_rate
+                sums = part.sum(axis=1)  # These take out any DC offset, which some encoders remove.
+                self._energy[step] += (np.vdot(part, part) - sums @ sums / part.shape[1]) / frame.sample_rate
 
     def finish(self) -> Levels:
         power = np.nan_to_num(np.array(self._energy, np.float32)) * _STEPS_PER_SECOND
