@@ -52,7 +52,8 @@ def test_each_video_gets_one_job_and_a_rescan_is_silent(drop):
     (drop.folder / "tapes" / "loop").symlink_to(drop.folder)
     (drop.folder / "up").symlink_to(drop.folder.parent)
     (drop.folder / "self.mkv").symlink_to("self.mkv")
-    assert len(drop.scan().splitlines()) == 3
+    said = drop.scan()
+    assert (len(said.splitlines()), said.count("a.srt will be left out")) == (5, 2)
     assert files_in(drop.out) == ["a.mkv.mkv", "a.mp4.mkv", "tapes/1990/b.mkv"]
     assert drop.scan() == ""
 
@@ -168,7 +169,7 @@ def test_a_folders_options_reach_what_is_below_it(drop, name, content):
     drop.add("big/tall/c.mkv")
     (drop.folder / "big" / name).write_bytes(content)
     (drop.folder / "big/tall/upreel.toml").write_text("height = 500")
-    drop.queue("--scale", "1")
+    drop.queue("--scale", "1", "--codec", "h264")
     chosen = [upreel_json("status", job["id"])[0]["options"] for job in jobs()]
     assert [(each.get("scale"), each.get("height"), each.get("encoder_preset")) for each in chosen] == [
         (1, None, None),
@@ -272,9 +273,9 @@ def test_an_output_edited_while_its_job_waits_is_kept(drop, monkeypatch):
 
 def test_mending_a_refused_option_starts_the_job_again(drop):
     drop.add("a.mkv")
-    (drop.folder / "upreel.toml").write_text('codec = "h256"')
-    assert "a.mkv: codec h256" in drop.scan(status=1)
-    (drop.folder / "upreel.toml").write_text('codec = "h264"')
+    (drop.folder / "upreel.toml").write_text("start = 99")
+    assert "a.mkv: its video ends at" in drop.scan(status=1)
+    (drop.folder / "upreel.toml").write_text("start = 0")
     drop.scan()
     assert files_in(drop.out) == ["a.mkv"]
 

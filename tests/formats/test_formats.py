@@ -80,6 +80,7 @@ def test_the_half_done_job_is_finished_with_its_segments_and_its_release_s_pictu
 
 
 def test_finished_jobs_are_skipped(frozen):
+    Path("in/done.srt").write_text("1\n00:00:00,000 --> 00:00:00,100\nRelease 0.1 passed this over\n")
     assert "done already" in upreel("restore", "in/done.mkv", "-o", "out").stderr
     assert upreel("ingest", "drop", "-o", "out/dropped", "--local", "--settle", "0", "--redo").output == ""
     assert len(upreel_json("status")) == len(stored_json(frozen, "status"))

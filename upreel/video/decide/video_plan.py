@@ -1,6 +1,6 @@
 """From a source and options to a plan: the header, the packet index, the frame index, then decisions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,7 +9,6 @@ from upreel.callbacks import OnFrames
 from upreel.encoders import profile_of
 from upreel.options import Options
 from upreel.plan.picture import Pictures
-from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import Rendition, VideoPlan
 from upreel.video.decide.encoder_check import check_rate
 from upreel.video.decide.inputs import open_input
@@ -23,7 +22,7 @@ from upreel.video.decide.warnings import output_warnings, source_warnings
 from upreel.video.probe.frame_index import index_frames
 from upreel.video.probe.header import Header
 from upreel.video.probe.recordings import Recording
-from upreel.video.probe.sidecars import Sidecar, open_sidecar
+from upreel.video.probe.sidecars import open_sidecars
 
 
 def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_frames: OnFrames) -> VideoPlan:
@@ -34,7 +33,7 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
         # Try the header alone first, so that a wrong option is refused before a long film has been read.
         looks = plan_looks(options, header)
         plan_pictures(source, options, default_scale, header, looks, frame_index=None)
-        sidecars = list(_open_sidecars(options, stack))
+        sidecars = open_sidecars(source, options, stack)
 
         packet_index = opened.packet_index(on_frames)
         span = span_to_index(options, header, packet_index)
@@ -49,10 +48,7 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
         chapters = scene_chapters(timing, recordings) if options.chapters == "scenes" else ()
 
         tracks = [Tracks(output, timing) for output in outputs]
-        indexes = [
-            sidecar.index(_start_ticks(sidecar, options, packet_index.start_ticks), on_frames)
-            for sidecar in sidecars
-        ]
+        indexes = [sidecar.index(packet_index.start_ticks, on_frames) for sidecar in sidecars]
         for each in tracks:
             opened.add_tracks(each, packet_index)
             for number, (sidecar, activities) in enumerate(zip(sidecars, indexes, strict=True)):
@@ -89,20 +85,6 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
         warnings += [f"in the {name} copy, {text}" for text in new] if name else new
     summary = tuple(summarize(plan, options, frame_index))
     return plan.model_copy(update={"warnings": tuple(warnings), "summary": summary})
-
-
-def _open_sidecars(options: Options, stack: ExitStack) -> Iterator[Sidecar]:
-    """In the order of `Options.sidecars`."""
-    for file in options.sound_files:
-        yield stack.enter_context(open_sidecar(Path(file), "audio"))
-    for file in options.subtitle_files:
-        yield stack.enter_context(open_sidecar(Path(file), "subtitle"))
-
-
-def _start_ticks(sidecar: Sidecar, options: Options, source_start_ticks: int) -> int:
-    """Where the sidecar begins on the source's timeline."""
-    offset = options.audio_offset if sidecar.streams[0].type == "audio" else 0
-    return source_start_ticks + round(offset * TICKS_PER_SECOND)
 
 
 def _rendition(options: Options, pictures: Pictures, tracks: Tracks) -> Rendition:

@@ -69,6 +69,8 @@ class Tracks:
 
     def add_sidecar(self, number: int, sidecar: Sidecar, activities: Mapping[int, Activity]) -> None:
         """The first sound that is added plays by default, in place of the source's own."""
+        if not sidecar.streams:
+            self._notes.append(f"{sidecar.path.name} will be left out: no subtitles can be read from it")
         for stream in sidecar.streams:
             with self._noting_loss(sidecar.path.name):
                 track = self._plan(stream, activities[stream.index], sidecar)
