@@ -1,6 +1,5 @@
 """Running FFmpeg as a child process that dies with its parent and raises upreel's own errors."""
 
-import ctypes
 import errno
 import os
 import signal
@@ -19,7 +18,13 @@ import psutil
 from upreel.errors import OutputError
 from upreel.settings import load_settings
 
-_PR_SET_PDEATHSIG = 1
+# prctl(PR_SET_PDEATHSIG, SIGKILL), and then the command. As a `preexec_fn` this would run Python after a
+# fork, which hangs for good if another thread held a lock at that moment.
+_DIE_WITH_PARENT = """
+import ctypes, os, sys
+ctypes.CDLL(None).prctl(1, 9)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
 _SECONDS_PER_REPORT = 0.5
 _STORAGE_ERRORS = (
     errno.ENOSPC,
@@ -41,9 +46,7 @@ def run_ffmpeg(
     stall_seconds = load_settings().stall_seconds
     # Log to a file: FFmpeg would hang if it filled a pipe that nobody reads.
     with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log, **_child_settings()
-        )
+        child = _start(command, log)
         assert child.stdin is not None
         try:
             with _killing_if_idle(child.pid, stall_seconds) as hung:
@@ -62,17 +65,17 @@ def run_ffmpeg(
         _raise_for_failure(child.returncode, log.read().decode(errors="replace"), output)
 
 
-def _child_settings() -> dict[str, Any]:
+def _start(command: Sequence[str], log: IO[bytes]) -> "subprocess.Popen[bytes]":
     """Keep Ctrl-C from FFmpeg, since that is for the parent to act on, and end FFmpeg with its parent.
 
     Only Linux signals a parent's death. Elsewhere FFmpeg exits when its input pipe closes.
     """
+    apart: dict[str, Any] = {"start_new_session": True}
     if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    if sys.platform != "linux":
-        return {"start_new_session": True}
-    prctl = ctypes.CDLL(None).prctl
-    return {"start_new_session": True, "preexec_fn": lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)}
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    if sys.platform == "linux":
+        command = [sys.executable, "-I", "-S", "-c", _DIE_WITH_PARENT, *command]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log, **apart)
 
 
 @contextmanager
