@@ -123,6 +123,20 @@ def test_a_saved_preset_works_in_a_terminal_and_keeps_the_files_comments(site, f
         site.call("PUT", f"/presets/{name}", 422, options={})
 
 
+def test_further_outputs_are_downloaded_and_a_report_is_shown_without_scripts(serve, folder):
+    site = serve(runs=True)
+    (job,) = site.add(folder, report=True, also=["share"], fps="2x")["jobs"]
+    until(lambda: site.state_of(job) == "done")
+    screen, route = site.send("GET", f"/jobs/{job['id']}").text, f"/api/v1/jobs/{job['id']}"
+    assert "<iframe" in screen and "a.upreel.share.mp4" in screen
+    assert site.send("GET", f"{route}/report").headers["content-security-policy"].startswith("sandbox;")
+    copy = site.send("GET", f"{route}/download", params={"name": "a.upreel.share.mp4"})
+    assert copy.content == (folder / "a.upreel.share.mp4").read_bytes()
+    assert site.send("GET", f"{route}/download", params={"name": "a.mkv"}).status_code == 404
+    pictures = site.call("POST", f"/jobs/{job['id']}/moment", seconds=0.161)
+    assert numbers_in(pictures["before"]) == numbers_in(pictures["after"]) == [4]
+
+
 def test_every_option_has_a_control_and_every_route_a_reference(site, folder):
     form = site.send("GET", "/tune", params={"path": folder}).text
     assert [name for name in OPTION_SPECS if f' name="{name}"' not in form] == sorted(NOT_OFFERED)
