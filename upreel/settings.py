@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     """How long a silent worker keeps its step."""
     stall_seconds: float = Field(600, ge=1)
     """How long a worker's step may go without a new frame."""
+    steps_at_once: int | None = Field(None, ge=1, le=256)
+    """How many steps run side by side on each device. By default, as many as cores and memory allow."""
 
     @property
     def heartbeat_seconds(self) -> float:

@@ -9,6 +9,7 @@ from upreel.jobs.run.local import run_local
 def yard(home, tmp_path, monkeypatch):
     monkeypatch.setenv("FLEET_TEST_FOLDER", str(tmp_path))
     monkeypatch.setenv("UPREEL_LEASE_SECONDS", "3")
+    monkeypatch.setenv("UPREEL_STEPS_AT_ONCE", "1")  # however large the machine that runs the tests
     yard = Yard(tmp_path)
     yield yard
     yard.close()

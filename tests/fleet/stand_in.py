@@ -48,6 +48,12 @@ class Pipeline:
     def share_cores(self, workers):
         pass
 
+    def room_for(self, options, plan):
+        return 1
+
+    def in_helper(self, helper, sharers):
+        return self
+
     def self_test(self):
         reach("self-test")
 

@@ -1,13 +1,11 @@
-"""Decisions about devices, on faked cards and control groups."""
-
-import sys
+"""Decisions about devices, on faked cards."""
 
 import pytest
 import torch
 
 from tests.fake_gpus import install_gpus
 from upreel.errors import OptionError
-from upreel.imaging.devices import cgroup_limit_bytes, choose_device, list_devices, precisions, release_memory
+from upreel.imaging.devices import choose_device, list_devices, precisions, release_memory
 
 GTX_1080, T4, RTX_3060, RTX_4090, RTX_5090 = (6, 1), (7, 5), (8, 6), (8, 9), (12, 0)
 
@@ -65,24 +63,3 @@ def test_apples_gpu_is_emptied_by_its_own_module(monkeypatch):
     monkeypatch.setattr(torch.mps, "empty_cache", lambda: emptied.append("mps"))
     release_memory(torch.device("mps"))
     assert emptied == ["mps"]
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "limit"),
-    [
-        ("0::/", {"memory.max": 5}, 5),
-        ("0::/system.slice/a.service", {"system.slice/a.service/memory.max": "max"}, sys.maxsize),
-        ("0::/job/step/task", {"job/memory.max": 7, "job/step/memory.max": 9}, 7),
-        ("0::/a.service", {"a.service/memory.max": 9, "a.service/memory.high": 8}, 8),
-        ("5:cpu:/other\n4:memory:/slurm/job\n0::/", {"memory/slurm/job/memory.limit_in_bytes": 6}, 6),
-        ("4:memory:/docker/abc", {"memory/memory.limit_in_bytes": 4}, 4),
-        (None, {}, sys.maxsize),
-    ],
-    ids=["container", "unlimited", "slurm", "systemd", "v1", "v1 container", "not linux"],
-)
-def test_the_memory_limit_is_found_wherever_it_is_set(tmp_path, membership, files, limit):
-    contents = {f"sys/fs/cgroup/{name}": value for name, value in files.items()}
-    for name, content in (contents | ({"proc/self/cgroup": membership} if membership else {})).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{content}\n")
-    assert cgroup_limit_bytes(tmp_path) == limit

@@ -157,3 +157,15 @@ def test_a_job_that_needs_nvenc_goes_only_to_a_worker_that_has_it(yard):
     yard.assert_done(yard.submit("b", options=Options(codec="h264_nvenc")))
     assert yard.steps(job, "attempt") == [0]
     assert "a worker with the encoder av1_nvenc" in yard.run("status").stdout
+
+
+def test_a_cards_further_workers_take_all_but_large_models(yard):
+    heavy = yard.submit("heavy", asks={"gpu": True})
+    yard.trap("segment heavy 0", "gate")
+    host = yard.worker("cuda:0", UPREEL_STEPS_AT_ONCE="2")
+    yard.sprung("segment heavy 0")
+    yard.assert_done(yard.submit("light"))
+    assert yard.steps(heavy, "state") == ["done", "running", "queued", "held"]
+    host.process.terminate()
+    yard.lift("segment heavy 0")
+    assert host.exit_status() == 0

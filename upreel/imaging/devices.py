@@ -4,21 +4,17 @@ import ctypes
 import logging
 import platform
 import re
-import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
-from itertools import product
-from pathlib import Path, PurePosixPath
 from typing import Any
 
-import psutil
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from upreel.errors import OptionError
+from upreel.machine.capacity import spare_host_bytes
 
 log = logging.getLogger(__name__)
 
@@ -102,27 +98,8 @@ def spare_bytes(device: torch.device, limit_bytes: int | None, weights_bytes: in
     elif device.type == "mps":
         free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     else:
-        # Only half, since a process that runs out of host memory is killed, with no error to catch.
-        free = min(psutil.virtual_memory().available, cgroup_limit_bytes()) // 2
+        free = spare_host_bytes()
     return int(free if limit_bytes is None else min(free, limit_bytes - weights_bytes))
-
-
-def cgroup_limit_bytes(root: Path = Path("/")) -> int:
-    """The lowest memory limit on this process's control group and its ancestors, in cgroup v2 or v1."""
-    limits = [sys.maxsize]
-    membership = root / "proc/self/cgroup"
-    for line in membership.read_text().splitlines() if membership.exists() else ():
-        _, controllers, group = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        mount = root / "sys/fs/cgroup" / controllers
-        names = ["memory.limit_in_bytes"] if controllers else ["memory.max", "memory.high"]
-        # A container may see the host's path for its group, and have that group mounted as the root.
-        own = PurePosixPath(group.lstrip("/"))
-        for folder, name in product([own, *own.parents], names):
-            with suppress(OSError, ValueError):  # The file is absent, or says "max".
-                limits.append(int((mount / folder / name).read_text()))
-    return min(limits)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,14 +1,22 @@
 """The work of the three kinds of step, on local files. It knows nothing of SQL, stores or queues."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.engines.self_test import check_device
 from upreel.errors import ModelError
 from upreel.imaging.cores import share_cores
+from upreel.machine.capacity import usable_cores
+from upreel.machine.helper import Helper
+from upreel.machine.seats import Seat
 from upreel.options import Options
 from upreel.pipeline.assembly import assemble_outputs
+from upreel.pipeline.footprint import room_for_segments
 from upreel.pipeline.model_cache import ModelCache
 from upreel.pipeline.planner import make_plan, slow_cpu_warning
 from upreel.pipeline.segment import SegmentRun
@@ -20,8 +28,12 @@ from upreel.video.decide.encoder_check import check_muxer
 class Pipeline:
     """One process's device, with the current job's models kept loaded from step to step."""
 
-    def __init__(self, device: str = "auto", gpu_memory_gb: float | None = None) -> None:
+    def __init__(
+        self, device: str = "auto", gpu_memory_gb: float | None = None, seat: Seat | None = None
+    ) -> None:
+        """With a `seat`, each segment waits until the others on this device leave it room."""
         self.model_cache = ModelCache(device, gpu_memory_gb)
+        self._gpu_memory_gb, self._seat, self._sharers = gpu_memory_gb, seat, 1
 
     @property
     def device(self) -> str:
@@ -29,7 +41,15 @@ class Pipeline:
 
     def share_cores(self, workers: int) -> None:
         """Use only this process's part of the cores, given how many are computing on them."""
+        self._sharers = workers
         share_cores(workers)
+
+    def room_for(self, options: Options, plan: Plan) -> int:
+        return room_for_segments(self.model_cache, options, plan.video)
+
+    def in_helper(self, helper: Helper, sharers: int) -> "Pipeline":
+        self.model_cache.release()
+        return _InHelper(helper, self.device, self._gpu_memory_gb, sharers)
 
     def self_test(self) -> None:
         """Raise if this process cannot run FFmpeg, or cannot restore a picture correctly."""
@@ -44,7 +64,8 @@ class Pipeline:
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan:
         check_muxer()  # Otherwise a broken FFmpeg would show only after every frame had been restored.
-        return make_plan(source, options, self.model_cache.load(options), on_frames)
+        cores = max(1, usable_cores() // self._sharers)
+        return make_plan(source, options, self.model_cache.load(options), on_frames, cores)
 
     def segment(
         self,
@@ -63,13 +84,27 @@ class Pipeline:
             )
         if self.device == "cpu" and frames.start == 0 and (warning := slow_cpu_warning(chain, plan.video)):
             callbacks.on_warning(warning)
-        run_with_fitting_tiles(
-            lambda models: SegmentRun(source, options, plan, frames, models, callbacks).write(destination),
-            self.model_cache,
-            options,
-            plan.video,
-            callbacks,
-        )
+        with self._admitted(options, plan, callbacks) as admitted:
+            run_with_fitting_tiles(
+                lambda models: SegmentRun(source, options, plan, frames, models, admitted).write(destination),
+                self.model_cache,
+                options,
+                plan.video,
+                admitted,
+            )
+
+    @contextmanager
+    def _admitted(
+        self, options: Options, plan: Plan, callbacks: SegmentCallbacks
+    ) -> Iterator[SegmentCallbacks]:
+        if self._seat is None:
+            yield callbacks
+            return
+        with self._seat.admitted(lambda: self.room_for(options, plan) > 0, callbacks.on_frames) as on_frames:
+            try:
+                yield replace(callbacks, on_frames=on_frames)
+            finally:
+                self.model_cache.release()  # Memory kept for the next segment would look taken to the others.
 
     def assemble(
         self,
@@ -81,3 +116,39 @@ class Pipeline:
         on_frames: OnFrames,
     ) -> None:
         assemble_outputs(source, options, plan, segments, destination, on_frames)
+
+
+class _InHelper(Pipeline):
+    """Restores its segments in a helper process, with a share of the cores and of any limit on memory."""
+
+    def __init__(self, helper: Helper, device: str, gpu_memory_gb: float | None, sharers: int) -> None:
+        super().__init__(device, gpu_memory_gb and gpu_memory_gb / sharers)
+        self._helper, self._sharers = helper, sharers
+
+    def segment(
+        self,
+        source: Path,
+        options: Options,
+        plan: Plan,
+        index: int,
+        destination: Path,
+        callbacks: SegmentCallbacks,
+    ) -> None:
+        share, segment = (
+            (self.device, self._gpu_memory_gb, self._sharers),
+            (source, options, plan, index, destination),
+        )
+        self._helper.call(partial(_segment_in_helper, share, segment), list(vars(callbacks).values()))
+
+
+def _segment_in_helper(
+    share: tuple[str, float | None, int], segment: tuple[Path, Options, Plan, int, Path], *callbacks: Any
+) -> None:
+    _pipeline_of_helper(*share).segment(*segment, SegmentCallbacks(*callbacks))
+
+
+@cache
+def _pipeline_of_helper(device: str, gpu_memory_gb: float | None, sharers: int) -> Pipeline:
+    pipeline = Pipeline(device, gpu_memory_gb)
+    pipeline.share_cores(sharers)
+    return pipeline

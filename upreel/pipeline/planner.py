@@ -22,7 +22,7 @@ _FEWEST_TAPERED_FRAMES, _FRAMES_PER_LEAD_IN_FRAME = 120, 20
 _LAPTOP_MULTIPLY_ADDS_PER_SECOND = 10**11
 
 
-def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames) -> Plan:
+def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames, cores: int) -> Plan:
     load_interpolator(options)  # to refuse a wrong checkpoint now
     video = plan_video(source, options, default_scale=2 if chain.enlarges else 1, on_frames=on_frames)
     measured = measure_shots(
@@ -31,6 +31,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames)
         options.repairs.candidates,
         lambda done: on_frames(video.frame_count + done),
         condition=options.grain == "auto",
+        cores=cores,
     )
     damage = tuple(shot.to_mend(options.repairs) for shot in measured.damage)
     written = video.as_written

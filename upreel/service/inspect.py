@@ -8,6 +8,7 @@ from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.request import with_new_defaults
 from upreel.jobs.intake.sidecars import with_sidecars
 from upreel.jobs.intake.sources import local_source
+from upreel.machine.capacity import usable_cores
 from upreel.options import Options
 from upreel.plan.condition import Condition
 from upreel.plan.repairs.faults import Fault, gather_faults
@@ -97,7 +98,12 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
         path, options.model_copy(update={"container": Destination().container(source, options)}), on_frames
     )
     damage, conditions = measure_shots(
-        path, plan, REPAIRS, lambda done: on_frames(plan.frame_count + done), condition=True
+        path,
+        plan,
+        REPAIRS,
+        lambda done: on_frames(plan.frame_count + done),
+        condition=True,
+        cores=usable_cores(),
     )
     faults = gather_faults(plan.shots, damage, options.repairs)
     pictures, geometry, written = plan.pictures, plan.pictures.geometry, plan.as_written

@@ -1,4 +1,4 @@
-"""A machine's workers: one for each GPU, or one on the best device that there is."""
+"""A machine's workers: one or more for each GPU, or else on the best device that there is."""
 
 import logging
 import multiprocessing
@@ -6,11 +6,17 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from upreel.errors import UpreelError
+from upreel.machine.capacity import spare_host_bytes, steps_for_cores
+from upreel.machine.seats import Seat
+from upreel.settings import load_settings
 from upreel.workers.celery_internals import die_with_parent
 from upreel.workers.hardware import find_devices
 from upreel.workers.logs import start_logging
@@ -21,52 +27,81 @@ log = logging.getLogger(__name__)
 
 _SPAWN = multiprocessing.get_context("spawn")
 _BROKEN = 1  # the exit status after an error
+_WORKER_BYTES = 2 * 10**9  # with a segment of a DVD under way
+
+
+class _Post(NamedTuple):
+    """The arguments of `run_worker`."""
+
+    device: str
+    gpu_memory_gb: float | None
+    seat: Seat | None
+    neighbours: int
 
 
 def run_workers(device: str, gpu_memory_gb: float | None) -> None:
     devices = find_devices() if device == "all" else [device]
-    if len(devices) == 1:
+    each = load_settings().steps_at_once or workers_per_device(devices, gpu_memory_gb)
+    if len(devices) * each == 1:
         run_worker(devices[0], gpu_memory_gb)
-    else:
-        _Supervisor(gpu_memory_gb).run(devices)
+        return
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Idle threads would spin on a neighbour's cores.
+    with TemporaryDirectory(prefix="upreel-seats-") as locks:
+        _Supervisor().run(
+            _Post(
+                name,
+                gpu_memory_gb and gpu_memory_gb / each,
+                Seat(Path(locks, str(index)), number, each) if each > 1 else None,
+                len(devices) * each,
+            )
+            for index, name in enumerate(devices)
+            for number in range(each)
+        )
+
+
+def workers_per_device(devices: Sequence[str], gpu_memory_gb: float | None) -> int:
+    """A limit on memory is left whole to one worker, since a large model may need all of it."""
+    by_cores = steps_for_cores(devices[0], len(devices))
+    by_memory = spare_host_bytes() // (_WORKER_BYTES * len(devices))
+    return 1 if gpu_memory_gb else max(1, min(by_cores, by_memory))
 
 
 class _Supervisor:
     """Replaces a worker that is killed. One that drains, or finds its card broken, stays stopped."""
 
-    def __init__(self, gpu_memory_gb: float | None) -> None:
-        self._gpu_memory_gb = gpu_memory_gb
-        self._running: dict[str, BaseProcess] = {}
+    def __init__(self) -> None:
+        self._running: dict[_Post, BaseProcess] = {}
         self._stopping = False
 
-    def run(self, devices: Sequence[str]) -> None:
+    def run(self, posts: Iterable[_Post]) -> None:
         start_logging(socket.gethostname())
-        for device in devices:
-            self._start(device)
+        for post in posts:
+            self._start(post)
         for number in STOP_SIGNALS:
             signal.signal(number, self._pass_on)
-        broken = []
+        broken = set()
         while self._running:
-            device, exit_code = self._next_to_end()
+            post, exit_code = self._next_to_end()
             if exit_code == _BROKEN:
-                broken.append(device)
+                broken.add(post.device)
             elif exit_code and not self._stopping:
-                log.warning("the worker on %s was killed; starting another", device)
-                self._start(device)
+                log.warning("a worker on %s was killed; starting another", post.device)
+                self._start(post)
         if broken:
-            raise UpreelError(f"the workers on {', '.join(broken)} stopped on errors; the log has the causes")
+            devices = ", ".join(sorted(broken))
+            raise UpreelError(f"the workers on {devices} stopped on errors; the log has the causes")
 
-    def _start(self, device: str) -> None:
-        process = _SPAWN.Process(target=_supervised, args=(device, self._gpu_memory_gb))
+    def _start(self, post: _Post) -> None:
+        process = _SPAWN.Process(target=_supervised, args=(post,))
         process.start()
-        self._running[device] = process
+        self._running[post] = process
 
-    def _next_to_end(self) -> tuple[str, int]:
+    def _next_to_end(self) -> tuple[_Post, int]:
         ended = wait([process.sentinel for process in self._running.values()])
-        device = next(device for device, process in self._running.items() if process.sentinel in ended)
-        process = self._running.pop(device)
+        post = next(post for post, process in self._running.items() if process.sentinel in ended)
+        process = self._running.pop(post)
         process.join()
-        return device, process.exitcode or 0
+        return post, process.exitcode or 0
 
     def _pass_on(self, *_: object) -> None:
         self._stopping = True
@@ -75,12 +110,12 @@ class _Supervisor:
                 process.terminate()
 
 
-def _supervised(device: str, gpu_memory_gb: float | None) -> None:
+def _supervised(post: _Post) -> None:
     if CAN_SIGNAL_CHILDREN:
         os.setsid()  # Otherwise Ctrl-C would arrive twice: from the terminal, and from the supervisor.
     die_with_parent()
     try:
-        run_worker(device, gpu_memory_gb)
+        run_worker(*post)
     except UpreelError as error:
         log.error("%s", error)
         sys.exit(_BROKEN)

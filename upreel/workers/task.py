@@ -13,6 +13,7 @@ from upreel.errors import UnreachableError, UpreelError
 from upreel.jobs.cache import Cache
 from upreel.jobs.retry import retry_while_down
 from upreel.jobs.run.runner import Outcome, StepRunner
+from upreel.machine.seats import Seat
 from upreel.settings import Settings
 from upreel.storage.fleet import Fleet
 from upreel.storage.queues import Lane, Ticket
@@ -41,6 +42,10 @@ class WorkerConfig:
     gpu_memory_gb: float | None
     settings: Settings
     queues: tuple[str, ...]
+    seat: Seat | None = None
+    """None if it has its device to itself."""
+    neighbours: int = 1
+    """How many workers were started together on this machine, itself included."""
 
 
 class StepProcess:
@@ -100,8 +105,10 @@ class StepProcess:
     def _run(self, claim: Claim) -> None:
         log.info("started on %s", claim.job.source)
         began = time.monotonic()
-        if self._config.device == "cpu" and claim.step.kind == "segment":
+        if self._config.device == "cpu":
             self._pipeline.share_cores(retry_while_down(self._fleet.roster.count_cpu_workers_here))
+        else:
+            self._pipeline.share_cores(self._config.neighbours)
         outcome = self._runner.run(claim)
         if outcome.result == "crashed":
             # A device can stay broken for the life of a process. A new one has to pass the self-test.
@@ -125,7 +132,8 @@ def _open_pipeline(config: WorkerConfig) -> "Pipeline":
     # The main process imports this module too, and must not load torch.
     from upreel.pipeline.pipeline import Pipeline
 
-    return Pipeline(_PINNED_GPU if config.device.startswith("cuda") else config.device, config.gpu_memory_gb)
+    device = _PINNED_GPU if config.device.startswith("cuda") else config.device
+    return Pipeline(device, config.gpu_memory_gb, config.seat)
 
 
 @signals.worker_process_init.connect

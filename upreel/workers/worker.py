@@ -11,6 +11,7 @@ from celery import Celery
 from celery.worker import WorkController
 
 from upreel.errors import OptionError, UnreachableError, UpreelError
+from upreel.machine.seats import Seat
 from upreel.settings import Settings, load_settings
 from upreel.storage.fleet import Fleet
 from upreel.storage.queues import queues_served
@@ -27,14 +28,17 @@ log = logging.getLogger(__name__)
 _NO_GPU = "-1"  # On Windows an empty value would remove the variable, and so show every GPU.
 
 
-def run_worker(device: str, gpu_memory_gb: float | None) -> None:
+def run_worker(
+    device: str, gpu_memory_gb: float | None, seat: Seat | None = None, neighbours: int = 1
+) -> None:
     """Work until drained. Raises an UpreelError if this worker cannot work."""
     name = f"{socket.gethostname()}-{device.replace(':', '')}-{secrets.token_hex(2)}"
     settings = load_settings()
     _pin(device)
     stop = StopSignals()
     start_logging(name)
-    config = WorkerConfig(name, device, gpu_memory_gb, settings, tuple(queues_served(_capabilities(device))))
+    queues = tuple(queues_served(_capabilities(device, seat)))
+    config = WorkerConfig(name, device, gpu_memory_gb, settings, queues, seat, neighbours)
     joined = _join(settings)
     if joined is None:
         return
@@ -60,8 +64,9 @@ def _pin(device: str) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = cards[index] if index < len(cards) else _NO_GPU
 
 
-def _capabilities(device: str) -> list[str]:
-    if device == "cpu":
+def _capabilities(device: str, seat: Seat | None) -> list[str]:
+    # Only a card's first worker takes what may be a large model, so that the card holds one copy of it.
+    if device == "cpu" or (seat and seat.number):
         return ["any"]
     return [*(find_gpu_encoders() if device.startswith("cuda") else ()), "gpu", "any"]
 

@@ -1,11 +1,12 @@
-"""Running a job in this process, with no Redis: the same steps, one after another."""
+"""Running a job in this process, with no Redis: the same steps that workers run."""
 
 import logging
 import os
 import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from upreel.callbacks import OnFrames
@@ -13,7 +14,8 @@ from upreel.errors import UnreachableError, WorkerError
 from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.run.ctrl_c import deferred_ctrl_c
 from upreel.jobs.run.protocol import Pipeline
-from upreel.jobs.run.runner import StepRunner
+from upreel.jobs.run.runner import Outcome, StepRunner
+from upreel.jobs.run.side_by_side import run_side_by_side, segments_at_once
 from upreel.storage.files.paths import redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.queues import StepKind
@@ -48,14 +50,21 @@ def run_local(
         log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
     runner = StepRunner(fleet, pipeline)
     name = f"{socket.gethostname()}-local-{os.getpid()}"
+
+    def claim_next(kind: StepKind | None = None) -> Claim | None:
+        return fleet.claims.claim_next(job_id, name, pipeline.device, kind) if go_on() else None
+
     with lock_of(fleet, job_id) as lock, deferred_ctrl_c(_CTRL_C_SECONDS) as heed_ctrl_c:
         fleet.claims.take_over(job_id)
-        while go_on() and (claim := fleet.claims.claim_next(job_id, name, pipeline.device)):
-            outcome = runner.run(claim, _reporter(claim, on_progress, heed_ctrl_c))
-            if isinstance(outcome.error, UnreachableError | WorkerError | NewerJobError):
-                raise outcome.error
-            if outcome.result == "crashed":
-                log.debug("%s crashed", claim.step.name, exc_info=outcome.error)
+        while claim := claim_next():
+            report = _reporter(claim, on_progress, heed_ctrl_c)
+            if claim.step.kind == "segment" and (count := segments_at_once(fleet, claim.job, pipeline)) > 1:
+                more = partial(claim_next, "segment")
+                with closing(run_side_by_side(fleet, pipeline, claim, more, count, report)) as ended:
+                    for each, outcome in ended:
+                        _heed(each, outcome)
+            else:
+                _heed(claim, runner.run(claim, report))
         job = fleet.record.get(job_id)
         if not job.live:
             # Unlinking the lock is safe now: a process that waits for it will find the job ended.
@@ -63,6 +72,13 @@ def run_local(
             with suppress(OSError):
                 Path(lock.lock_file).unlink()
     return job
+
+
+def _heed(claim: Claim, outcome: Outcome) -> None:
+    if isinstance(outcome.error, UnreachableError | WorkerError | NewerJobError):
+        raise outcome.error
+    if outcome.result == "crashed":
+        log.debug("%s crashed", claim.step.name, exc_info=outcome.error)
 
 
 def _reporter(

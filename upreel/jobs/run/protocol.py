@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
+from upreel.machine.helper import Helper
 from upreel.options import Options
 from upreel.plan.job import Plan
 
@@ -14,6 +15,12 @@ class Pipeline(Protocol):
 
     @property
     def device(self) -> str: ...
+
+    def room_for(self, options: Options, plan: Plan) -> int:
+        """How many of this job's segments fit in the memory that is free."""
+
+    def in_helper(self, helper: Helper, sharers: int) -> "Pipeline":
+        """One that restores its segments in `helper`, as one of `sharers` on this device."""
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan: ...
 

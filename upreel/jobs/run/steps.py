@@ -189,7 +189,7 @@ class Attempt:
 
     def _stored_plan(self) -> Plan:
         try:
-            return _load_plan(self.fleet.record, self.job.id)
+            return load_plan(self.fleet.record, self.job.id)
         except ValidationError:
             raise NewerJobError(self.job) from None
 
@@ -223,7 +223,7 @@ class Attempt:
 
 
 @lru_cache(maxsize=2)
-def _load_plan(record: Record, job_id: str) -> Plan:
+def load_plan(record: Record, job_id: str) -> Plan:
     stored = retry_while_down(record.plan_json, job_id)
     assert stored
     return Plan.model_validate(json.loads(stored))

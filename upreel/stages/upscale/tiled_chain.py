@@ -52,6 +52,11 @@ class TiledChain:
             results = tiler.run(_regrouped(results), first_frame)
         return (picture for ready in results for picture in ready)
 
+    @property
+    def peak_bytes(self) -> int:
+        """The device memory that a run needs, beyond the weights."""
+        return sum(layout.least_bytes(each.engine, each.scale) for each, layout in self._layouts)
+
     def with_less_memory(self) -> Self | None:
         """What to try after running out of memory, if tiles can shrink any more."""
         in_use = max(max(tile.core.size) for _, layout in self._layouts for tile in layout.tiles)

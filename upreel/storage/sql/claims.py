@@ -13,7 +13,7 @@ from sqlalchemy import insert, select
 from upreel.errors import JobError
 from upreel.formats import FORMATS
 from upreel.storage.files.paths import FileStat, redact
-from upreel.storage.queues import FIRST_RANK, Ticket, capability_of, queue_name, rank_of
+from upreel.storage.queues import FIRST_RANK, StepKind, Ticket, capability_of, queue_name, rank_of
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.mount_history import MountHistory
 from upreel.storage.sql.tables import fleet, plans, steps
@@ -67,11 +67,12 @@ class Claims:
             transaction = JobTransaction(connection, job_id)
             return self._begin(transaction, transaction.first_step(*ticket), worker, device)
 
-    def claim_next(self, job_id: str, worker: str, device: str) -> Claim | None:
-        """The first queued step of a local job."""
+    def claim_next(self, job_id: str, worker: str, device: str, kind: StepKind | None = None) -> Claim | None:
+        """The first queued step of a local job, of any kind or of one."""
+        which = [steps.c.state == "queued", *([steps.c.kind == kind] if kind else [])]
         with self._database.writing() as connection:
             transaction = JobTransaction(connection, job_id)
-            return self._begin(transaction, transaction.first_step(steps.c.state == "queued"), worker, device)
+            return self._begin(transaction, transaction.first_step(*which), worker, device)
 
     def take_over(self, job_id: str) -> None:
         """Queue the next step of a local job. The caller holds its file lock, so no earlier run is alive."""

@@ -1,7 +1,10 @@
 """Measuring each shot's faults and condition, in a pass over the frames as the repairs will see them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +15,9 @@ from upreel.analysis.damage.analysers import ANALYSERS
 from upreel.analysis.damage.shot import ShotFacts
 from upreel.callbacks import OnFrames
 from upreel.frames import Frame
+from upreel.machine.capacity import spare_host_bytes
+from upreel.machine.crew import Crew
+from upreel.machine.helper import Helper
 from upreel.plan.condition import Condition
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.timeline import FieldSource
@@ -20,6 +26,9 @@ from upreel.repairs import Repair
 from upreel.video.read.reader import read_frames
 
 _FRAMES_PER_REPORT = 8
+# A run must repay starting a helper. With a few runs to a core, the cores finish nearly together.
+_FEWEST_FRAMES_PER_RUN, _RUNS_PER_CORE = 2000, 4
+_HELPER_BYTES, _HELPER_BYTES_PER_PIXEL = 200 * 10**6, 150
 _SMALLEST_SIDE = 32
 """A smaller picture has too few pixels to tell a fault from the scene."""
 
@@ -31,17 +40,76 @@ class Measurements(NamedTuple):
     conditions: tuple[Condition, ...] = ()
 
 
+_Measured = list[tuple[Damage, Condition | None]]
+
+
 def measure_shots(
-    source: Path, video: VideoPlan, repairs: Collection[Repair], on_frames: OnFrames, *, condition: bool
+    source: Path,
+    video: VideoPlan,
+    repairs: Collection[Repair],
+    on_frames: OnFrames,
+    *,
+    condition: bool,
+    cores: int = 1,
 ) -> Measurements:
-    """The faults that these repairs mend and, if `condition` is set, the noise and softness."""
+    """The faults that these repairs mend and, if `condition` is set, the noise and softness.
+
+    Each shot is measured by itself, so a long file's are shared among `cores` with the very same result.
+    """
     if not (repairs or condition) or min(video.input_format.size) < _SMALLEST_SIDE:
         return Measurements()
     pictures = video.pictures.model_copy(update={"input_format": video.input_format.as_ycbcr()})
     video = video.model_copy(update={"pictures": pictures})
-    with closing(read_frames(source, video, 0, video.frame_count)) as frames:
-        shots = [_measure_shot(frames, video, shot, repairs, condition, on_frames) for shot in video.shots]
+    measure = partial(_measure_run, source, video, tuple(repairs), condition)
+    runs = _runs_of(video.shots, max(_FEWEST_FRAMES_PER_RUN, video.frame_count // (cores * _RUNS_PER_CORE)))
+    helper_bytes = _HELPER_BYTES + video.input_format.size.pixels * _HELPER_BYTES_PER_PIXEL
+    helpers = min(cores, len(runs), spare_host_bytes() // helper_bytes)
+    shots = (
+        _side_by_side(measure, runs, helpers, on_frames) if helpers > 1 else measure(video.shots, on_frames)
+    )
     return Measurements(tuple(damage for damage, _ in shots), tuple(each for _, each in shots if each))
+
+
+def _runs_of(shots: Sequence[range], frames: int) -> list[Sequence[range]]:
+    """Consecutive shots, in runs of about this many frames. A shot is never divided."""
+    count = max(1, shots[-1].stop // frames)
+    return [list(run) for _, run in groupby(shots, lambda shot: shot.start * count // shots[-1].stop)]
+
+
+def _side_by_side(
+    measure: Callable[[Sequence[range], OnFrames], _Measured],
+    runs: Sequence[Sequence[range]],
+    helpers: int,
+    on_frames: OnFrames,
+) -> _Measured:
+    def work(number: int, helper: Helper, report: OnFrames) -> tuple[int, _Measured]:
+        return number, helper.call(partial(measure, runs[number]), [report])
+
+    ended = []
+    with Crew[tuple[int, _Measured]]() as crew:
+        for number in range(len(runs)):
+            if crew.under_way == helpers:
+                ended.append(crew.next_result(on_frames))
+            crew.start(number, partial(work, number))
+        while crew.under_way:
+            ended.append(crew.next_result(on_frames))
+    return [shot for _, run in sorted(ended, key=itemgetter(0)) for shot in run]
+
+
+def _measure_run(
+    source: Path,
+    video: VideoPlan,
+    repairs: Collection[Repair],
+    condition: bool,
+    shots: Sequence[range],
+    on_frames: OnFrames,
+) -> _Measured:
+    start = shots[0].start
+    with closing(read_frames(source, video, start, shots[-1].stop)) as frames:
+        return [
+            _measure_shot(frames, video, shot, repairs, condition, lambda number: on_frames(number - start))
+            for shot in shots
+        ]
 
 
 def _measure_shot(

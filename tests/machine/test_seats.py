@@ -1,0 +1,46 @@
+import pytest
+
+from upreel.machine.seats import Seat
+
+
+class WaitingError(Exception):
+    pass
+
+
+def refuse_to_wait(frames):
+    if not frames:
+        raise WaitingError
+
+
+def gets_in(seat, has_room):
+    try:
+        with seat.admitted(lambda: has_room, refuse_to_wait):
+            return True
+    except WaitingError:
+        return False
+
+
+@pytest.fixture
+def seats(tmp_path):
+    return [Seat(tmp_path / "locks", number, 3) for number in range(3)]
+
+
+def test_a_segment_joins_another_only_once_that_has_its_memory_and_if_there_is_room(seats):
+    with seats[0].admitted(lambda: False, refuse_to_wait) as report:
+        assert not gets_in(seats[1], has_room=True)
+        report(1)
+        assert not gets_in(seats[1], has_room=False)
+        assert gets_in(seats[1], has_room=True)
+    assert gets_in(seats[1], has_room=False)
+
+
+def test_small_segments_do_not_pass_a_large_one_that_waits(seats):
+    def while_waiting(frames):
+        assert not gets_in(seats[2], has_room=True)
+        raise WaitingError
+
+    with seats[0].admitted(lambda: True, refuse_to_wait) as report:
+        report(1)
+        with pytest.raises(WaitingError), seats[1].admitted(lambda: False, while_waiting):
+            pass
+        assert gets_in(seats[2], has_room=True)

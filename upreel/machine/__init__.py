@@ -1,0 +1,1 @@
+"""This machine's cores and memory, and the helper processes that fill them. It loads no torch. Internal."""
