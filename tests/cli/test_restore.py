@@ -79,7 +79,7 @@ def test_a_folder_is_mirrored_and_a_bad_file_stops_nothing(tmp_path):
     for name in ("a.avi", "a.mkv", "sub/b.mkv", ".hidden/c.mkv"):
         make_video(tmp_path / "in" / name, 2, codec="mpeg4")
     (tmp_path / "in/sub/0-bad.mp4").write_text("not a video")
-    (tmp_path / "in/sub/b.srt").write_text("1")
+    (tmp_path / "in/sub/b.nfo").write_text("1")
     assert "0-bad.mp4" in refusal("restore", tmp_path / "in", "-o", tmp_path / "out", *QUICK)
     assert files_in(tmp_path / "out") == ["a.avi.mkv", "a.mkv.mkv", "sub/b.mkv"]
 
@@ -280,7 +280,7 @@ def stop_after_a_segment(*arguments, **options):
 def test_a_slip_in_a_flag_costs_no_finished_segment(clip, home):
     stop_after_a_segment(clip)
     (first,) = (home / "store").glob("jobs/*/0*")
-    refusal("restore", clip, "--model", "nearest", "--container", "mkv", "--codec", "ffv2")
+    refusal("restore", clip, "--model", "nearest", "--container", "mkv", "--start", "99")
     assert first.exists()
     (job,) = upreel_json("restore", clip, *QUICK, "--segment-seconds", "0.2")
     assert [step["attempts"] for step in upreel_json("status", job["id"])[0]["steps"]] == [1, 1, 2, 1]
