@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 FORMATS = (1, 2)
 """The formats that this release reads and writes."""
@@ -27,6 +27,22 @@ class Since:
     """If given, the field itself is older, and the format added only these values to it."""
 
 
+class Value(BaseModel):
+    """A frozen value that is stored as JSON.
+
+    A renamed field keeps its stored key as an alias. A new field is marked with `Since`.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
+    )
+
+    @model_serializer(mode="wrap")
+    def _in_the_lowest_format(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        unwritten = _unwritten_keys(self)
+        return {key: value for key, value in serialize(self).items() if key not in unwritten}
+
+
 def format_of(stored: object) -> int:
     """The lowest format that can express a value and everything in it."""
     if isinstance(stored, BaseModel):
@@ -39,7 +55,7 @@ def format_of(stored: object) -> int:
     return 1
 
 
-def unwritten_keys(model: BaseModel) -> set[str]:
+def _unwritten_keys(model: BaseModel) -> set[str]:
     """The keys of the fields that a later format added, and that this value leaves at their defaults."""
     names = {name for name, since, in_use in _marked_fields(model) if not (in_use or since.values)}
     return names | {type(model).model_fields[name].alias or name for name in names}

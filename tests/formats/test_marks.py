@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field, ValidationError
 
-from upreel.formats import Since, format_of
-from upreel.options import Options, Value
+from upreel.formats import Since, Value, format_of
+from upreel.options import Options
 from upreel.plan.job import Plan
 
 

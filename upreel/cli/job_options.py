@@ -7,8 +7,8 @@ import click
 
 from upreel.cli.printing import complain
 from upreel.errors import OptionError
-from upreel.option_spec import OptionSpec
 from upreel.options import OPTION_SPECS, Options
+from upreel.options.spec import OptionSpec
 from upreel.presets import BUILT_IN, resolve_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -1,6 +1,6 @@
 """How noisy and how soft a shot is, which a model may be told."""
 
-from upreel.options import Value
+from upreel.formats import Value
 
 
 class Condition(Value):

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
-from upreel.formats import Since
-from upreel.options import Value
+from upreel.formats import Since, Value
 from upreel.plan.condition import Condition
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.video import VideoPlan

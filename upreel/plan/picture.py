@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from upreel.formats import Since
+from upreel.formats import Since, Value
 from upreel.frames import FrameFormat, Size
-from upreel.options import Value
 from upreel.plan.series import Series
 
 UNSPECIFIED, LINEAR, PQ, HLG = 2, 8, 16, 18

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from upreel.options import Value
+from upreel.formats import Value
 from upreel.plan.series import Series
 from upreel.plan.timeline import Timing
 

@@ -4,9 +4,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from upreel.formats import Since
+from upreel.formats import Since, Value
 from upreel.frames import Siting
-from upreel.options import Value
 from upreel.plan.picture import Parity
 from upreel.plan.series import Series
 

@@ -11,8 +11,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from upreel.formats import Since
-from upreel.options import Value
+from upreel.formats import Since, Value
 from upreel.plan.series import Integers, Series
 
 TICKS_PER_SECOND = 120_000

@@ -10,9 +10,9 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from upreel.formats import Since
+from upreel.formats import Since, Value
 from upreel.frames import FrameFormat, Size
-from upreel.options import STILL_CONTAINERS, Container, Value
+from upreel.options import STILL_CONTAINERS, Container
 from upreel.plan.picture import Pictures
 from upreel.plan.retiming import Retiming
 from upreel.plan.streams import Chapter, DecodePlan, Track

@@ -10,10 +10,10 @@ from upreel.jobs.intake.sidecars import with_sidecars
 from upreel.jobs.intake.sources import local_source
 from upreel.machine.capacity import usable_cores
 from upreel.options import Options
+from upreel.options.repairs import REPAIRS
 from upreel.plan.condition import Condition
 from upreel.plan.repairs.faults import Fault, gather_faults
 from upreel.plan.video import VideoPlan
-from upreel.repairs import REPAIRS
 from upreel.service.resources import Device
 from upreel.service.views import View
 from upreel.video.decide.advice import suggest_preset, suggest_repairs

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from upreel.options import Options
+from upreel.options.repairs import RepairChoice
 from upreel.plan.job import Plan
 from upreel.plan.repairs.damage import Damage
-from upreel.repairs import RepairChoice
 from upreel.stages.finish.grain import Grain
 from upreel.stages.finish.interpolate.loading import load_interpolator
 from upreel.stages.finish.interpolate.stage import Interpolate

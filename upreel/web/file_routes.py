@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from upreel.option_spec import OptionSpec
 from upreel.options import OPTION_SPECS
+from upreel.options.spec import OptionSpec
 from upreel.presets import named_as_fields, presets
 from upreel.service.dashboard.library import Listing, VideoFacts
 from upreel.service.dashboard.studio import Cost, Findings, Pictures

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
-from upreel.option_spec import OptionSpec
 from upreel.options import OPTION_SPECS
+from upreel.options.spec import OptionSpec
 from upreel.presets import presets
 from upreel.service.dashboard.folders import NOT_OFFERED
 from upreel.service.models import model_names

@@ -3,9 +3,9 @@ import pytest
 
 from tests.stages.repair.contract import assert_same_however_cut, run_stage
 from tests.wear import error, footage, noisy, painted, resampled, scattered
+from upreel.options.repairs import RepairChoice
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.repairs.dust import Dust
-from upreel.repairs import RepairChoice
 from upreel.stages.build import repair_stages
 from upreel.stages.stage import Cascade
 

@@ -4,9 +4,9 @@ import torch
 
 from tests.stages.repair.contract import assert_same_however_cut, run_stage
 from tests.wear import error, footage, noisy, painted, random, resampled, slid
+from upreel.options.repairs import RepairChoice
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.repairs.tape import Tape
-from upreel.repairs import RepairChoice
 from upreel.stages.build import repair_stages
 from upreel.stages.repair.parts.filters import blur
 from upreel.stages.stage import Cascade

@@ -4,7 +4,7 @@ from tests.scenery import view
 from tests.video.pipeline import plan_for
 from tests.videos import write_video
 from upreel.machine.helper import Helper
-from upreel.repairs import REPAIRS
+from upreel.options.repairs import REPAIRS
 from upreel.video.decide import damage
 
 

@@ -9,8 +9,8 @@ from upreel.analysis.damage.flicker import FlickerAnalyser
 from upreel.analysis.damage.shake import ShakeAnalyser
 from upreel.analysis.damage.shot import ShotFacts
 from upreel.analysis.damage.tape import TapeAnalyser
+from upreel.options.repairs import Repair
 from upreel.plan.repairs.finding import Finding
-from upreel.repairs import Repair
 
 ANALYSERS: dict[Repair, Callable[[ShotFacts], Analyser[Finding | None]]] = {
     "tape": TapeAnalyser,

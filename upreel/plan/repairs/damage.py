@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Self
 
-from upreel.options import Value
+from upreel.formats import Value
+from upreel.options.repairs import REPAIRS, Repair, RepairChoice
 from upreel.plan.repairs.dust import Dust
 from upreel.plan.repairs.fade import Fade
 from upreel.plan.repairs.finding import Finding
 from upreel.plan.repairs.flicker import Flicker
 from upreel.plan.repairs.shake import Shake
 from upreel.plan.repairs.tape import Tape
-from upreel.repairs import REPAIRS, Repair, RepairChoice
 
 
 class Damage(Value):

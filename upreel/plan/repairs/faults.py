@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from upreel.options.repairs import REPAIRS, Repair, RepairChoice
 from upreel.plan.repairs.damage import Damage
-from upreel.repairs import REPAIRS, Repair, RepairChoice
 
 
 class Fault(NamedTuple):

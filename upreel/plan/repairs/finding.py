@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from upreel.options import Value
+from upreel.formats import Value
 
 
 class Finding(Value, ABC):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from upreel.options.repairs import RepairChoice
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.repairs.faults import Fault
 from upreel.plan.video import VideoPlan
-from upreel.repairs import RepairChoice
 
 _TELLING_SHARE = 0.25
 """A fault in less of a video than this says nothing of what the whole is."""

@@ -18,11 +18,11 @@ from upreel.frames import Frame
 from upreel.machine.capacity import spare_host_bytes
 from upreel.machine.crew import Crew
 from upreel.machine.helper import Helper
+from upreel.options.repairs import Repair
 from upreel.plan.condition import Condition
 from upreel.plan.repairs.damage import Damage
 from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
-from upreel.repairs import Repair
 from upreel.video.read.reader import read_frames
 
 _FRAMES_PER_REPORT = 8

@@ -1,210 +1,48 @@
 """The options of a job. Each is defined here once, for flags, presets, Python keywords and forms alike."""
 
 import difflib
-import re
 from collections.abc import Callable, Mapping
-from datetime import time
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
-    Field,
-    SerializerFunctionWrapHandler,
     ValidationError,
     ValidationInfo,
     field_validator,
-    model_serializer,
     model_validator,
 )
 
 from upreel.errors import OptionError
-from upreel.formats import Since, unwritten_keys
-from upreel.frames import exact_rate
-from upreel.option_spec import OptionSpec, option
-from upreel.repairs import AUTOMATIC, REPAIRS, RepairChoice, canonical_repairs
+from upreel.formats import Since, Value
+from upreel.options.repairs import AUTOMATIC, REPAIRS, RepairChoice, canonical_repairs
+from upreel.options.spec import OptionSpec, option
+from upreel.options.typed import (
+    BUILT_IN_INTERPOLATOR,
+    Aspect,
+    AutoOrShare,
+    Crop,
+    Files,
+    FrameRate,
+    Interpolator,
+    Margins,
+    NameOrPath,
+    OutputRate,
+    Pairs,
+    Seconds,
+    Several,
+    Times,
+    WholeNumber,
+    Word,
+)
+from upreel.options.values import LONGEST_SIDE, Also, Fit, Lora
 
 Container = Literal["mkv", "mp4", "mov", "webm", "mxf", "png", "dpx", "tiff"]
 STILL_CONTAINERS: tuple[Container, ...] = ("png", "dpx", "tiff")
 Deinterlace = Literal["auto", "off", "field", "frame", "ivtc"]
 ColorFix = Literal["none", "adain", "wavelet"]
 
-LONGEST_SIDE = 16384
-FASTEST_RATE = 1000
-BUILT_IN_INTERPOLATOR = "built-in"
 _FOUND = "any beside the source, under its name"
-
-
-class Value(BaseModel):
-    """A frozen value that is stored as JSON.
-
-    A renamed field keeps its stored key as an alias. A new field is marked with `formats.Since`.
-    """
-
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
-    )
-
-    @model_serializer(mode="wrap")
-    def _in_the_lowest_format(self, serialize: SerializerFunctionWrapHandler) -> Any:
-        unwritten = unwritten_keys(self)
-        return {key: value for key, value in serialize(self).items() if key not in unwritten}
-
-
-class Lora(Value):
-    """FILE, FILE:STRENGTH or FILE:STRENGTH:CLIP_STRENGTH."""
-
-    file: str
-    strength: float = 1.0
-    clip_strength: Annotated[float | None, Since(2)] = None
-    """For the model's text encoder, if not `strength`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return value
-        if typed := re.fullmatch(r"(.+?):([-+]?\d*\.?\d+)(?::([-+]?\d*\.?\d+))?", str(value), re.DOTALL):
-            return {"file": typed[1], "strength": typed[2], "clip_strength": typed[3]}
-        return {"file": str(value)}
-
-
-class Fit(Value):
-    """WxH fits the picture inside that box; `:pad` then adds bars, and `:crop` fills the box instead."""
-
-    width: int = Field(ge=2, le=LONGEST_SIDE)
-    height: int = Field(ge=2, le=LONGEST_SIDE)
-    mode: Literal["inside", "pad", "crop"] = "inside"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return value
-        typed = re.fullmatch(r"(\d+)\s*[x\u00d7]\s*(\d+)(?::(pad|crop))?", str(value).strip().lower())
-        if not typed:
-            raise ValueError("write it as 1920x1080, 1920x1080:pad or 1920x1080:crop")
-        return {"width": typed[1], "height": typed[2], "mode": typed[3] or "inside"}
-
-
-class Also(Value):
-    """A further output. Presets differ from machine to machine, so `resolve_options` spells this one out."""
-
-    preset: str = Field(pattern=r"^[\w-]+$")
-    options: dict[str, Any] = {}
-    """Those of `OWN_OPTIONS` that it sets."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return value if isinstance(value, Mapping) else {"preset": str(value).strip().lower()}
-
-    def __str__(self) -> str:
-        return self.preset
-
-
-def _word(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _crop(value: Any) -> Any:
-    value = _word(value)
-    if value in ("off", "none"):
-        return None
-    if not isinstance(value, str) or value == "auto":
-        return value
-    if not re.fullmatch(r"\d+(:\d+){3}", value):
-        raise ValueError("write auto, off, or the pixels to cut as LEFT:TOP:RIGHT:BOTTOM, such as 8:0:8:12")
-    return value.split(":")
-
-
-def _auto_or_share(value: Any) -> Any:
-    typed = _word(str(value))
-    if typed in ("auto", "off"):
-        return {"auto": "auto", "off": 0.0}[typed]
-    if not re.fullmatch(r"\d*\.?\d+", typed) or float(typed) > 1:
-        raise ValueError("write auto, or a number from 0 to 1")
-    return float(typed)
-
-
-def _seconds(value: Any) -> Any:
-    if isinstance(value, time):  # as TOML reads an unquoted 00:01:30
-        value = value.isoformat()
-    if not isinstance(value, str):
-        return value
-    if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", value.strip()):
-        raise ValueError("write seconds or HOURS:MINUTES:SECONDS, such as 90.5 or 1:30")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(value.split(":"))))
-
-
-def _ratio(value: Any) -> Fraction:
-    typed = re.fullmatch(r"(\d*\.?\d+)(?:\s*[/:x]\s*(\d*\.?\d+))?", str(value).strip().lower())
-    if not typed or not float(typed[2] or 1):
-        raise ValueError("write a number, or two with a colon or a slash between them")
-    return Fraction(typed[1]) / Fraction(typed[2] or 1)
-
-
-def _frame_rate(value: Any) -> Fraction:
-    if not 0.01 <= (rate := _ratio(value)) <= FASTEST_RATE:
-        raise ValueError("give from 0.01 to 1000 frames a second, such as 18, 23.976 or 24000/1001")
-    return exact_rate(rate)
-
-
-def _output_rate(value: Any) -> str:
-    """A rate as an exact fraction, or a multiple of the source's with an x after it."""
-    typed = re.fullmatch(r"(\d*\.?\d+(?:/\d+)?) *(?:([x\u00d7])|p|fps)?", str(value).strip().lower())
-    if not typed:
-        raise ValueError("write a rate or a multiple, such as 60, 59.94, 60000/1001 or 2x")
-    if not typed[2]:
-        return str(_frame_rate(typed[1]))
-    if not 0.01 <= (multiple := _ratio(typed[1])) <= 100:
-        raise ValueError("give a multiple from 0.01x to 100x, such as 2x")
-    return f"{multiple.limit_denominator(1000)}x"
-
-
-def _times(value: Any) -> Any:
-    return _word(value).rstrip("x\u00d7") if isinstance(value, str) else value
-
-
-def _interpolator(value: Any) -> Any:
-    return BUILT_IN_INTERPOLATOR if _word(value) in ("built-in", "builtin") else value
-
-
-def _aspect(value: Any) -> Fraction:
-    if not 0.1 <= (aspect := _ratio(value)) <= 10:
-        raise ValueError("give the width to the height, such as 4:3, 16:9 or 2.39")
-    return aspect
-
-
-def _whole_number(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
-
-
-def _several(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _pairs(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: str(setting) for key, setting in value.items()}
-    pairs = [str(pair).partition("=") for pair in _several(value)]
-    if not all(key and equals for key, equals, _ in pairs):
-        raise ValueError("write it as KEY=VALUE")
-    return {key.strip().replace("-", "_"): setting.strip() for key, _, setting in pairs}
-
-
-Word = BeforeValidator(_word)
-NameOrPath = Annotated[str, Field(min_length=1), BeforeValidator(str)]
-Pixels = Annotated[int, Field(ge=0)]
-Margins = tuple[Pixels, Pixels, Pixels, Pixels]
-"""Left, top, right and bottom, in pixels of the upright picture."""
-Seconds = Annotated[float, BeforeValidator(_seconds)]
-Files = Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)]
-FrameRate = Annotated[Fraction, BeforeValidator(_frame_rate)]
-Aspect = Annotated[Fraction, BeforeValidator(_aspect)]
-
 OWN_OPTIONS = frozenset(
     {"scale", "height", "fit", "lut", "container", "codec", "crf", "encoder_preset", "encoder_option"}
     | {"bit_depth", "sdr", "strip_metadata", "phone", "archival"}
@@ -218,20 +56,20 @@ class Options(Value):
     model: NameOrPath = option(
         "lite", "model", "A name from `models list`, or a checkpoint.", metavar="NAME|FILE", names_file=True
     )
-    model_option: Annotated[dict[str, str], BeforeValidator(_pairs)] = option(
+    model_option: Annotated[dict[str, str], Pairs] = option(
         {}, "model", "A setting of the model.", metavar="KEY=VALUE", names_file=True
     )
-    lora: Annotated[tuple[Lora, ...], BeforeValidator(_several)] = option(
+    lora: Annotated[tuple[Lora, ...], Several] = option(
         (), "model", "A LoRA for the model.", metavar="FILE[:STRENGTH[:CLIP]]", names_file=True
     )
-    pre_model: Annotated[tuple[NameOrPath, ...], BeforeValidator(_several)] = option(
+    pre_model: Annotated[tuple[NameOrPath, ...], Several] = option(
         (), "model", "A model to run before it.", metavar="NAME|FILE", names_file=True
     )
     strength: float = option(1.0, "model", "From 0, a plain enlargement, to 1.", ge=0, le=1)
     color_fix: Annotated[ColorFix | None, Word] = option(
         None, "model", "Match the source's colours.", unset="the model's own"
     )
-    grain: Annotated[Literal["auto"] | float, BeforeValidator(_auto_or_share), Since(2)] = option(
+    grain: Annotated[Literal["auto"] | float, AutoOrShare, Since(2)] = option(
         0.0,
         "model",
         "Add fine grain after the model. auto adds as much as the source had.",
@@ -261,7 +99,7 @@ class Options(Value):
     )
     height: int | None = option(None, "picture", "Or enlarge to this height.", ge=2, le=LONGEST_SIDE)
     fit: Fit | None = option(None, "picture", "Or enlarge to fit this box.", metavar="WxH[:pad|crop]")
-    crop: Annotated[Literal["auto"] | Margins | None, BeforeValidator(_crop)] = option(
+    crop: Annotated[Literal["auto"] | Margins | None, Crop] = option(
         None,
         "picture",
         "Cut bars and ragged edges, or these pixels, from the source.",
@@ -276,7 +114,7 @@ class Options(Value):
     deinterlacer: Annotated[Literal["motion", "bwdif"], Word, Since(2)] = option(
         "bwdif", "picture", "Follow motion between fields, or use FFmpeg's quicker filter.", unset="motion"
     )
-    fps: Annotated[Annotated[str, BeforeValidator(_output_rate)] | None, Since(2)] = option(
+    fps: Annotated[Annotated[str, OutputRate] | None, Since(2)] = option(
         None,
         "picture",
         "The output's frame rate. New frames follow the motion.",
@@ -284,10 +122,10 @@ class Options(Value):
         unset="as the source",
         examples=["2x", "50", "59.94", "60"],
     )
-    slow: Annotated[float, BeforeValidator(_times), Since(2)] = option(
+    slow: Annotated[float, Times, Since(2)] = option(
         1.0, "picture", "Make it this many times as long.", metavar="N", examples=["2", "4"], ge=1, le=100
     )
-    interpolator: Annotated[NameOrPath, BeforeValidator(_interpolator), Since(2)] = option(
+    interpolator: Annotated[NameOrPath, Interpolator, Since(2)] = option(
         BUILT_IN_INTERPOLATOR,
         "picture",
         "What makes the new frames of --fps and --slow.",
@@ -335,7 +173,7 @@ class Options(Value):
     chapters: Annotated[Literal["source", "scenes"], Word, Since(2)] = option(
         "source", "output", "Keep the source's chapters, or mark its scenes."
     )
-    also: Annotated[tuple[Also, ...], BeforeValidator(_several), Since(2)] = option(
+    also: Annotated[tuple[Also, ...], Several, Since(2)] = option(
         (),
         "output",
         "Write a further output, by this preset.",
@@ -367,10 +205,10 @@ class Options(Value):
         pattern=r"^[a-z0-9_-]+$",
         coerce_numbers_to_str=True,
     )
-    encoder_option: Annotated[dict[str, str], BeforeValidator(_pairs), Since(2)] = option(
+    encoder_option: Annotated[dict[str, str], Pairs, Since(2)] = option(
         {}, "output", "A setting of the encoder, such as tune=animation.", metavar="KEY=VALUE"
     )
-    bit_depth: Annotated[Literal[8, 10] | None, BeforeValidator(_whole_number)] = option(
+    bit_depth: Annotated[Literal[8, 10] | None, WholeNumber] = option(
         None, "output", "Bits for each sample.", unset="as the source"
     )
     sdr: bool = option(False, "output", "Tone-map HDR to SDR.")

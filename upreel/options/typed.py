@@ -1,0 +1,126 @@
+"""Reading values as people type them, in a flag, a form or a TOML file."""
+
+import re
+from collections.abc import Mapping
+from datetime import time
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+)
+
+from upreel.frames import exact_rate
+
+FASTEST_RATE = 1000
+BUILT_IN_INTERPOLATOR = "built-in"
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _crop(value: Any) -> Any:
+    value = _word(value)
+    if value in ("off", "none"):
+        return None
+    if not isinstance(value, str) or value == "auto":
+        return value
+    if not re.fullmatch(r"\d+(:\d+){3}", value):
+        raise ValueError("write auto, off, or the pixels to cut as LEFT:TOP:RIGHT:BOTTOM, such as 8:0:8:12")
+    return value.split(":")
+
+
+def _auto_or_share(value: Any) -> Any:
+    typed = _word(str(value))
+    if typed in ("auto", "off"):
+        return {"auto": "auto", "off": 0.0}[typed]
+    if not re.fullmatch(r"\d*\.?\d+", typed) or float(typed) > 1:
+        raise ValueError("write auto, or a number from 0 to 1")
+    return float(typed)
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, time):  # as TOML reads an unquoted 00:01:30
+        value = value.isoformat()
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"(\d+:){0,2}\d*\.?\d+", value.strip()):
+        raise ValueError("write seconds or HOURS:MINUTES:SECONDS, such as 90.5 or 1:30")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(value.split(":"))))
+
+
+def _ratio(value: Any) -> Fraction:
+    typed = re.fullmatch(r"(\d*\.?\d+)(?:\s*[/:x]\s*(\d*\.?\d+))?", str(value).strip().lower())
+    if not typed or not float(typed[2] or 1):
+        raise ValueError("write a number, or two with a colon or a slash between them")
+    return Fraction(typed[1]) / Fraction(typed[2] or 1)
+
+
+def _frame_rate(value: Any) -> Fraction:
+    if not 0.01 <= (rate := _ratio(value)) <= FASTEST_RATE:
+        raise ValueError("give from 0.01 to 1000 frames a second, such as 18, 23.976 or 24000/1001")
+    return exact_rate(rate)
+
+
+def _output_rate(value: Any) -> str:
+    """A rate as an exact fraction, or a multiple of the source's with an x after it."""
+    typed = re.fullmatch(r"(\d*\.?\d+(?:/\d+)?) *(?:([x\u00d7])|p|fps)?", str(value).strip().lower())
+    if not typed:
+        raise ValueError("write a rate or a multiple, such as 60, 59.94, 60000/1001 or 2x")
+    if not typed[2]:
+        return str(_frame_rate(typed[1]))
+    if not 0.01 <= (multiple := _ratio(typed[1])) <= 100:
+        raise ValueError("give a multiple from 0.01x to 100x, such as 2x")
+    return f"{multiple.limit_denominator(1000)}x"
+
+
+def _times(value: Any) -> Any:
+    return _word(value).rstrip("x\u00d7") if isinstance(value, str) else value
+
+
+def _interpolator(value: Any) -> Any:
+    return BUILT_IN_INTERPOLATOR if _word(value) in ("built-in", "builtin") else value
+
+
+def _aspect(value: Any) -> Fraction:
+    if not 0.1 <= (aspect := _ratio(value)) <= 10:
+        raise ValueError("give the width to the height, such as 4:3, 16:9 or 2.39")
+    return aspect
+
+
+def _whole_number(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
+
+
+def _several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: str(setting) for key, setting in value.items()}
+    pairs = [str(pair).partition("=") for pair in _several(value)]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise ValueError("write it as KEY=VALUE")
+    return {key.strip().replace("-", "_"): setting.strip() for key, _, setting in pairs}
+
+
+Crop = BeforeValidator(_crop)
+AutoOrShare = BeforeValidator(_auto_or_share)
+OutputRate = BeforeValidator(_output_rate)
+Times = BeforeValidator(_times)
+Interpolator = BeforeValidator(_interpolator)
+WholeNumber = BeforeValidator(_whole_number)
+Several = BeforeValidator(_several)
+Pairs = BeforeValidator(_pairs)
+Word = BeforeValidator(_word)
+NameOrPath = Annotated[str, Field(min_length=1), BeforeValidator(str)]
+Pixels = Annotated[int, Field(ge=0)]
+Margins = tuple[Pixels, Pixels, Pixels, Pixels]
+"""Left, top, right and bottom, in pixels of the upright picture."""
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Files = Annotated[tuple[NameOrPath, ...], Several]
+FrameRate = Annotated[Fraction, BeforeValidator(_frame_rate)]
+Aspect = Annotated[Fraction, BeforeValidator(_aspect)]
