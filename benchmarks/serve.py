@@ -15,6 +15,12 @@ from benchmarks.bench import FFMPEG, UPREEL, Bench, report, timed
 
 _JOBS = 10_000
 _FILM_SECONDS = 600
+_SETTINGS = {
+    "no flags": {},
+    "dvd": {"preset": "dvd"},
+    "vhs": {"preset": "vhs"},
+    "vhs, deinterlaced": {"preset": "vhs", "deinterlace": "field"},
+}
 
 
 class _Site:
@@ -66,10 +72,11 @@ def serve_still(bench: Bench) -> None:
     moment = {"path": str(folder / "film.mkv"), "seconds": _FILM_SECONDS - 2}
     with _serving(folder) as site:
         site.time("the first still", "/api/v1/preview", [moment])
-        for label, options in {"no flags": {}, "dvd": {"preset": "dvd"}, "vhs": {"preset": "vhs"}}.items():
+        for label, options in _SETTINGS.items():
+            site.time(f"choosing {label}", "/api/v1/preview", [moment | {"options": options}])
             changes = [options | {"strength": 0.9 - turn / 100} for turn in range(bench.rounds)]
             site.time(
-                f"a changed setting, {label}",
+                "then changing the model's strength",
                 "/api/v1/preview",
                 [moment | {"options": each} for each in changes],
             )

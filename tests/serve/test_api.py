@@ -34,6 +34,22 @@ def test_a_preview_shows_the_moment_that_was_asked_for(site, folder):
     site.call("POST", "/preview", 422, path=path, options=QUICK, seconds=60)
 
 
+def test_a_preview_does_not_depend_on_those_before_it(serve, site, folder):
+    def after(site, seconds, **options):
+        options = QUICK | {"deinterlace": "field"} | options
+        return site.call("POST", "/preview", path=str(folder / "a.mkv"), options=options, seconds=seconds)[
+            "after"
+        ]
+
+    for seconds, options in [
+        (0.1, {}),
+        (0.1, {"scale": 3}),
+        (0.1, {"repair": "fade"}),
+        (0.2, {"crop": "2:2:2:2"}),
+    ]:
+        assert after(site, seconds, **options) == after(serve(), seconds, **options)
+
+
 def test_a_long_video_is_inspected_by_a_sample(site, folder):
     found = site.call("POST", "/inspect", path=str(make_video(folder / "long.mkv", 80, rate=1)))
     assert (found["seconds"], found["sample"], found["inspection"]["output"]["frames"]) == (80, [20, 40], 20)

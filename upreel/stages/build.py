@@ -22,6 +22,7 @@ from upreel.stages.repair.tape.color import SteadyColor
 from upreel.stages.repair.tape.denoise import Denoise
 from upreel.stages.repair.tape.sync import Resync
 from upreel.stages.repair.unfade import Unfade
+from upreel.stages.replay import replayable
 from upreel.stages.stage import Cascade, Stage
 from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Advance
@@ -36,6 +37,7 @@ def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, 
         edges = plan.video.timing.picture_edges(shot)
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
+    stages = replayable(stages)
     stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot)))
     if retiming := plan.video.retiming:
         stages.append(Interpolate(retiming, load_interpolator(options)))

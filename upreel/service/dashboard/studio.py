@@ -30,6 +30,7 @@ from upreel.service.preview.loops import (
 from upreel.service.preview.moments import LOOP_FRAMES
 from upreel.service.resources import Device
 from upreel.service.views import View
+from upreel.stages.replay import Recording, replaying
 from upreel.storage.files import paths
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.fleet import Fleet
@@ -46,6 +47,11 @@ _LATEST_SAMPLE_START_SECONDS = 120.0
 _CONTEXT_SECONDS = 0.75
 _TRIAL_WORK_SECONDS = 3.0
 _MEASURED_SOURCES = 30
+# A change to any option that is not listed here makes the repairs run again.
+_AFTER_REPAIRS = {
+    *("model", "model_option", "lora", "pre_model", "strength", "color_fix", "denoise", "sharpen"),
+    *("scale", "height", "fit", "grain", "seed", "crf", "encoder_preset"),
+}
 
 
 class Findings(View):
@@ -80,6 +86,7 @@ class Studio:
     def __init__(self, fleet: Fleet, folders: Folders, device: Device, turns: Turns) -> None:
         self._fleet, self._folders, self._device, self._turns = fleet, folders, device, turns
         self._packet_index: dict[object, tuple[float, PacketIndex]] = {}
+        self._repaired: tuple[object, Recording] = None, {}
 
     def inspect(self, path: str, client: str | None) -> Findings:
         source = self._folders.source(path)
@@ -110,7 +117,8 @@ class Studio:
                 plan = pipeline.plan(file, options, check)
             elapsed = (seconds - plan.video.timing.skipped_seconds) * options.slow
             frames = _frames_at(plan.as_written, elapsed, loop=loop)
-            after = restored_loop(file, options, plan, frames, pipeline, check)
+            with replaying(self._recording_for(source, options, plan)):
+                after = restored_loop(file, options, plan, frames, pipeline, check)
             return _pictures(plan, seconds, enlarged_loop(file, plan, frames), after)
 
         return self._turns.take(client, work)
@@ -156,6 +164,20 @@ class Studio:
             )
 
         return self._turns.take(client, work)
+
+    def _recording_for(self, source: Source, options: Options, plan: Plan) -> Recording:
+        """The last preview's repaired frames, if this one would make the same."""
+        video = plan.video
+        key = (
+            source,
+            options.model_dump(exclude=_AFTER_REPAIRS),
+            video.input_format,
+            video.timing,
+            plan.damage,
+        )
+        if key != self._repaired[0]:
+            self._repaired = key, {}
+        return self._repaired[1]
 
     def _options(self, source: Source, given: Mapping[str, Any]) -> Options:
         self._folders.check_options(given)

@@ -1,0 +1,49 @@
+"""Replaying the repairs' frames in a live preview, where most changes of a setting come after them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import deepcopy
+from dataclasses import dataclass
+
+from upreel.imaging.clip import Clip
+from upreel.stages.stage import Cascade, Stage
+
+Recording = dict[range, list[Clip]]
+"""What some stages gave, for each range of frames that was wanted of them."""
+
+_recording: ContextVar[Recording | None] = ContextVar("recording", default=None)
+
+
+@contextmanager
+def replaying(recording: Recording) -> Iterator[None]:
+    """Segments in this block record their repaired frames, and replay any that were recorded before.
+
+    The caller must start a new recording whenever anything that those frames depend on changes.
+    """
+    token = _recording.set(recording)
+    try:
+        yield
+    finally:
+        _recording.reset(token)
+
+
+def replayable(stages: list[Stage]) -> list[Stage]:
+    """Outside `replaying`, and so in every job, these are the same stages."""
+    recording = _recording.get()
+    return [_Replay(Cascade(stages), recording)] if stages and recording is not None else stages
+
+
+@dataclass(frozen=True)
+class _Replay:
+    stage: Stage
+    recording: Recording
+
+    def needs(self, wanted: range) -> range:
+        return self.stage.needs(wanted)
+
+    def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
+        if wanted not in self.recording:
+            self.recording[wanted] = list(self.stage.run(clips, wanted))
+        # Later stages may work in place.
+        yield from deepcopy(self.recording[wanted])
