@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import subprocess
 import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -137,7 +136,14 @@ def restore_command(paths: Sequence[str], given: Mapping[str, Any], command: str
         elif value is not None:
             for each in value if isinstance(value, tuple | list) else [value]:
                 words += [f"--{flag}", f"{each:g}" if isinstance(each, float) else str(each)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return " ".join(map(quoted_for_windows if os.name == "nt" else shlex.quote, words))
+
+
+def quoted_for_windows(word: str) -> str:
+    """One argument for PowerShell. In cmd.exe it is harmless, and the same unless it holds $, % or `."""
+    if re.fullmatch(r"[\w./\\:=+-]+", word):
+        return word
+    return '"' + re.sub("[`$\u201c-\u201e]", r"`\g<0>", word).replace('"', '""') + '"'
 
 
 def _preset(name: str) -> dict[str, Any]:

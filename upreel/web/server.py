@@ -27,7 +27,7 @@ class Server:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             self._socket = socket.create_server((host, port), family=family)
         except OSError as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            cause = str(error.strerror).partition(" (while")[0]  # `create_server` appends the address.
             raise OptionError(f"{host} port {port}: {cause}; choose another with --host or --port") from None
         bound, port = self._socket.getsockname()[:2]
         address = ipaddress.ip_address(bound)

@@ -27,6 +27,7 @@ from upreel.workers.celery_internals import LANE_SEPARATOR, list_key, publish_ta
 log = logging.getLogger(__name__)
 
 TASK = "upreel.step"
+_SCHEMES = ("redis://", "rediss://", *(["redis+socket://"] if hasattr(socket, "AF_UNIX") else []))
 TRANSPORT_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 2,
@@ -46,7 +47,7 @@ class Broker:
         self._warned = False
         self.url = _verifying(fleet.settings.broker_url, fleet.settings.broker_ca_file)
         self.name = redact(fleet.settings.broker_url)
-        if not self.url.startswith(("redis://", "rediss://", "redis+socket://")):
+        if not self.url.startswith(_SCHEMES):
             raise OptionError(f"UPREEL_BROKER_URL {self.name}: write it as redis://:PASSWORD@HOST:6379/0")
 
     def queue_name(self, queue: str) -> str:

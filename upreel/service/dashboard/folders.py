@@ -64,7 +64,7 @@ class Folders:
 
     def sources(self, typed_paths: Sequence[str]) -> list[Source]:
         """The videos at or below some paths. Those that links bring in from outside are left out."""
-        skip = str(self.output) if self.output else None
+        skip = self.output.as_posix() if self.output else None
         found = {
             source.path: source
             for typed in typed_paths

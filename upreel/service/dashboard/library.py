@@ -110,7 +110,7 @@ def _read_level(path: Path) -> Folder:
     def refuse(error: SourceError) -> None:
         raise error
 
-    return next(walk(str(path), skip=None, on_error=refuse))
+    return next(walk(path.as_posix(), skip=None, on_error=refuse))
 
 
 @lru_cache(maxsize=1000)

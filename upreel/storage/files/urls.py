@@ -41,8 +41,8 @@ def without_query(path: str) -> str:
 
 
 def name_of(path: str) -> str:
-    """The last part of a path or URL."""
-    return redact(without_query(path)).rpartition("/")[2]
+    """The last part of a path or URL. It names local files, so on Windows it must hold no backslash."""
+    return redact(without_query(path)).replace(os.sep, "/").rpartition("/")[2]
 
 
 def folder_of(path: str) -> str:
