@@ -1,6 +1,7 @@
 """Chromium, as a person would use it."""
 
 import io
+import os
 import shutil
 
 import numpy as np
@@ -11,6 +12,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.needs import lacking
 
 HOSTILE_NAME = "<!--<script><img src=x onerror=alert(1)> [red] \x1b[2J $(id) 'a' {{7}}"
+if os.name != "posix":
+    HOSTILE_NAME = "[red] $(id) %PATH% & 'a' {{7}}"  # Windows allows no worse.
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 
 expect.set_options(timeout=90_000)

@@ -1,6 +1,9 @@
 """Running the command line, in this process or in one of its own."""
 
 import json
+import os
+import re
+import shlex
 import subprocess
 import sys
 
@@ -36,3 +39,10 @@ def start_upreel(*arguments):
 
 def files_in(folder):
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def words_of(command):
+    """A command line, split as this system's shell would split it."""
+    if os.name == "nt":
+        command = re.sub("`(.)", r"\1", command).replace("\\", "/")
+    return shlex.split(command)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -25,14 +26,27 @@ settings.load_profile("quick")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+def pytest_runtest_setup(item):
+    if os.name != "posix" and item.get_closest_marker("posix"):
+        pytest.skip("Windows lacks what it needs")
+
+
+@pytest.fixture(scope="session")
+def closed_port():
+    """A port that refuses connections. Holding it keeps any server from taking it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(tmp_path_factory, monkeypatch, closed_port):
     for name in [name for name in os.environ if name.startswith("UPREEL_") and name != "UPREEL_TEST_DATA"]:
         monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("UPREEL_HOME", str(folder))
     # Never the default address: a test must not reach a Redis that it did not start.
-    monkeypatch.setenv("UPREEL_BROKER_URL", f"redis+socket://{folder}/no-redis.sock")
+    monkeypatch.setenv("UPREEL_BROKER_URL", f"redis://127.0.0.1:{closed_port}/0")
     return folder
 
 

@@ -10,3 +10,8 @@ def lacking(reason):
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def posix_names(*names):
+    """Parameters for the file names that Windows does not allow."""
+    return [pytest.param(name, marks=pytest.mark.posix) for name in names]

@@ -49,9 +49,10 @@ def test_each_video_gets_one_job_and_a_rescan_is_silent(drop):
     for name in ("a.srt", "a.nfo", "g.mkv.crdownload", "poster.jpg", "tapes/art/cover.jpg"):
         (drop.folder / name).parent.mkdir(exist_ok=True)
         (drop.folder / name).write_text("x")
-    (drop.folder / "tapes" / "loop").symlink_to(drop.folder)
-    (drop.folder / "up").symlink_to(drop.folder.parent)
-    (drop.folder / "self.mkv").symlink_to("self.mkv")
+    if os.name == "posix":
+        (drop.folder / "tapes" / "loop").symlink_to(drop.folder)
+        (drop.folder / "up").symlink_to(drop.folder.parent)
+        (drop.folder / "self.mkv").symlink_to("self.mkv")
     said = drop.scan()
     assert (len(said.splitlines()), said.count("a.srt will be left out")) == (5, 2)
     assert files_in(drop.out) == ["a.mkv.mkv", "a.mp4.mkv", "tapes/1990/b.mkv"]
@@ -65,6 +66,15 @@ def test_outputs_inside_the_drop_folder_are_not_sources(drop):
     assert (drop.scan(), len(jobs())) == ("", 1)
 
 
+def test_a_file_that_is_growing_waits_though_it_was_created_long_ago(drop, monkeypatch):
+    """As on Windows, where ctime is the time of creation."""
+    later = time.time() + 3600
+    os.utime(drop.add("a.mkv"), (later, later))
+    monkeypatch.setattr(time, "time", lambda: later + 1)
+    assert (drop.scan("--settle", "60"), jobs()) == ("", [])
+
+
+@pytest.mark.posix  # Wine has no time of creation, and gives the mtime for it.
 def test_a_fresh_file_waits_whatever_date_it_bears(drop):
     os.utime(drop.add("a.mkv"), (0, 0))
     assert (drop.scan("--settle", "60"), jobs()) == ("", [])
@@ -76,7 +86,7 @@ def test_a_moved_or_touched_file_is_not_done_again(drop):
     (drop.folder / "sorted").mkdir()
     os.utime(source.rename(drop.folder / "sorted" / "b.mkv"), (1, 1))
     assert drop.scan() == ""
-    assert [job["source"] for job in jobs()] == [str(drop.folder / "sorted" / "b.mkv")]
+    assert [job["source"] for job in jobs()] == [(drop.folder / "sorted" / "b.mkv").as_posix()]
 
 
 def test_a_new_file_under_a_moved_ones_name_does_not_take_its_output(drop):
@@ -202,7 +212,7 @@ def test_a_mistake_in_it_stops_only_that_folder(drop, content, named):
     (drop.folder / "bad" / "upreel.toml").write_bytes(content)
     (line,) = [line for line in drop.queue(status=1).splitlines() if line.startswith("error")]
     assert named in line.partition("bad/upreel.toml: ")[2]
-    assert [job["source"] for job in jobs()] == [str(drop.folder / "a.mkv")]
+    assert [job["source"] for job in jobs()] == [(drop.folder / "a.mkv").as_posix()]
 
 
 def test_a_slow_copy_across_overlapping_scans_gives_one_whole_job(drop, tmp_path):

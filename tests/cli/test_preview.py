@@ -1,11 +1,9 @@
-import shlex
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.browser import HOSTILE_NAME
-from tests.commands import QUICK, files_in, refusal, upreel, upreel_json
+from tests.commands import QUICK, files_in, refusal, upreel, upreel_json, words_of
 from tests.videos import make_video, picture, read_planes, write_video
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
@@ -15,7 +13,7 @@ from upreel.service.preview.moments import choose_moments
 def test_the_command_shown_does_what_was_previewed(tmp_path):
     source = make_video(tmp_path / f"{HOSTILE_NAME}.mkv", 3)
     made = upreel_json("preview", source, "-o", tmp_path / "look", *QUICK, "--fit", "300x300:pad", "--sdr")
-    upreel(*shlex.split(made["models"][0]["command"])[1:])
+    upreel(*words_of(made["models"][0]["command"])[1:])
     assert read_planes(source.with_suffix(".upreel.mkv"))[0][0].shape == (300, 300)
 
 

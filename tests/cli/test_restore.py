@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 
 from tests.commands import QUICK, files_in, refusal, start_upreel, upreel, upreel_json
+from tests.needs import posix_names
 from tests.toy_engines import Smear, Stateless, doubled
 from tests.videos import make_video, picture, read_numbers, read_planes, read_times, write_video
 from upreel import restore
@@ -35,7 +36,7 @@ def use_engine(monkeypatch):
 
 def test_with_no_flags_the_result_lies_beside_the_source(clip):
     output = clip.with_name("clip.upreel.mp4")
-    assert upreel("restore", clip).stdout == f"{output}\n"
+    assert upreel("restore", clip).stdout == f"{output.as_posix()}\n"
     assert read_numbers(output) == list(range(10))
     with av.open(output) as container:
         assert (container.streams.video[0].width, len(container.streams.audio)) == (192, 1)
@@ -107,7 +108,7 @@ def test_a_folder_of_stills_is_one_source(tmp_path):
         (["gone.mp4"], "no such file"),
         (["empty.mp4"], "empty"),
         (["text.mp4", "-o", "new/folder/out.mp4"], "not a video"),
-        (["pipe.mp4"], "pipe"),
+        pytest.param(["pipe.mp4"], "pipe", marks=pytest.mark.posix),
         (["nothing"], "no videos"),
         (["clip.mp4", "--model", "lyte"], "did you mean lite"),
         (["clip.mp4", "--device", "cuda:99"], "not on this machine"),
@@ -116,7 +117,7 @@ def test_a_folder_of_stills_is_one_source(tmp_path):
         (["clip.mp4", "-o", "out.mkv", "--container", "mp4"], "does not suit"),
         (["clip.mp4", "-o", "x" * 300 + ".mp4"], "too long"),
         (["clip.mp4", "-o", "clip.mp4", "--overwrite"], "source"),
-        (["clip.mp4", "-o", "link.mp4", "--overwrite"], "source"),
+        pytest.param(["clip.mp4", "-o", "link.mp4", "--overwrite"], "source", marks=pytest.mark.posix),
         (["clip.mp4", "-o", ".", "--overwrite"], "source"),
         (["clip.mp4", "text.mp4", "-o", "out.mp4"], "give it a folder"),
     ],
@@ -125,9 +126,10 @@ def test_bad_input_is_one_line_and_leaves_nothing(clip, monkeypatch, arguments, 
     monkeypatch.chdir(clip.parent)
     (clip.parent / "empty.mp4").touch()
     (clip.parent / "text.mp4").write_text("hello")
-    (clip.parent / "link.mp4").symlink_to(clip)
     (clip.parent / "nothing").mkdir()
-    os.mkfifo("pipe.mp4")
+    if os.name == "posix":
+        (clip.parent / "link.mp4").symlink_to(clip)
+        os.mkfifo("pipe.mp4")
     before, content = sorted(clip.parent.iterdir()), clip.read_bytes()
     assert cause in refusal("restore", *arguments)
     assert (sorted(clip.parent.iterdir()), clip.read_bytes()) == (before, content)
@@ -148,7 +150,8 @@ def test_a_wrong_value_is_a_wrong_command_line(clip):
 
 
 @pytest.mark.parametrize(
-    "name", ["-dash", "a:b 'c' \"d\" %d", "two\nlines", "\x1b[31m[red]<b>", os.fsdecode(b"caf\xe9")]
+    "name",
+    ["-dash 'c' %d [red]", *posix_names('a:b "d"', "two\nlines", "\x1b[31m<b>", "caf\udce9")],
 )
 def test_any_name_is_only_a_name(clip, name):
     source = clip.rename(clip.with_name(f"{name}.mp4"))
@@ -158,7 +161,7 @@ def test_any_name_is_only_a_name(clip, name):
     )
     assert "\x1b" not in printed
     assert ascii(name)[1:-1].replace("\\'", "'") in printed
-    assert upreel_json("status")[0]["source"] == str(source)
+    assert upreel_json("status")[0]["source"] == source.as_posix()
 
 
 @pytest.mark.parametrize("model", ["lite", "lanczos"])
@@ -215,7 +218,8 @@ def test_running_out_of_memory_shrinks_the_tiles_and_goes_on(clip, tmp_path, use
     assert read_numbers(tmp_path / "out.mkv") == list(range(10))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+@pytest.mark.posix
 def test_after_a_kill_it_resumes_with_its_finished_segments(tmp_path, stop):
     source, output = make_video(tmp_path / "in.mkv", 150), tmp_path / "out" / "out.mkv"
     command = ("restore", source, "-o", output, "--segment-seconds", "0.1", *QUICK)
@@ -231,9 +235,9 @@ def test_after_a_kill_it_resumes_with_its_finished_segments(tmp_path, stop):
     while not finished():
         assert process.poll() is None
         time.sleep(0.005)
-    process.send_signal(stop)
+    process.send_signal(signal.Signals[stop])
     _, said = process.communicate()
-    if stop == signal.SIGINT:
+    if stop == "SIGINT":
         assert (process.returncode, "same command" in said, "Traceback" in said) == (130, True, False)
     kept = finished()
     assert not output.exists()
@@ -243,6 +247,7 @@ def test_after_a_kill_it_resumes_with_its_finished_segments(tmp_path, stop):
     assert files_in(output.parent) == ["out.mkv"]
 
 
+@pytest.mark.posix
 def test_ten_times_the_frames_take_no_more_memory(tmp_path):
     def peak(frames):
         source = make_video(tmp_path / f"{frames}.mkv", frames, (480, 360), options={"preset": "ultrafast"})

@@ -12,6 +12,7 @@ import signal
 import time
 from pathlib import Path
 
+import psutil
 from pydantic import BaseModel
 
 from upreel.errors import ModelError, WorkerError
@@ -171,7 +172,7 @@ def _spring(point, on_frames):
             trap.rename(trap.with_name(f"{point}.used"))
     except FileNotFoundError:
         return
-    sprung.with_name(f"{point}.{os.getpid()}").write_text(str(os.getppid()))
+    sprung.with_name(f"{point}.{os.getpid()}").write_text(str(psutil.Process().ppid()))
     sprung.with_name(f"{point}.{os.getpid()}").rename(sprung)
     if fault == "gate":
         _wait_at_gate(sprung, on_frames)

@@ -86,7 +86,8 @@ class Yard:
         source = self.sources / f"{name}.json"
         source.write_text(json.dumps({"segments": segments} | (asks or {})))
         fields = {"output": str(self.outputs / f"{name}.mkv"), "options": Options()} | fields
-        return NewJob(source=str(source), source_stat=paths.stat(str(source)), **fields)
+        fields["output"] = paths.absolute(fields["output"])
+        return NewJob(source=source.as_posix(), source_stat=paths.stat(str(source)), **fields)
 
     def add(self, *arguments, **fields):
         return self.fleet.record.add([self.new_job(*arguments, **fields)])[0]

@@ -59,6 +59,7 @@ def test_a_job_uses_its_weights_as_submitted_and_gc_keeps_them_while_it_lives(ya
         with_staged_weights(job, yard.fleet.store, Cache(yard.fleet), lambda: None)
 
 
+@pytest.mark.posix
 def test_a_model_folder_of_links_and_a_lora_pass_through_a_bucket(yard, s3, monkeypatch):
     monkeypatch.setenv("UPREEL_STORAGE_URL", f"{s3}/store")
     folder, lora = yard.folder / "model", yard.folder / "style.safetensors"

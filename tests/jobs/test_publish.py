@@ -13,7 +13,7 @@ BESIDE = {"beside": ["a.share.mp4", "a.sha256"]}
 
 @pytest.fixture(params=["disk", "s3"])
 def folder(request, yard):
-    return request.getfixturevalue("s3") if request.param == "s3" else str(yard.outputs)
+    return request.getfixturevalue("s3") if request.param == "s3" else yard.outputs.as_posix()
 
 
 @pytest.fixture

@@ -127,6 +127,7 @@ def test_verify_reads_a_bucket(out, s3):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse this name")
+@pytest.mark.posix
 def test_the_page_shows_each_shot_before_and_after_and_keeps_a_name_as_text(tmp_path):
     source = make_video(tmp_path / os.fsdecode(b"<img src=x>caf\xe9\\.mkv"), frames=24, cuts=[12])
     upreel("restore", source, "-o", tmp_path / "out", *QUICK, "--segment-seconds", 0.2, "--report")

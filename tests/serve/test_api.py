@@ -1,7 +1,6 @@
 import base64
 import io
 import os
-import shlex
 import tomllib
 
 import numpy as np
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from schemathesis.checks import not_a_server_error
 
-from tests.commands import files_in, upreel, upreel_json
+from tests.commands import files_in, upreel, upreel_json, words_of
 from tests.servers import until
 from tests.videos import make_video, number_of
 from upreel.options import OPTION_SPECS
@@ -76,6 +75,7 @@ def test_a_finished_job_is_compared_at_any_moment(serve, folder, container):
     assert "has changed" in site.call("POST", f"/jobs/{job['id']}/moment", 409, seconds=0)["error"]
 
 
+@pytest.mark.posix
 def test_a_name_that_is_not_utf8_goes_there_and_back(serve, folder):
     (folder / "a.mkv").rename(folder / os.fsdecode(b"caf\xe9.mkv"))
     site = serve(runs=True)
@@ -92,7 +92,7 @@ def test_results_are_mirrored_as_the_command_shown_would_mirror_them(serve, fold
     make_video(folder / "1994" / "June" / "b.mkv", 2)
     site, request = serve(output=tmp_path / "out"), {"paths": [str(folder / "1994")], "options": QUICK}
     (job,) = site.call("POST", "/jobs", **request)["jobs"]
-    upreel(*shlex.split(site.call("POST", "/command", **request)["command"])[1:])
+    upreel(*words_of(site.call("POST", "/command", **request)["command"])[1:])
     assert (site.state_of(job), files_in(tmp_path / "out")) == ("done", ["1994/June/b.mkv"])
 
 

@@ -14,6 +14,7 @@ def secret(tmp_path):
     return make_video(tmp_path / "served-not" / "secret.mkv", 2)
 
 
+@pytest.mark.posix
 def test_no_route_takes_a_path_that_leads_outside(site, folder, secret):
     (folder / "link.mkv").symlink_to(secret)
     (folder / "door").symlink_to(secret.parent)
@@ -44,6 +45,7 @@ def test_no_route_takes_a_path_that_leads_outside(site, folder, secret):
 
 
 @pytest.mark.parametrize(("link", "source"), [("reel/2.png", "reel"), ("a.wav", "a.mkv")])
+@pytest.mark.posix
 def test_a_source_brings_in_no_file_from_outside(site, folder, secret, link, source):
     (folder / "reel").mkdir()
     (folder / "reel" / "1.png").write_bytes(b"a still")
@@ -52,6 +54,7 @@ def test_a_source_brings_in_no_file_from_outside(site, folder, secret, link, sou
     site.call("POST", "/preview", 403, path=str(folder / source))
 
 
+@pytest.mark.posix
 def test_no_option_names_a_file_outside(site, folder, secret, monkeypatch):
     monkeypatch.chdir(secret.parent)
     (folder / "weights").mkdir()
@@ -79,6 +82,7 @@ def test_every_option_that_takes_a_file_says_so():
     assert takes_a_file <= {name for name, spec in OPTION_SPECS.items() if spec.names_file}
 
 
+@pytest.mark.posix
 def test_no_output_is_written_through_a_link(serve, folder, secret, tmp_path):
     make_video(folder / "1994" / "b.mkv", 2)
     (tmp_path / "out").mkdir()
@@ -100,6 +104,7 @@ def test_a_job_from_outside_is_listed_but_its_files_are_not_served(site, secret)
     assert "outside the folders" in site.send("GET", f"/jobs/{job['id']}").text
 
 
+@pytest.mark.posix
 def test_an_output_that_became_a_link_is_not_downloaded(serve, folder, secret):
     site = serve(runs=True)
     (job,) = site.add(folder)["jobs"]

@@ -67,7 +67,7 @@ def test_bodies_and_pages_have_limits(site):
 
 def test_a_start_that_cannot_work_says_why(site, folder, monkeypatch):
     port = site.base.rpartition(":")[2]
-    assert "already in use" in refusal("serve", folder, "--local", "--port", port)
+    assert "choose another with --host or --port" in refusal("serve", folder, "--local", "--port", port)
     assert "no such folder" in refusal("serve", folder / "gone")
     assert "only local folders" in refusal("serve", folder, "-o", "memory://out")
     monkeypatch.setenv("UPREEL_SERVE_TOKEN", "short")

@@ -16,7 +16,10 @@ def fleet(each_database):
 @pytest.fixture
 def new_job(tmp_path):
     def make(name="a", **fields):
-        places = {"source": str(tmp_path / f"{name}.avi"), "output": str(tmp_path / f"{name}.mkv")}
+        places = {
+            "source": f"{tmp_path.as_posix()}/{name}.avi",
+            "output": f"{tmp_path.as_posix()}/{name}.mkv",
+        }
         return NewJob(**{"options": Options(), "source_stat": FileStat(1, 2)} | places | fields)
 
     return make

@@ -91,7 +91,7 @@ def test_upgrading_from_the_first_release_drains_its_workers(each_database):
 
 def test_local_runs_need_none_of_the_configured_servers(home, monkeypatch):
     monkeypatch.setenv("UPREEL_STORAGE_URL", "s3://bucket/store")
-    assert open_local().store.root == str(home / "store")
+    assert open_local().store.root == (home / "store").as_posix()
     monkeypatch.setenv("UPREEL_DATABASE_URL", f"postgresql:///upreel?host={home}")
     assert open_local().database.name == f"sqlite:///{home}/upreel.db"
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from tests.needs import posix_names
 from tests.video.pipeline import assert_any_range_reads_alike, packet_spans, plan_for, restore, warns
 from tests.videos import ffmpeg, make_video, read_numbers
 from upreel.errors import SourceError
@@ -19,12 +20,9 @@ FORMS = {"a.ts": "libx264", "a.mkv": "libx264", "a.mp4": "libx264", "a.vob": "mp
     "name",
     [
         "-i.mp4",
-        "http:a.mp4",
-        'it\'s "so".mp4',
         "100%d.mp4",
-        "two\nlines.mp4",
-        "a|b;c[1]*.mp4",
-        "caf\udce9.mp4",
+        "it's 祭り;[1].mp4",
+        *posix_names("http:a.mp4", '"so".mp4', "two\nlines.mp4", "a|b*.mp4", "caf\udce9.mp4"),
     ],
 )
 def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):

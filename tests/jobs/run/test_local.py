@@ -24,6 +24,7 @@ def at_segment(act, frames_done=10):
     return lambda progress: progress == Progress("segment", frames_done, 20) and pending and pending.pop()()
 
 
+@pytest.mark.posix
 def test_a_job_ends_with_its_output_and_nothing_else(yard, run_here):
     job = yard.add("a", local=True, output=str(yard.outputs / "new" / "folder" / os.fsdecode(b"caf\xe9.mkv")))
     seen = []

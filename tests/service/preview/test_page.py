@@ -1,4 +1,3 @@
-import shlex
 import shutil
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import HOSTILE_NAME, PHONE, fits_its_width, open_page, picture_in  # noqa: F401
+from tests.commands import words_of
 from tests.videos import make_video
 from upreel.service.preview.files import write_preview
 from upreel.service.resources import Device, no_progress
@@ -57,7 +57,7 @@ def test_everything_works_by_keyboard_on_a_phones_width(page):
         page.evaluate("new Promise(requestAnimationFrame)")
 
     page.get_by_role("button", name="Copy").first.press("Enter")
-    assert shlex.split(page.evaluate("navigator.clipboard.readText()"))[2].endswith(f"{HOSTILE_NAME}.mkv")
+    assert words_of(page.evaluate("navigator.clipboard.readText()"))[2].endswith(f"{HOSTILE_NAME}.mkv")
     assert page.locator("h1").text_content() == f"{HOSTILE_NAME}.mkv"
     assert fits_its_width(page)
 

@@ -1,6 +1,5 @@
 """The record's guarded transitions, on SQLite and on PostgreSQL."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from pathlib import Path
@@ -36,9 +35,7 @@ def planned(fleet, new, segments=2):
 
 def test_a_job_comes_back_as_it_was_given(fleet, new_job):
     options = Options(crop="1:2:3:4", fit="64x48:pad", lora=["/a:0.5"], model_option=["a=b"])
-    new = new_job(
-        os.fsdecode(b"caf\xe9 100% '\n"), options=options, weights={"/a": "hash"}, priority="urgent"
-    )
+    new = new_job("caf\udce9 100% '\n", options=options, weights={"/a": "hash"}, priority="urgent")
     (job,) = fleet.record.add([new])
     found = fleet.record.get(job.id[:7])
     assert all(getattr(found, field.name) == getattr(new, field.name) for field in fields(NewJob))
@@ -193,13 +190,13 @@ def test_a_tile_that_shrinks_has_the_segments_of_the_larger_size_made_again(flee
 
 
 def test_a_job_made_while_its_share_is_unmounted_waits_for_it(fleet, new_job, tmp_path, monkeypatch):
-    share, mounts = tmp_path / "share", {Path("/"), tmp_path / "share"}
-    monkeypatch.setattr(Path, "is_mount", lambda path: path in mounts)
+    share, mounts = tmp_path / "share", {Path(tmp_path.anchor), tmp_path / "share"}
+    monkeypatch.setattr("os.path.ismount", lambda path: path in mounts)
     (share / "out").mkdir(parents=True)
-    fleet.record.add([new_job(output=f"{share}/out/a.mkv")])
+    fleet.record.add([new_job(output=f"{share.as_posix()}/out/a.mkv")])
     (share / "out").rmdir()
     mounts.remove(share)
-    (job,) = fleet.record.add([new_job(output=f"{share}/out/b.mkv")])
+    (job,) = fleet.record.add([new_job(output=f"{share.as_posix()}/out/b.mkv")])
     with pytest.raises(UnreachableError, match="not mounted"):
         job.output_mount.check()
     mounts.add(share)
