@@ -39,6 +39,8 @@ class Server:
     user = None
 
     def __init__(self):
+        if os.name != "posix":
+            pytest.skip("no server is started on Windows")
         self.port = free_port()
         self.process = None
 
@@ -137,15 +139,6 @@ class PostgreSQL(Server):
 class S3(Server):
     def command(self):
         return [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", self.port]
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        choices = item.callspec.params if hasattr(item, "callspec") else {}
-        on_postgres = choices.get("each_database") == "postgres"
-        if on_postgres or {"redis_server", "postgres_server", "s3_server"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.server)
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ class Pipeline:
         note(f"tile {callbacks.settle_tile(100 + index, False)}")
         reach(f"segment {source.stem} {index}", callbacks.on_frames)
         weights = Path(options.model).read_text() if Path(options.model).is_absolute() else ""
-        destination.write_text(f"{weights}{index}\n")
+        destination.write_text(f"{weights}{index}\n", newline="")
         callbacks.on_frames(SEGMENT_FRAMES)
 
     def assemble(self, source, options, plan, segments, destination, on_frames):
@@ -169,11 +169,11 @@ def _spring(point, on_frames):
     try:
         fault, _, always = trap.read_text().partition(" ")
         if not always:
-            trap.rename(trap.with_name(f"{point}.used"))
+            trap.replace(trap.with_name(f"{point}.used"))
     except FileNotFoundError:
         return
     sprung.with_name(f"{point}.{os.getpid()}").write_text(str(psutil.Process().ppid()))
-    sprung.with_name(f"{point}.{os.getpid()}").rename(sprung)
+    sprung.with_name(f"{point}.{os.getpid()}").replace(sprung)
     if fault == "gate":
         _wait_at_gate(sprung, on_frames)
     else:
