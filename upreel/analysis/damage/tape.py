@@ -23,7 +23,7 @@ _DROPOUT_SHARE, _FEWEST_DROPOUTS = 0.008, 4  # of the tiles judged
 _JOLT = 2  # pixels
 _HUE_SWING = 1.5  # levels
 _LAG = 0.5  # pixels
-_SENSOR_NOISE = (2.0, 0.6)  # levels of luma and of chroma
+_SENSOR_NOISE = (3.0, 0.8)  # levels of luma and of chroma; the model calms less, and keeps more detail
 
 
 class TapeAnalyser:
