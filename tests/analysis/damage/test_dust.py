@@ -39,3 +39,8 @@ def test_a_wandering_line_is_a_scratch_and_a_pole_is_not():
 @pytest.mark.filterwarnings("error")
 def test_short_and_small_shots_are_clean(count, size):
     assert not measured(DustAnalyser, footage(count, size)).found
+
+
+def test_the_faint_ringing_of_compression_is_not_dust():
+    flat = painted(footage(12, SIZE), [(np.s_[:], 120)])
+    assert not measured(DustAnalyser, scattered(flat, 10, 3, 3, [112, 128])).found

@@ -7,6 +7,7 @@ import numpy as np
 from upreel.analysis.damage.looks.tiles import SIDE, Floats, Tiles
 
 _FAINTEST_MARK = 4.0  # levels
+_RINGING = 11.0  # levels; compression leaves fainter marks beside hard edges, even where there is no noise
 _MOST_UNREST = 14.0  # levels
 _NOISE_MARGIN = 2.5  # times the usual difference between frames
 _SHORTEST_DROPOUT = 12  # pixels
@@ -36,7 +37,7 @@ def count_blemishes(tiles: Tiles) -> Blemishes:
     (low, high), inner = _bounds(soft[1:]), soft[..., 1:-1, 1:-1]
     unrest = _standing_out(inner[:0:-1], low, high).max((0, 2, 3))
     judged = unrest < _MOST_UNREST
-    least = np.maximum(_FAINTEST_MARK + _NOISE_MARGIN * usual, unrest)[judged, None, None]
+    least = np.maximum(_FAINTEST_MARK + _NOISE_MARGIN * usual, unrest).clip(min=_RINGING)[judged, None, None]
     marked = _standing_out(inner[0, judged], low[:, judged].min(0), high[:, judged].max(0)) > least
     tall, wide = marked.any(2).sum(1), marked.any(1).sum(1)
     dropouts = (wide >= _SHORTEST_DROPOUT) & (tall <= _TALLEST_DROPOUT) & (marked.sum(2).max(1) >= wide * 0.8)
