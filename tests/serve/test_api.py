@@ -49,6 +49,12 @@ def test_a_preview_does_not_depend_on_those_before_it(serve, site, folder):
         assert after(site, seconds, **options) == after(serve(), seconds, **options)
 
 
+def test_a_stream_with_one_key_frame_has_a_thumbnail(site, folder):
+    path = make_video(folder / "b.ts", 30, gop=100)
+    jpeg = site.send("GET", "/api/v1/files/thumbnail", params={"path": path}).content
+    assert Image.open(io.BytesIO(jpeg)).size == (400, 267)
+
+
 def test_a_long_video_is_inspected_by_a_sample(site, folder):
     found = site.call("POST", "/inspect", path=str(make_video(folder / "long.mkv", 80, rate=1)))
     assert (found["seconds"], found["sample"], found["inspection"]["output"]["frames"]) == (80, [20, 40], 20)

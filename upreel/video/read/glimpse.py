@@ -1,5 +1,6 @@
 """Pictures from anywhere in a video, found by the container's own seeking. For show, never for a job."""
 
+from contextlib import suppress
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -33,16 +34,13 @@ def read_poster(source: Path) -> Poster:
     if source.is_dir():
         count = len(list_stills(source))
         return _poster(next(read_stills(source, count // 3)), 1, float(count / ASSUMED_RATE))
-    with open_source(source) as container:
-        video, length = main_video(source, container), container.duration or 0
-        # Bare streams and short files may have no key frame after the seek, so their start is tried too.
-        for offset in (length // 3, 0):
-            try:
-                if length:
-                    container.seek((container.start_time or 0) + offset)
-                frame = next(container.decode(video))
-            except (av.FFmpegError, StopIteration):
-                continue
+    # A short transport stream may have no key frame after the seek, so its start is tried too.
+    for seeks in (True, False):
+        with open_source(source) as container, suppress(av.FFmpegError, StopIteration):
+            video, length = main_video(source, container), container.duration or 0
+            if seeks and length:
+                container.seek((container.start_time or 0) + length // 3)
+            frame = next(container.decode(video))
             return _poster(frame, float(video.sample_aspect_ratio or 1), length / av.time_base or None)
     raise SourceError(f"{source}: no picture in it can be decoded; check that it plays")
 

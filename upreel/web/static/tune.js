@@ -103,8 +103,9 @@ async function restore() {
   const { jobs, refusals } = await api("POST /jobs", request());
   $("#replace").hidden &&= !refusals.some((refusal) => refusal.includes("--overwrite"));
   const more = refusals.length > 1 ? ` (and ${refusals.length - 1} more were refused)` : "";
-  if (!jobs.length) throw new Error(refusals[0].replace(/give --overwrite.*/, "tick the box below to replace it") + more);
-  if (refusals.length) sessionStorage.refused = `Not queued: ${refusals[0]}${more}`;
+  const refusal = refusals[0]?.replace(/give --overwrite.*/, "to redo it, tick Replace beside the Restore button");
+  if (!jobs.length) throw new Error(refusal + more);
+  if (refusal) sessionStorage.refused = `Not queued: ${refusal}${more}`;
   location.assign(jobs.length === 1 && !refusals.length ? `/jobs/${jobs[0].id}` : "/queue");
 }
 
