@@ -16,3 +16,5 @@ class SegmentCallbacks:
     on_thumbnail: Callable[[bytes], None] = lambda jpeg: None
     settle_tile: Callable[[int, bool], int] = lambda proposed, shrink: proposed
     """Records this tile side if the job has none or is to shrink, and returns the job's."""
+    on_encoder_wait: Callable[[float], None] = lambda share: None
+    """Told at the end what share of the time went in waiting for the encoders."""

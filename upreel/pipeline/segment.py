@@ -77,7 +77,14 @@ class SegmentRun:
     @contextmanager
     def _encoders(self, destination: Path) -> Iterator[list[Callable[[Frame], None]]]:
         """For each video output, a function that queues a frame for its encoder."""
-        video = self.plan.video
+        video, began, waited = self.plan.video, time.perf_counter(), 0.0
+
+        def waiting_for(call: Callable[..., None], *arguments: Frame) -> None:
+            nonlocal waited
+            since = time.perf_counter()
+            call(*arguments)
+            waited += time.perf_counter() - since
+
         if video.also:
             destination.mkdir(exist_ok=True)
         with ExitStack() as threads:
@@ -85,7 +92,10 @@ class SegmentRun:
                 partial(encode_segment, file, output, self.frames.start)
                 for file, output in zip(segment_files(destination, video), video.outputs, strict=True)
             )
-            yield [threads.enter_context(write_behind(encoder, _QUEUED_FRAMES)) for encoder in encoders]
+            queues = [threads.enter_context(write_behind(encoder, _QUEUED_FRAMES)) for encoder in encoders]
+            yield [partial(waiting_for, queue) for queue in queues]
+            waiting_for(threads.close)
+        self.callbacks.on_encoder_wait(waited / (time.perf_counter() - began))
 
     def _only_resizes(self, runs: list[_ShotRun]) -> bool:
         return not self.models.has_network and all(len(run.stages.stages) == 1 for run in runs)

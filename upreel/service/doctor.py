@@ -14,7 +14,10 @@ from upreel.imaging.devices import list_devices, nvidia_gpus
 from upreel.models.catalog import Entry
 from upreel.models.resolve import ModelFiles, check_model, entries, restorers
 from upreel.models.weight_files import file_sha256
+from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
+from upreel.service.encoder_limit import write_trial_video
+from upreel.service.estimate import Estimator
 from upreel.service.views import View
 from upreel.settings import Settings, home
 from upreel.storage.files.mounts import nearest_existing
@@ -39,10 +42,11 @@ class _NoteError(UpreelError):
 
 
 def examine() -> Iterator[Finding]:
-    fleet = cache(open_fleet)
+    fleet, devices = cache(open_fleet), list_devices()
     checks: dict[str, Callable[[], str]] = {
-        **{f"device {name}": partial(_device, name) for name in [*nvidia_gpus(), *list_devices()]},
+        **{f"device {name}": partial(_device, name) for name in [*nvidia_gpus(), *devices]},
         "encoders": _encoders,
+        **({} if devices[0] == "cpu" else {"encoder speed": partial(_encoder_speed, devices[0])}),
         "muxer": check_muxer,
         "database": lambda: fleet().database.name,
         "storage": lambda: _storage(fleet()),
@@ -85,6 +89,15 @@ def _encoders() -> str:
         )
     on_gpu = [name for name in ("h264_nvenc", "hevc_nvenc", "av1_nvenc") if try_encoder(name)]
     return ", ".join([*_CODECS, *on_gpu])
+
+
+def _encoder_speed(device: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        source, options = write_trial_video(Path(folder)), Options(container="mkv")
+        estimate = Estimator(Pipeline(device)).estimate(source, options)
+    if estimate.advice:
+        raise _NoteError(f"with lite at DVD size, {estimate.advice}")
+    return f"{estimate.sample.video.pictures.encoding.encoder} keeps up with lite on {device} at DVD size"
 
 
 def _storage(fleet: Fleet) -> str:

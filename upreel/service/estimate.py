@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.errors import OptionError, SourceError
@@ -14,6 +16,7 @@ from upreel.jobs.intake.decide import Decision
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan
+from upreel.service.encoder_limit import encoder_advice
 from upreel.service.views import EstimateView
 from upreel.storage.files.paths import is_url, redact
 from upreel.storage.fleet import Fleet
@@ -40,10 +43,18 @@ class Estimate:
     basis: str
     sample: Plan
     """The plan for a moment of the source."""
+    advice: str | None = None
+    """What to change, if the trial showed a GPU waiting for the encoder."""
 
     @property
     def seconds(self) -> float:
         return self.frames / self.frames_per_second
+
+
+class _Trial(NamedTuple):
+    frames_per_second: float
+    encoder_wait: float
+    """The share of the segments' time in which they waited for the encoder."""
 
 
 class Estimator:
@@ -57,7 +68,7 @@ class Estimator:
     ) -> None:
         """The last and longest run of a trial is sized to take `work_seconds`."""
         self._pipeline, self._work_seconds, self._on_frames = pipeline, work_seconds, on_frames
-        self._rates: dict[object, float] = {}
+        self._trials: dict[object, _Trial] = {}
 
     def for_decision(self, fleet: Fleet, decision: Decision) -> EstimateView:
         """A job for the workers is timed at their recorded rate, if they have done one like it."""
@@ -78,7 +89,7 @@ class Estimator:
             output_bytes=estimate.output_bytes,
             seconds=frames_left / estimate.frames_per_second,
             basis=estimate.basis,
-            warnings=list(estimate.sample.warnings),
+            warnings=[*estimate.sample.warnings, *filter(None, [estimate.advice])],
         )
 
     def estimate(self, source: Path, options: Options, pixels_per_second: float | None = None) -> Estimate:
@@ -104,42 +115,42 @@ class Estimator:
         frames = max(1, round(length * frames_a_source_second))
         output_bytes = video.estimated_bytes * frames // video.frame_count
         if pixels_per_second:
-            rate, basis = pixels_per_second / video.output_size.pixels, "recorded"
-        else:
-            kind = (options.model_dump_json(), video.input_format, video.picture_format, video.timing.cadence)
-            if kind not in self._rates:
-                self._rates[kind] = self._trial_rate(source, excerpt, length, float(frames_a_source_second))
-            rate, basis = self._rates[kind], "trial"
-        return Estimate(video.output_size, frames, output_bytes, rate, basis, sample)
+            rate = pixels_per_second / video.output_size.pixels
+            return Estimate(video.output_size, frames, output_bytes, rate, "recorded", sample)
+        kind = (options.model_dump_json(), video.input_format, video.picture_format, video.timing.cadence)
+        if kind not in self._trials:
+            self._trials[kind] = self._trial(source, excerpt, length, float(frames_a_source_second))
+        rate, encoder_wait = self._trials[kind]
+        advice = encoder_advice(self._pipeline.device, video.pictures.encoding, encoder_wait)
+        return Estimate(video.output_size, frames, output_bytes, rate, "trial", sample, advice)
 
-    def _trial_rate(self, source: Path, excerpt: Options, length: float, source_rate: float) -> float:
-        """Frames a second in a real job on a few seconds of the source, once the model is warm."""
+    def _trial(self, source: Path, excerpt: Options, length: float, source_rate: float) -> _Trial:
+        """A real job on a few seconds of the source, once the model is warm."""
 
-        def rate_over(seconds: float) -> float:
+        def trial_over(seconds: float) -> _Trial:
             return self._timed_job(source, excerpt.model_copy(update={"duration": min(seconds, length)}))
 
-        rate = rate_over(_WARM_UP_FRAMES / source_rate)
-        if _WARM_UP_FRAMES / rate > 4 * self._work_seconds:
-            return rate
+        trial = trial_over(_WARM_UP_FRAMES / source_rate)
+        if _WARM_UP_FRAMES / trial.frames_per_second > 4 * self._work_seconds:
+            return trial
         # Fixed costs distort a short trial, so each trial's rate sets the length of a longer one.
         for work_seconds in (self._work_seconds / 4, self._work_seconds):
-            frames = max(2 * _WARM_UP_FRAMES, rate * work_seconds)
-            rate = rate_over(min(frames / source_rate, _LONGEST_TRIAL_SECONDS))
+            frames = max(2 * _WARM_UP_FRAMES, trial.frames_per_second * work_seconds)
+            trial = trial_over(min(frames / source_rate, _LONGEST_TRIAL_SECONDS))
             if frames / source_rate >= length:
                 break
-        return rate
+        return trial
 
-    def _timed_job(self, source: Path, options: Options) -> float:
-        started = time.perf_counter()
+    def _timed_job(self, source: Path, options: Options) -> _Trial:
+        started, waits = time.perf_counter(), list[float]()
+        callbacks = SegmentCallbacks(self._on_frames, on_encoder_wait=waits.append)
         plan = self._pipeline.plan(source, options, self._on_frames)
         with tempfile.TemporaryDirectory() as folder:
             segments = [Path(folder, str(index)) for index in range(len(plan.segments))]
             for index, segment in enumerate(segments):
-                self._pipeline.segment(
-                    source, options, plan, index, segment, SegmentCallbacks(self._on_frames)
-                )
+                self._pipeline.segment(source, options, plan, index, segment, callbacks)
             self._pipeline.assemble(source, options, plan, segments, Path(folder, "output"), self._on_frames)
-        return plan.video.as_written.frame_count / (time.perf_counter() - started)
+        return _Trial(plan.video.as_written.frame_count / (time.perf_counter() - started), fmean(waits))
 
 
 def _recorded_rate(fleet: Fleet, job: NewJob) -> float | None:
