@@ -128,6 +128,10 @@ class Engine(ABC):
         """Move to `device`, by default in the fastest mode. Called once, before `open`."""
         self.device, self.mode = device, mode or self.modes(device)[0]
 
+    def fall_back(self) -> bool:
+        """Change to a safer mode, after a result such as NaN. False if it has none to change to."""
+        return False
+
     def trial_copy(self) -> Self:
         """A copy that can be placed apart from this engine. Until then it shares the weights' memory."""
         weights = [weight for network in self.networks().values() for weight in network.parameters()]

@@ -21,11 +21,19 @@ def run_with_fitting_tiles(
     video: VideoPlan,
     callbacks: SegmentCallbacks,
 ) -> None:
-    """Do `work`, from its start again with smaller tiles each time that memory runs out."""
+    """Do `work`, from its start again with smaller tiles each time that memory runs out.
+
+    It also starts again if its result is unusable and an engine has a safer mode. The upscale stage finds
+    that out a clip late, so that no engine has to wait for its device to look.
+    """
     models = _fitted(cache, options, video, callbacks)
     while True:
         try:
             return work(models)
+        except ModelError:
+            if not any(engine.fall_back() for engine in models.chain.engines):
+                raise
+            continue
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise

@@ -1,12 +1,15 @@
+import numpy as np
 import pytest
 import spandrel
 import torch
 from torch import nn
 from torch.nn import functional
 
+from tests.commands import refusal, upreel
 from tests.networks import BUILDERS, placed, random_clip, random_weights, restored, save
+from tests.videos import make_video, read_planes
 from upreel.engines.community.halo import Halo, measure_halo
-from upreel.errors import ModelError, OptionError
+from upreel.errors import OptionError
 from upreel.frames import Size
 from upreel.imaging.resample import resize
 from upreel.stages.upscale.layout import Layout
@@ -123,18 +126,19 @@ def test_nan_in_half_precision_falls_back_to_full_and_says_so(tmp_path, caplog):
     weights = random_weights()
     weights["body.0.weight"] *= 1e6  # past the largest float16
     weights["body.2.weight"] /= 1e6
-    path, clip = save(weights, tmp_path / "hot.pth"), random_clip()
-    engine = placed(path, {"precision": "fp16"})
-    for _ in range(2):
-        assert torch.equal(restored(engine, clip), restored(placed(path), clip))
-    assert [record.levelname for record in caplog.records if "NaN in half" in record.message] == ["WARNING"]
+    model, source = save(weights, tmp_path / "hot.pth"), make_video(tmp_path / "in.mkv", 5, (32, 32))
+    for precision in ("float16", "float32"):
+        flags = ("--model", model, "--model-option", f"precision={precision}", "--segment-seconds", 0.1)
+        upreel("restore", source, "-o", tmp_path / f"{precision}.mkv", "--codec", "ffv1", *flags)
+    np.testing.assert_equal(*(list(read_planes(tmp_path / f"float{bits}.mkv")) for bits in (16, 32)))
+    assert [record.levelname for record in caplog.records if "in half" in record.message] == ["WARNING"]
 
 
 def test_nan_in_full_precision_is_an_error(tmp_path):
     weights = random_weights()
     weights["body.2.bias"][0] = torch.nan
-    with pytest.raises(ModelError, match="gives NaN"):
-        restored(placed(save(weights, tmp_path / "broken.pth")), random_clip())
+    model, source = save(weights, tmp_path / "broken.pth"), make_video(tmp_path / "in.mkv", 2, (32, 32))
+    assert "(NaN)" in refusal("restore", source, "--model", model)
 
 
 def test_a_precision_is_used_only_where_the_network_declares_it_safe(tmp_path):

@@ -91,6 +91,13 @@ class CommunityEngine(Engine):
         super().place(device, mode)
         self._run = Tuned(self._runnable_copy().to(device, self.mode.dtype))
 
+    def fall_back(self) -> bool:
+        if self.mode == Mode():
+            return False
+        log.warning("%s fails in half precision; going on in full precision, which is slower", self._path)
+        self.place(self.device, Mode())
+        return True
+
     def _runnable_copy(self) -> Network:
         """The original keeps its float32 weights on the CPU, to fall back on."""
         network = copy.deepcopy(self._original)
@@ -113,15 +120,7 @@ class CommunityEngine(Engine):
         result = clip.new_empty(frames, 3, height * scale, width * scale)
         for picture, into in zip(clip.split(1), result.split(1), strict=True):
             into.copy_(self._restore(picture))
-        if not result.sum().isnan():  # Checked once a clip, since it waits for the device.
-            return result
-        if self.mode == Mode():
-            raise ModelError(
-                f"{self._path}: gives NaN instead of a picture; its weights or LoRA may be damaged"
-            )
-        log.warning("%s gives NaN in half precision; going on in full precision, which is slower", self._path)
-        self.place(self.device, Mode())
-        return self._restore_clip(clip)
+        return result
 
     def _restore(self, picture: Tensor) -> Tensor:
         """1 x 3 x H x W, through a network that may take other channels."""
@@ -140,7 +139,8 @@ class CommunityEngine(Engine):
 
 
 def _luma(picture: Tensor) -> Tensor:
-    return (picture * picture.new_tensor(LUMA_WEIGHTS["bt601"])[:, None, None]).sum(1, keepdim=True)
+    red, green, blue = LUMA_WEIGHTS["bt601"]
+    return picture[:, :1] * red + picture[:, 1:2] * green + picture[:, 2:] * blue
 
 
 def _recognise(tensors: dict[str, Tensor], path: Path) -> Network:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
-from upreel.imaging.clip import Clip
+from upreel.imaging.clip import Clip, Planes
+from upreel.imaging.transfer import on_host
 
 SEARCH_FRAMES = 24
 """With a tolerance, which frames count as repeats depends on where the search began. So it begins again at
@@ -26,9 +28,8 @@ class Picture(NamedTuple):
 def distinct_pictures(frames: Iterable[Clip], shot: range, tolerance: float) -> Iterator[Picture]:
     """Group single frames. `tolerance` is in 8-bit levels."""
     held = None
-    for frame in frames:
-        restarts = tolerance and (frame.frames.start - shot.start) % SEARCH_FRAMES == 0
-        if held and not restarts and _is_repeat(frame, held.source, tolerance):
+    for frame, (is_repeat,) in on_host(_verdicts(frames, shot, tolerance)):
+        if held and is_repeat:
             held = Picture(held.source, range(held.frames.start, frame.frames.stop))
             continue
         if held:
@@ -38,14 +39,29 @@ def distinct_pictures(frames: Iterable[Clip], shot: range, tolerance: float) -> 
         yield held
 
 
-def _is_repeat(frame: Clip, original: Clip, tolerance: float) -> bool:
+def _verdicts(frames: Iterable[Clip], shot: range, tolerance: float) -> Iterator[tuple[Clip, list[Tensor]]]:
+    """Whether each frame repeats a picture. The device keeps that picture, so the host need not wait."""
+    original: Planes = ()
+    for frame in frames:
+        if original and not (tolerance and (frame.frames.start - shot.start) % SEARCH_FRAMES == 0):
+            repeats = _is_near(frame, original, tolerance) if tolerance else _is_same(frame, original)
+        else:
+            repeats, original = frame.planes[0].new_zeros((), dtype=torch.bool), frame.planes
+        pairs = zip(original, frame.planes, strict=True)
+        original = tuple(torch.where(repeats, *pair) for pair in pairs) if tolerance else frame.planes
+        yield frame, [repeats]
+
+
+def _is_same(frame: Clip, original: Planes) -> Tensor:
+    if frame.planes[0].is_cpu:  # This stops at the first difference.
+        return torch.tensor(all(map(torch.equal, frame.planes, original)))
+    return torch.stack([torch.eq(*pair).all() for pair in zip(frame.planes, original, strict=True)]).all()
+
+
+def _is_near(frame: Clip, original: Planes, tolerance: float) -> Tensor:
     """The worst small block decides, since a moving mouth would be lost in the whole picture's mean."""
-    if not tolerance:
-        return all(map(torch.equal, frame.planes, original.planes))
-    levels_per_unit = 255 if frame.format.matrix == "rgb" else 1
-    for plane, earlier in zip(frame.planes, original.planes, strict=True):
+    levels_per_unit, worst = 255 if frame.format.matrix == "rgb" else 1, []
+    for plane, earlier in zip(frame.planes, original, strict=True):
         change = (plane - earlier).abs_().mul_(levels_per_unit)
-        worst_block = functional.avg_pool2d(change, _BLOCK, ceil_mode=True).max()
-        if torch.maximum(worst_block, change.max() / _PEAK_TO_MEAN) > tolerance + 1e-3:
-            return False
-    return True
+        worst += [functional.avg_pool2d(change, _BLOCK, ceil_mode=True).max(), change.max() / _PEAK_TO_MEAN]
+    return torch.stack(worst).max() <= tolerance + 1e-3

@@ -1,46 +1,46 @@
-"""Float32 pictures in a temporary file, for runs of frames that are too long to keep in memory."""
+"""Float32 clips in a temporary file, for runs of frames that are too long to keep in memory."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES
+from upreel.imaging.devices import HostCopy, upload
 from upreel.settings import home
+
+
+class Spooled(NamedTuple):
+    offset: int
+    shape: torch.Size
 
 
 class Spool:
     """Reads and writes rather than maps its file: a full disk is then an error, not a crash."""
 
-    def __init__(self, file: IO[bytes], size: Size, device: torch.device) -> None:
-        self._file, self._size, self._device = file, size, device
-        self._frame_bytes = size.pixels * 3 * 4
-        self.frame_count = 0
+    def __init__(self, file: IO[bytes], device: torch.device) -> None:
+        self._file, self._device = file, device
 
-    def write(self, first_frame: int, pictures: Tensor) -> None:
-        self._file.seek(first_frame * self._frame_bytes)
-        self._file.write(pictures.contiguous().cpu().numpy().data)
-        self.frame_count = max(self.frame_count, first_frame + len(pictures))
+    def write(self, clip: Tensor) -> Spooled:
+        offset = self._file.seek(0, os.SEEK_END)
+        (values,) = HostCopy([clip.contiguous()]).result()
+        self._file.write(values.data)
+        return Spooled(offset, clip.shape)
 
-    def read(self, first_frame: int, count: int) -> Tensor:
-        """T x 3 x H x W. Frames that were never written are zeros."""
-        pictures = torch.zeros(count, 3, self._size.height, self._size.width)
-        self._file.seek(first_frame * self._frame_bytes)
-        self._file.readinto(pictures.numpy().data)  # type: ignore[attr-defined]
-        return pictures.to(self._device)
-
-    def clips(self) -> Iterator[Tensor]:
-        for first in range(0, self.frame_count, CLIP_FRAMES):
-            yield self.read(first, min(CLIP_FRAMES, self.frame_count - first))
+    def read(self, spooled: Spooled) -> Tensor:
+        values = np.empty(spooled.shape, np.float32)
+        self._file.seek(spooled.offset)
+        self._file.readinto(values.data)  # type: ignore[attr-defined]
+        return upload(values, self._device)
 
 
 @contextmanager
-def open_spool(size: Size, device: torch.device) -> Iterator[Spool]:
+def open_spool(device: torch.device) -> Iterator[Spool]:
     # In the home, because the system's temporary folder is often held in memory.
     home().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=home()) as file:
-        yield Spool(file, size, device)
+        yield Spool(file, device)

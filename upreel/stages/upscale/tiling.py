@@ -61,20 +61,13 @@ class Tiler:
         yield self._join(stream.flush() for stream in streams)
 
     def _in_turn(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
-        device = self.engine_pass.engine.device
-        with (
-            open_spool(self.engine_pass.source, device) as sources,
-            open_spool(self.engine_pass.result, device) as results,
-        ):
-            for clip in clips:
-                sources.write(sources.frame_count, clip)
-            for index, tile in enumerate(self.layout.tiles):
-                done = 0
-                for piece in filter(len, self._alone(tile.fed, sources.clips(), first_frame)):
-                    for frame in piece.split(1):
-                        results.write(done, self._add(index, frame, results.read(done, 1)))
-                        done += 1
-            yield from results.clips()
+        with open_spool(self.engine_pass.engine.device) as spool:
+            sources, results = [spool.write(clip) for clip in clips], []
+            for tile in self.layout.tiles:
+                pieces = self._alone(tile.fed, map(spool.read, sources), first_frame)
+                results.append([spool.write(piece) for piece in pieces if len(piece)])
+            for same_frames in zip(*results, strict=True):
+                yield self._join(map(spool.read, same_frames))
 
     def _alone(self, tile: Box, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         stream = self._open(tile, first_frame)

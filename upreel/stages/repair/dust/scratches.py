@@ -39,7 +39,7 @@ class Descratch(WindowStage):
         if not (window.before or window.after):
             return window.present.planes
         columns = _scratched_columns(window, self._scratched)
-        if not columns.any():
+        if columns.is_cpu and not columns.any():  # A GPU would lose more by the wait than it saves.
             return window.present.planes
         mask = functional.interpolate(columns.T[None], luma.shape[1], mode="linear").mT.mul(2).clamp_(max=1)
         across, down = window.present.format.chroma_step
