@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import fleet, interpolation, models, repairs, serve
+from benchmarks import fleet, interpolation, models, repairs, serve, traffic
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
@@ -21,6 +21,7 @@ BENCHMARKS = {
         models.lanczos,
         repairs.repairs,
         interpolation.interpolation,
+        traffic.traffic,
         fleet.workers,
         serve.serve_queue,
         serve.serve_still,

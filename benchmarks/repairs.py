@@ -8,7 +8,7 @@ from upreel.options.repairs import REPAIRS
 _FRAMES = 120
 _QUICK_ENCODE = ("--encoder-preset", "ultrafast", "--scale", 1)
 # Shake, flicker, lifted blacks, late colour and noise, so that every repair has work to do.
-_DAMAGE = (
+DAMAGE = (
     "crop=700:460:10+6*sin(n*1.7):10+6*sin(n*2.3),scale=720:480,setsar=1,"
     "eq=brightness=0.08+0.04*sin(n*2.1):contrast=0.75:eval=frame,"
     "chromashift=cbh=2:crh=2,noise=alls=12:allf=t"
@@ -17,8 +17,8 @@ _DAMAGE = (
 
 def repairs(bench: Bench) -> None:
     """Each repair on 720x480, with its analysis: the time that it adds to a job, beside lite's at x2."""
-    damaged = _filtered(bench, _DAMAGE)
-    fields = _filtered(bench, "interlace")
+    damaged = filtered(bench, DAMAGE)
+    fields = filtered(bench, "interlace")
     added: dict[str, list[float]] = {}
     for _ in range(bench.rounds):
 
@@ -38,7 +38,7 @@ def repairs(bench: Bench) -> None:
         report(name, values, "ms a frame")
 
 
-def _filtered(bench: Bench, filters: str) -> Path:
+def filtered(bench: Bench, filters: str, frames: int = _FRAMES) -> Path:
     path = bench.fresh(".mkv")
-    timed(*FFMPEG, "-i", bench.footage(_FRAMES), "-vf", filters, "-c:v", "ffv1", path)
+    timed(*FFMPEG, "-i", bench.footage(frames), "-vf", filters, "-c:v", "ffv1", path)
     return path
