@@ -9,15 +9,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from upreel.repairs import REPAIRS
 
+from tests.pipeline.test_repairs import old_film
 from tests.servers import until
-from tests.videos import make_video, read_numbers, read_planes, read_times
+from tests.videos import make_video, read_numbers, read_planes, read_times, write_video
 from upreel.states import LIVE
 from upreel.storage.files import paths
 
 pytestmark = pytest.mark.usefixtures("redis_server")
 
 LOSSLESS = ("--codec", "ffv1", "--segment-seconds", "0.4")
+REPAIRED, SMOOTH, SHARED = ("--repair", ",".join(REPAIRS)), ("--fps", "2x"), ("--also", "share")
+SOAK_FLAGS = [(), (), (), REPAIRED, SMOOTH, SHARED, (*REPAIRED, *SMOOTH, *SHARED)]
+SOAK_JOBS = 210
 
 
 @pytest.fixture(autouse=True)
@@ -78,13 +83,23 @@ def test_a_job_goes_from_s3_to_s3_through_workers_that_share_no_folder(postgres,
 def test_200_jobs_come_through_random_faults_unchanged(postgres, redis_server, yard, monkeypatch):
     monkeypatch.setenv("UPREEL_LEASE_SECONDS", "4")
     chance = random.Random(0)
-    for number in range(210):
-        make_video(yard.sources / f"{number}.mkv", frames=chance.randint(5, 30), audio=number % 4 == 0)
-    assert yard.run("restore", yard.sources, "-o", yard.folder / "undisturbed", *LOSSLESS).exit_code == 0
-    ids = yard.run("submit", yard.sources, "-o", yard.outputs, *LOSSLESS).stdout.split()
-    assert len(ids) == 210
+    ids = []
+    for kind, flags in enumerate(SOAK_FLAGS):
+        sources = yard.sources / str(kind)
+        sources.mkdir()
+        for number in range(kind, SOAK_JOBS, len(SOAK_FLAGS)):
+            path, frames = sources / f"{number}.mkv", chance.randint(5, 30)
+            if "--repair" in flags:
+                write_video(path, old_film(frames, number % 2), audio=number % 4 == 0)
+            else:
+                make_video(path, frames, audio=number % 4 == 0)
+        assert (
+            yard.run("restore", sources, "-o", yard.folder / "undisturbed", *LOSSLESS, *flags).exit_code == 0
+        )
+        ids += yard.run("submit", sources, "-o", yard.outputs, *LOSSLESS, *flags).stdout.split()
+    assert len(ids) == SOAK_JOBS
 
-    havoc = Havoc(yard, postgres, redis_server, chance, spare_jobs=chance.sample(ids, 10))
+    havoc = Havoc(yard, postgres, redis_server, chance, spare_jobs=chance.sample(ids, SOAK_JOBS // 21))
     deadline = time.monotonic() + 3600
     while yard.fleet.record.in_state(*LIVE) and time.monotonic() < deadline:
         havoc.strike()
@@ -94,10 +109,16 @@ def test_200_jobs_come_through_random_faults_unchanged(postgres, redis_server, y
     assert [job for job in jobs if job.state != "done" and job.id not in havoc.cancelled] == []
     done = [Path(job.output) for job in jobs if job.state == "done"]
     yard.run("gc")
-    assert sorted(yard.outputs.iterdir()) == sorted(done) and len(done) >= 200
+    published = [
+        yard.outputs / file.name
+        for main in done
+        for file in (yard.folder / "undisturbed").glob(f"{main.stem}.*")
+    ]
+    assert sorted(yard.outputs.iterdir()) == sorted(published) and len(published) > len(done)
+    assert len(done) >= SOAK_JOBS - SOAK_JOBS // 21
     assert yard.fleet.store.names("jobs") == []
     yard.assert_nothing_twice()
-    for output in done:
+    for output in published:
         assert_same_video(output, yard.folder / "undisturbed" / output.name)
     redone = sum(attempts > 1 for job in jobs for attempts in yard.steps(job, "attempt"))
     print(f"{len(done)} jobs done and {redone} steps redone, under {dict(havoc.struck)}")
