@@ -15,13 +15,13 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
-from upreel.repairs import REPAIRS
 
 import upreel
 from benchmarks.bench import Bench, report
 from benchmarks.repairs import DAMAGE, filtered
 from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
+from upreel.options.repairs import REPAIRS
 from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.job import Plan
 from upreel.presets import resolve_options

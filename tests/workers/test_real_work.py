@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from upreel.repairs import REPAIRS
 
 from tests.pipeline.test_repairs import old_film
 from tests.servers import until
 from tests.videos import make_video, read_numbers, read_planes, read_times, write_video
+from upreel.options.repairs import REPAIRS
 from upreel.states import LIVE
 from upreel.storage.files import paths
 
