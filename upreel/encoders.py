@@ -211,7 +211,8 @@ def check_encoding(options: Options) -> None:
     for key, value in options.encoder_option.items():
         if key in profile.choices and not set(value.split(",")) <= set(words := profile.choices[key].split()):
             raise OptionError(f"encoder-option {key}={value}: {encoder} takes {', '.join(words)}")
-        if _NAMES_A_FILE.search(f"{key}={value}"):
+        # FFmpeg drops spaces, quotes and backslashes as it splits nested settings.
+        if _NAMES_A_FILE.search(re.sub(r"[\s'\\]", "", f"{key}={value}")):
             raise OptionError(f"encoder-option {key}: settings that read or write files are not passed on")
 
 

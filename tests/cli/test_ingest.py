@@ -200,6 +200,7 @@ def test_a_folders_options_reach_what_is_below_it(drop, name, content):
         (b"[upreel]\nscale = 2", "[upreel]"),
         (b'output = "/etc"', "output"),
         (b'lora = "a.safetensors"', "lora"),
+        (b'encoder-option = "x264-params=ref=3"', "only a plain word"),
         (b'model = "../a.pth"', "model"),
         (b'interpolator = "../a.pkl"', "interpolator"),
         (b'pre-model = ["https://example.com/a.pth"]', "pre_model"),

@@ -86,12 +86,28 @@ def test_a_command_neither_resumes_nor_replaces_a_newer_job(tmp_path, change):
 
 def test_a_new_default_applies_to_new_jobs_and_the_first_release_s_jobs_still_match(tmp_path, monkeypatch):
     source = make_video(tmp_path / "a.mkv", frames=2)
-    first = upreel("submit", source, *QUICK).stdout
+    first = upreel("submit", source, *QUICK, "--deinterlacer", "bwdif").stdout
     monkeypatch.setitem(request.NEW_DEFAULTS, "seed", 7)
-    assert "wait for that" in refusal("submit", source, *QUICK)
+    assert "wait for that" in refusal("submit", source, *QUICK, "--deinterlacer", "bwdif")
 
     execute(open_fleet(), "UPDATE jobs SET release = NULL")
     assert upreel("submit", source, *QUICK).stdout == first
     assert "wait for that" in refusal("submit", source, *QUICK, "--seed", 7)
     other = upreel("submit", source, *QUICK, "-o", tmp_path / "b.mkv").stdout.strip()
     assert open_fleet().record.get(other).options.seed == 7
+
+
+@pytest.mark.parametrize(
+    ("then", "now"),
+    [
+        (("--crop", "8:0:8:12", "--scale", 2), ("--preset", "vhs")),
+        (("--crop", "auto", "--fit", "1920x1080"), ("--preset", "dvd")),
+        ((), ("--repair", "off")),
+    ],
+)
+def test_a_command_finds_the_job_that_it_made_in_the_first_release(tmp_path, then, now):
+    source = make_video(tmp_path / "a.mkv", frames=2)
+    first = upreel("submit", source, *QUICK, *then, "--deinterlacer", "bwdif").stdout
+    execute(open_fleet(), "UPDATE jobs SET release = NULL")
+    assert upreel("submit", source, *QUICK, *now).stdout == first
+    assert "wait for that" in refusal("submit", source, *QUICK, *now, "--repair", "auto")

@@ -1,5 +1,6 @@
 """Several outputs from one pass, each with its own size and colours, through the real command."""
 
+import json
 import struct
 
 import av
@@ -188,3 +189,25 @@ def test_sidecars_are_found_by_name(tmp_path):
 
     assert found() == ["A.flac", "a.pt-BR.forced.srt"]
     assert found("--audio", tmp_path / "ab.wav", "--subtitles", "off") == ["ab.wav"]
+
+
+def test_sources_that_differ_only_in_their_extension_get_their_own_side_outputs(tmp_path):
+    for name in ("a.avi", "a.mp4"):
+        make_video(tmp_path / "in" / name, 2)
+    upreel("restore", tmp_path / "in", "-o", tmp_path / "out", "--model", "nearest", "--report")
+    assert [name for name in files_in(tmp_path / "out") if name.endswith(".sha256")] == [
+        "a.avi.sha256",
+        "a.mp4.sha256",
+    ]
+
+
+def test_a_report_counts_the_frames_of_the_output(tmp_path):
+    upreel("restore", make_video(tmp_path / "a.mkv", 5), "--model", "nearest", "--slow", 2, "--report")
+    (shot,) = json.loads((tmp_path / "a.upreel.report.json").read_text())["shots"]
+    assert (shot["end_frame"], shot["end_seconds"]) == (10, 0.4)
+
+
+def test_an_estimate_follows_the_true_rate(tmp_path):
+    source = make_video(tmp_path / "a.mkv", 10)
+    (estimate,) = upreel_json("restore", source, "--model", "nearest", "--source-fps", 16, "--dry-run")
+    assert estimate["frames"] == 10

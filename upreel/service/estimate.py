@@ -23,8 +23,19 @@ from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import NewJob
 from upreel.video.decide.retiming import check_output
-from upreel.video.read.peek import claimed_seconds
+from upreel.video.read.peek import claimed_frames, claimed_seconds
 
+_COSTLY_OPTIONS = (
+    "model",
+    "model_option",
+    "repair",
+    "deinterlacer",
+    "interpolator",
+    "fps",
+    "slow",
+    "codec",
+    "encoder_preset",
+)
 _SAMPLE_SECONDS = 1.0
 _WARM_UP_FRAMES = 4
 _TRIAL_WORK_SECONDS = 8.0
@@ -93,7 +104,7 @@ class Estimator:
         )
 
     def estimate(self, source: Path, options: Options, pixels_per_second: float | None = None) -> Estimate:
-        remaining = (claimed_seconds(source) or 0) - options.start
+        remaining = self._claimed_seconds(source, options) - options.start
         if remaining > 0:
             with suppress(OptionError, SourceError):  # a file that was cut short holds less than it claims
                 return self.of_length(
@@ -123,6 +134,15 @@ class Estimator:
         rate, encoder_wait = self._trials[kind]
         advice = encoder_advice(self._pipeline.device, video.pictures.encoding, encoder_wait)
         return Estimate(video.output_size, frames, output_bytes, rate, "trial", sample, advice)
+
+    def _claimed_seconds(self, source: Path, options: Options) -> float:
+        if not (options.source_fps or source.is_dir()):
+            return claimed_seconds(source) or 0
+        # Only a plan knows the rate that stills will be given.
+        opening = options.model_copy(update={"start": 0, "duration": _SAMPLE_SECONDS, "repair": None})
+        return claimed_frames(source) / float(
+            self._pipeline.plan(source, opening, self._on_frames).video.timing.source_rate
+        )
 
     def _trial(self, source: Path, excerpt: Options, length: float, source_rate: float) -> _Trial:
         """A real job on a few seconds of the source, once the model is warm."""
@@ -156,8 +176,7 @@ class Estimator:
 def _recorded_rate(fleet: Fleet, job: NewJob) -> float | None:
     """Output pixels a second of one worker, in the last job with the same weights and encoder."""
     done = Reports(fleet.database).last_done_with(job.weights_identity)
-    alike = ("model", "model_option", "codec", "encoder_preset", "fps", "slow")
-    if not done or any(getattr(done.options, name) != getattr(job.options, name) for name in alike):
+    if not done or any(getattr(done.options, name) != getattr(job.options, name) for name in _COSTLY_OPTIONS):
         return None
     steps = fleet.record.steps(done.id)
     seconds = sum(

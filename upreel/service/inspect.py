@@ -16,6 +16,7 @@ from upreel.plan.repairs.faults import Fault, gather_faults
 from upreel.plan.video import VideoPlan
 from upreel.service.resources import Device
 from upreel.service.views import View
+from upreel.storage.files import paths
 from upreel.video.decide.advice import suggest_preset, suggest_repairs
 from upreel.video.decide.damage import measure_shots
 from upreel.video.decide.summary import clock
@@ -93,7 +94,8 @@ class Inspection(View):
 def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool = True) -> Inspection:
     """Read all that a job would read. No model runs, and nothing is written."""
     source = local_source(file)
-    path, options = Path(source.path), with_sidecars(with_new_defaults(options), source.sidecars)
+    options = with_new_defaults(options).with_side_files(paths.absolute)
+    path, options = Path(source.path), with_sidecars(options, source.sidecars)
     plan = _plan(
         path, options.model_copy(update={"container": Destination().container(source, options)}), on_frames
     )

@@ -123,6 +123,7 @@ def test_an_encoder_option_is_passed_on(tmp_path):
         ("h264", "x264-params=keyimt=7", "keyimt"),
         ("hevc", "x265-params=keyimt=7", "keyimt"),
         ("h264", "x264-params=ref=2:dump-yuv=a", "read or write files"),
+        ("h264", "x264-params=ref=2: 'dump'-yuv=a", "read or write files"),
     ],
 )
 def test_a_wrong_encoder_option_is_refused_in_silence(tmp_path, capfd, codec, option, complaint):

@@ -21,7 +21,7 @@ from upreel.storage.sql.values import Job, NewerJobError, NewJob
 
 log = logging.getLogger(__name__)
 
-_STAGED_OPTIONS = {"model", "model_option", "pre_model", "lora", "lut", "also"}
+_STAGED_OPTIONS = {"model", "model_option", "pre_model", "lora", "interpolator", "lut", "also"}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Anyone who can drop a file can write one, so it may choose among the named model
 outside its own folder.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -51,6 +52,8 @@ def read_folder_options(folder: Folder) -> Mapping[str, Any]:
             _check_names(key, value if isinstance(value, list) else [value])
         if key == "model_option" and (keys := PATH_KEYS & parse_options({key: value}).model_option.keys()):
             raise OptionError(f"model-option {min(keys)}: a path may not be set here; give it to `ingest`")
+        if key == "encoder_option":
+            _check_plain(parse_options({key: value}).encoder_option)
     named_files = {key: _in_folder(key, options[key], folder) for key in options.keys() & _FILE_OPTIONS}
     return options | named_files
 
@@ -63,6 +66,15 @@ def _in_folder(key: str, value: Any, folder: Folder) -> Any:
     if str(value) not in folder.files:
         raise OptionError(f"{key} {value!r}: give the name of a file in this same folder")
     return paths.below(folder.path, value)
+
+
+def _check_plain(settings: Mapping[str, str]) -> None:
+    """An encoder's nested settings, as in x264-params, can name any file."""
+    for key, value in settings.items():
+        if not re.fullmatch(r"[\w.,+-]+", key + value):
+            raise OptionError(
+                f"encoder-option {key!r}: only a plain word or number may be set here; give it to `ingest`"
+            )
 
 
 def _check_names(key: str, models: Sequence[Any]) -> None:

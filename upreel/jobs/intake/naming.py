@@ -1,6 +1,7 @@
 """Where a source's output goes, and whether it can go there."""
 
 import os
+import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -84,8 +85,8 @@ class Names:
                 folder,
                 ("" if root else ".upreel") + ("" if container in STILL_CONTAINERS else f".{container}"),
             )
-        # Outputs are compared without case, because many filesystems ignore it.
-        self._wanted = Counter(next(self._choices(source)).casefold() for source in options)
+        self._has_side_outputs = any(own.also or own.report for own in options.values())
+        self._wanted = Counter(self._key(next(self._choices(source))) for source in options)
         self._owners: dict[str, str] = {}
 
     @property
@@ -93,21 +94,26 @@ class Names:
         return [output for source in self._parts for output in islice(self._choices(source), 2)]
 
     def reserve(self, sources_by_output: Mapping[str, str]) -> None:
-        self._owners |= {output.casefold(): source for output, source in sources_by_output.items()}
+        self._owners |= {self._key(output): source for output, source in sources_by_output.items()}
 
     def assign(self, source: Source) -> str:
         if self._file:
             return self._file
         usual, spelt_out = islice(self._choices(source), 2)
         had_usual, had_other = (
-            self._owners.get(name.casefold()) == source.path for name in (usual, spelt_out)
+            self._owners.get(self._key(name)) == source.path for name in (usual, spelt_out)
         )
-        avoid_usual = not had_usual and (had_other or self._wanted[usual.casefold()] > 1)
+        avoid_usual = not had_usual and (had_other or self._wanted[self._key(usual)] > 1)
         return next(
             output
             for output in islice(self._choices(source), avoid_usual, None)
-            if self._owners.setdefault(output.casefold(), source.path) == source.path
+            if self._owners.setdefault(self._key(output), source.path) == source.path
         )
+
+    def _key(self, output: str) -> str:
+        """Many filesystems ignore case. Side outputs are named without the main output's extension."""
+        stem, suffix = posixpath.splitext(output.casefold())
+        return stem if self._has_side_outputs and suffix in _CONTAINERS else stem + suffix
 
     def _choices(self, source: Source) -> Iterator[str]:
         """The usual name, then one that keeps the source's extension, then that with a number."""

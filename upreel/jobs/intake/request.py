@@ -9,15 +9,10 @@ from upreel.jobs.intake.sidecars import FOUND_OPTIONS, with_sidecars
 from upreel.jobs.intake.sources import Source
 from upreel.models.resolve import check_models, named, pinned, weights_identity
 from upreel.options import Options
+from upreel.presets import CHANGED_PRESETS, NEW_DEFAULTS
 from upreel.states import Priority
 from upreel.storage.files import paths
 from upreel.storage.sql.values import Job, NewJob
-
-NEW_DEFAULTS: dict[str, Any] = {"repair": "auto", "deinterlacer": "motion"}
-"""What a new job gets for an option that its command does not name.
-
-The field's own default is different: it is what a stored job without that key means, so it never changes.
-"""
 
 
 @dataclass(frozen=True)
@@ -74,12 +69,9 @@ def with_new_defaults(options: Options) -> Options:
 
 def is_same_work(job: Job, wanted: NewJob) -> bool:
     """Whether the job makes what is wanted. A job of release 0.1 is judged by that release's defaults."""
-    options = wanted.options
-    if job.release is None:
-        unnamed = {*_unnamed(options), *FOUND_OPTIONS.keys() - options.model_fields_set}
-        as_before = {name: Options.model_fields[name].default for name in unnamed}
-        options = options.model_copy(update=as_before)
-    if (job.options, job.source, job.source_stat) != (options, wanted.source, wanted.source_stat):
+    meanings = _in_the_first_release(wanted.options) if job.release is None else [wanted.options]
+    options = next((each for each in meanings if _spelt_alike(each) == _spelt_alike(job.options)), None)
+    if options is None or (job.source, job.source_stat) != (wanted.source, wanted.source_stat):
         return False
     if job.release and job.side_files != wanted.side_files:
         return False
@@ -87,6 +79,18 @@ def is_same_work(job: Job, wanted: NewJob) -> bool:
     return (
         job.weights_identity == wanted.weights_identity or pinned(options, job.weights_identity) is not None
     )
+
+
+def _in_the_first_release(options: Options) -> list[Options]:
+    """What the command that gave these options may have meant then. They do not say which preset it named."""
+    unnamed = {*_unnamed(options), *FOUND_OPTIONS.keys() - options.model_fields_set}
+    options = options.model_copy(update={name: Options.model_fields[name].default for name in unnamed})
+    changed = (then for now, then in CHANGED_PRESETS if all(getattr(options, key) == now[key] for key in now))
+    return [options, *(options.model_copy(update=then) for then in changed)]
+
+
+def _spelt_alike(options: Options) -> Options:
+    return options.model_copy(update={"repair": options.repair or "off"})
 
 
 def _unnamed(options: Options) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from upreel.options import Options
 from upreel.pipeline.outputs import Assembly, without_folders
 from upreel.plan.job import Plan
 from upreel.plan.report import ModelRecord, OutputRecord, RepairRecord, Report, ShotRecord, SourceRecord
+from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.version import __version__
 from upreel.video.decide.encoder_check import ffmpeg_versions
 
@@ -64,11 +65,13 @@ def _shot(shot: range, plan: Plan, options: Options) -> ShotRecord:
         )
         for repair, finding in plan.damage_in(shot).findings.items()
     ]
+    frames = plan.video.retiming.output_frames(shot) if plan.video.retiming else shot
+    ticks = (plan.video.retiming or plan.video.timing).ticks
     return ShotRecord(
-        start_frame=shot.start,
-        end_frame=shot.stop,
-        start_seconds=round(plan.video.time_seconds(shot.start), 3),
-        end_seconds=round(plan.video.time_seconds(shot.stop), 3),
+        start_frame=frames.start,
+        end_frame=frames.stop,
+        start_seconds=round(ticks[frames.start] / TICKS_PER_SECOND, 3),
+        end_seconds=round(ticks[frames.stop] / TICKS_PER_SECOND, 3),
         repairs=repairs,
     )
 

@@ -14,6 +14,7 @@ from upreel.service.preview.preview import Contender, make_preview
 from upreel.service.preview.sheet import write_sheet
 from upreel.service.resources import Device, OnProgress
 from upreel.service.views import View
+from upreel.storage.files import paths
 
 
 class ModelResult(View):
@@ -63,7 +64,7 @@ def write_preview(
 
 def options_for(source: Source, given: Mapping[str, Any]) -> Options:
     """The options that a job on this source would have, with its output beside it."""
-    options = check_models(resolve_options(given))
+    options = check_models(resolve_options(given)).with_side_files(paths.absolute)
     return options.model_copy(update={"container": Destination().container(source, options)})
 
 

@@ -24,6 +24,8 @@ _REPLACED = (
     "codec",
     "crf",
     "encoder_preset",
+    "encoder_option",
+    "also",
     "phone",
 )
 

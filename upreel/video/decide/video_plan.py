@@ -79,7 +79,7 @@ def plan_video(source: Path, options: Options, *, default_scale: int = 2, on_fra
     ):
         new = [
             text
-            for text in (*output_warnings(output, own_options, header), *each.warnings)
+            for text in (*output_warnings(output, own_options, header, plan), *each.warnings)
             if text not in warnings
         ]
         warnings += [f"in the {name} copy, {text}" for text in new] if name else new

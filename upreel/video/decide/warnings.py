@@ -44,8 +44,10 @@ def _irregularities(plan: VideoPlan, frame_index: FrameIndex) -> Iterator[str]:
         yield "its aspect ratio changes; all will get the usual one, so restore other parts with --start"
 
 
-def output_warnings(plan: VideoPlan, options: Options, header: Header) -> Iterator[str]:
+def output_warnings(plan: VideoPlan, options: Options, header: Header, main: VideoPlan) -> Iterator[str]:
     pictures, geometry = plan.pictures, plan.pictures.geometry
+    if main.pictures.first_field and not pictures.first_field:
+        yield "the fields stay woven as in the main output, and will look combed; restore it separately"
     to_sdr = options.sdr and header.colorimetry.hdr
     wanted_depth = options.bit_depth or (8 if to_sdr else pictures.stored_format.bit_depth)
     if pictures.format.bit_depth < min(wanted_depth, 10):

@@ -20,6 +20,15 @@ def claimed_seconds(source: Path) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
+def claimed_frames(source: Path) -> float:
+    """Likewise the number of source frames, or 0."""
+    if source.is_dir():
+        return len(list_stills(source))
+    with open_source(source) as container:
+        rate = container.streams.video[0].average_rate if container.streams.video else None
+        return float((container.duration or 0) / av.time_base * (rate or 0))
+
+
 def read_tag(source: Path, name: str) -> str | None:
     if source.is_dir():
         return None
