@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 matrix: .venv/installed-dev servers  ## The wheel on each Python, and with the lowest libraries; ONLY=3.13 picks
-	$(BIN)/pytest tests/platforms -m matrix -k '$(ONLY)' --timeout 1800 -ra
+	$(BIN)/pytest tests/platforms -m matrix -k '$(ONLY)' --timeout 1800 --tb short -ra
 
 test-windows: .venv/installed-dev servers  ## Under Wine: the tests that need no server, then upreel.exe itself
 	$(UPREEL_TEST_DATA)/windows/setup $(WINDOWS_DIR) --requirements pyproject.toml --extra dev

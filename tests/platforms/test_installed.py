@@ -4,14 +4,16 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from urllib.parse import urljoin
 
 import av
 import pytest
+import requests
 
 from tests.networks import random_weights, save
 from tests.platforms import installs
 from tests.platforms.project import PYTHONS, ROOT
-from tests.videos import ffmpeg, make_video, read_numbers, read_planes
+from tests.videos import ffmpeg, make_video, read_numbers, read_planes, read_times
 from upreel.storage.files import paths
 
 pytestmark = pytest.mark.usefixtures("away_from_the_checkout")
@@ -68,6 +70,25 @@ def test_a_phone_clip_is_restored_with_its_sound_and_tags(install):
         assert result.metadata["creation_time"].startswith("2020-05-06T07:08:09")
         assert result.metadata["title"] == "F\ufffdte"
     assert json.loads(install.run("compare", "Fête 1994.upreel.mp4", "Fête 1994.upreel.mp4", "--json"))
+
+
+def test_every_stage_runs(install):
+    make_video("tape.mkv", len(FRAMES))
+    stages = ["--deinterlace", "field", "--repair", "tape,dust,flicker,shake,fade", "--fps", "60"]
+    install.run("restore", "tape.mkv", *stages, "--grain", "0.3", "--report", "--also", "share", "-o", "out")
+    assert len(read_times("out/tape.mkv")) == len(read_times("out/tape.share.mp4")) == 29
+    assert "data:image/" in Path("out/tape.report.html").read_text("utf-8")
+
+
+def test_the_web_page_is_served(install):
+    make_video("videos/tape.mkv", 2)
+    with (
+        install.started("serve", "videos", "--port", "0", "--local") as server,
+        requests.Session() as browser,
+    ):
+        url = server.stdout.readline().strip()
+        assert "tape.mkv" in browser.get(url).text
+        assert browser.get(urljoin(url, "/api/v1/openapi.json")).json()["paths"]
 
 
 def test_a_community_checkpoint_is_previewed(install):
