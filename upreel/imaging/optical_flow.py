@@ -31,7 +31,7 @@ _REACH = 3  # cells to the neighbours whose vectors are tried
 _SWITCH_GAIN = 0.95  # a neighbour's vector must lower the cost to this share, or noise would choose
 _SWITCH_COST = 0.04  # levels, likewise
 _STILL_GAIN = 0.5  # likewise for no motion at all
-_OUTLIER_LEVELS = 4.0  # a difference of this size halves a sample's weight
+_OUTLIER_LEVELS = 6.0  # a difference of this size halves a sample's weight
 _NOISE_SMOOTHNESS = 0.5  # smoothness is raised by this for each squared level that motion does not explain
 _BOUNDARY = 0.3  # samples; neighbours whose vectors differ by more pull less on each other
 _SWEEPS = 3
@@ -76,23 +76,27 @@ def estimate(first: Pyramid, second: Pyramid, smoothness: float) -> Tensor:
         (Level(*map(torch.cat, zip(one, other, strict=True))), torch.cat([other.detail, one.detail]))
         for one, other in zip(first.levels, second.levels, strict=True)
     ]
-    return _coarse_to_fine(levels, first.size, smoothness)
+    return _coarse_to_fine(levels, first.size, smoothness, both_ways=True)
 
 
 def follow_back(lumas: Tensor) -> Tensor:
     """The flow from each of N + 1 pictures to the one before it, at half size: N x 2 x H/2 x W/2."""
     levels, size = pyramid(lumas)
     pairs = [(Level(detail[1:], cells[1:]), detail[:-1]) for detail, cells in levels]
-    return _coarse_to_fine(pairs, size, SMOOTHNESS)
+    return _coarse_to_fine(pairs, size, SMOOTHNESS, both_ways=False)
 
 
-def _coarse_to_fine(levels: list[tuple[Level, Tensor]], size: Size, smoothness: float) -> Tensor:
+def _coarse_to_fine(
+    levels: list[tuple[Level, Tensor]], size: Size, smoothness: float, *, both_ways: bool
+) -> Tensor:
     """Each level is of the pictures that flows start from, with the detail of those that they reach."""
     full, *smaller = levels
     now, then = smaller[-1]
     flow = _refine(now, then, median(_search(now.detail, then)), smoothness)
     for number, (now, then) in reversed(list(enumerate(smaller))):
-        flow = _refine(now, then, median(_propagate(now.cells[:, 0], then, flow)), smoothness)
+        # A thing that was found from one side only is offered to the other.
+        reverse = [-flow.roll(len(flow) // 2, 0)] if both_ways else []
+        flow = _refine(now, then, median(_propagate(now.cells[:, 0], then, flow, *reverse)), smoothness)
         if number:
             flow = functional.interpolate(flow * 2, scale_factor=2.0)
     flow = _refine(*full, flow * 2, smoothness) / 2
@@ -116,15 +120,15 @@ def _search(now: Tensor, then: Tensor) -> Tensor:
     return shifts[cost.min(1).indices].movedim(3, 1).contiguous()
 
 
-def _propagate(cells: Tensor, then: Tensor, flow: Tensor) -> Tensor:
-    """Give each cell the vector that matches best: its own, a neighbour's, or none at all."""
+def _propagate(cells: Tensor, then: Tensor, flow: Tensor, *others: Tensor) -> Tensor:
+    """Give each cell the vector that matches best: its own, a neighbour's, another, or none at all."""
 
     def cost(moved: Tensor) -> Tensor:
         return blur((moved - cells).abs_().mean(1, keepdim=True))
 
     # A vector that leaves the picture cannot be checked, so it stands.
     least = (cost(_fetch(then, flow)) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(then, flow)
-    for candidate in neighbours(flow, _REACH):
+    for candidate in (*neighbours(flow, _REACH), *others):
         tried = cost(_fetch(then, candidate))
         flow, least = flow.lerp(candidate, tried.clone().lt_(least)), torch.minimum(tried, least)
     # Captions, logos and borders stand still, and are often too thin to show at a coarser level.
@@ -147,7 +151,7 @@ def _refine(now: Level, then: Tensor, flow: Tensor, smoothness: float) -> Tensor
 
     pull = unexplained * _NOISE_SMOOTHNESS + smoothness
     gaps = ((other - flow).square_().sum(1, keepdim=True) for other in neighbours(flow, 1))
-    links = [gap.div_(_BOUNDARY**2).add_(1).rsqrt_().mul_(pull) for gap in gaps]
+    links = [gap.div_(_BOUNDARY**2).add_(1).reciprocal_().mul_(pull) for gap in gaps]
     diagonal = torch.cat([yy, xx], 1) + sum(links)
     determinant = diagonal[:, :1] * diagonal[:, 1:] - xy * xy
     diagonal, off_diagonal = diagonal / determinant, -xy / determinant
