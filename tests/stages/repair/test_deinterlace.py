@@ -8,10 +8,12 @@ from tests.commands import upreel
 from tests.scenery import as_bytes, as_shot, psnr, view
 from tests.stages.repair.contract import assert_same_however_cut, run_stage
 from tests.videos import ffmpeg, read_planes, write_video
+from upreel.imaging.motion import Motion
 from upreel.plan.timeline import FieldSource
 from upreel.stages.repair.deinterlace.combing import without_combing
 from upreel.stages.repair.deinterlace.rows import FieldRows
 from upreel.stages.repair.deinterlace.stage import CompleteFields
+from upreel.stages.repair.deinterlace.wobble import without_wobble
 
 SIZE = (80, 64)
 FIELDS = 8
@@ -98,6 +100,22 @@ def test_a_thing_that_shows_in_one_field_leaves_no_ghost_in_the_next():
 def test_any_mixture_of_fields_and_frames_is_the_same_however_cut():
     shot = as_shot(view((37, 23), field) for field in range(6))
     assert_same_however_cut(completed(shot, [0, 1, None, 1, 1, 0]), shot, lengths=(2,))
+
+
+@pytest.mark.parametrize(
+    ("found", "kept"),
+    [
+        ({-2: -2, -1: -0.8, 1: 1.2, 2: 2}, [-2, -1, 1, 2]),
+        ({1: 1.2, 2: 2}, [1, 2]),
+        ({-2: 0.8, -1: 0.2, 1: 0.2, 2: 0.8}, [0.8, 0.2, 0.2, 0.8]),
+        ({-2: -6, -1: 0, 1: 6, 2: 6}, [-6, 0, 6, 6]),
+    ],
+    ids=["wobble", "wobble at a cut", "acceleration", "film"],
+)
+def test_only_a_small_alternation_is_taken_out_of_the_motion(found, kept):
+    motions = {at: Motion(torch.tensor([0.0, down]).view(1, 2, 1, 1), None) for at, down in found.items()}
+    steadied = [motion.vectors[0, 1].item() for motion in without_wobble(motions).values()]
+    assert steadied == pytest.approx(kept, abs=0.01)
 
 
 def test_residual_combing_is_removed_and_a_clean_picture_is_left_exactly():

@@ -20,6 +20,7 @@ from upreel.stages.repair.deinterlace.features import Neighbour, distances
 from upreel.stages.repair.deinterlace.network import Deinterlacer
 from upreel.stages.repair.deinterlace.rows import FieldRows, stored_parity
 from upreel.stages.repair.deinterlace.sequence import FieldSequence
+from upreel.stages.repair.deinterlace.wobble import without_wobble
 from upreel.stages.repair.window import Window, WindowStage
 
 _WEIGHTS = Path(__file__).with_name("weights.safetensors")
@@ -94,14 +95,17 @@ class CompleteFields(WindowStage):
 
     def _aligned(self, window: Window, parity: int) -> list[tuple[Clip, Motion] | None]:
         """The neighbours with the motion to each, as far each way as their fields alternate."""
-        found: dict[int, tuple[Clip, Motion]] = {}
+        fields: dict[int, Clip] = {}
+        motions: dict[int, Motion] = {}
         for way, clips in ((-1, window.before), (1, window.after)):
             for distance, (nearer, clip) in enumerate(zip((window.present, *clips), clips, strict=False), 1):
                 if self._parity(clip.frames.start) not in (None, (parity + distance) % 2):
                     break
                 motion = self._motion(nearer, clip)
-                found[way * distance] = clip, compose(found[way][1], motion) if distance > 1 else motion
-        return [found.get(distance) for distance in distances(self.radius)]
+                fields[way * distance] = clip
+                motions[way * distance] = compose(motions[way], motion) if distance > 1 else motion
+        motions = without_wobble(motions)
+        return [(fields[at], motions[at]) if at in fields else None for at in distances(self.radius)]
 
     def _motion(self, start: Clip, end: Clip) -> Motion:
         """Between adjacent frames. It is estimated on demand, since film has few single fields."""
