@@ -1,6 +1,11 @@
 import pytest
 
+from tests.fake_machine import install_machine
+from tests.videos import make_video
+from upreel.callbacks import SegmentCallbacks
 from upreel.machine.seats import Seat
+from upreel.options import Options
+from upreel.pipeline.pipeline import Pipeline
 
 
 class WaitingError(Exception):
@@ -44,3 +49,18 @@ def test_small_segments_do_not_pass_a_large_one_that_waits(seats):
         with pytest.raises(WaitingError), seats[1].admitted(lambda: False, while_waiting):
             pass
         assert gets_in(seats[2], has_room=True)
+
+
+def test_a_real_segment_waits_while_memory_is_short(seats, tmp_path, monkeypatch):
+    source, options = make_video(tmp_path / "in.mkv", frames=3), Options(model="nearest", container="mkv")
+    pipeline, callbacks = Pipeline("cpu", seat=seats[1]), SegmentCallbacks(refuse_to_wait)
+    segment = source, options, pipeline.plan(source, options, lambda frames: None), 0, tmp_path / "segment"
+    with seats[0].admitted(lambda: True, refuse_to_wait) as report:
+        report(1)
+        install_machine(monkeypatch, cores=16, free_gb=1)
+        with pytest.raises(WaitingError):
+            pipeline.segment(*segment, callbacks)
+        assert not segment[-1].exists()
+        install_machine(monkeypatch, cores=16, free_gb=8)
+        pipeline.segment(*segment, SegmentCallbacks())
+    assert segment[-1].stat().st_size
