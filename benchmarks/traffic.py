@@ -50,7 +50,10 @@ def traffic(bench: Bench) -> None:
         "lite x2": (clean, {"repair": "off"}),
         "anime x4": (clean, {"model": str(bench.data / "models" / _ANIME), "scale": 4, "repair": "off"}),
         "repairs": (filtered(bench, DAMAGE, _FRAMES), plain | {"repair": ",".join(REPAIRS)}),
-        "fields": (filtered(bench, "interlace", _FRAMES), plain | {"deinterlace": "field"}),
+        "fields": (
+            filtered(bench, "interlace", _FRAMES),
+            plain | {"deinterlace": "field", "deinterlacer": "motion"},
+        ),
         "finishers": (clean, plain | {"fps": "2x", "grain": 1}),
     }
     for job, (source, flags) in jobs.items():
@@ -75,7 +78,7 @@ class Counts:
 def count_job(source: Path, options: Options) -> dict[str, Counts]:
     """The counts of each stage over a source's first shot, once caches are warm."""
     pipeline = Pipeline("cpu")
-    plan = pipeline.plan(source, options, lambda frames: None)
+    plan = _as_worst_tape(pipeline.plan(source, options, lambda frames: None))
     chain = pipeline.model_cache.load(options)
     for engine in chain.engines:
         engine.place(_META)
@@ -83,6 +86,16 @@ def count_job(source: Path, options: Options) -> dict[str, Counts]:
     models = TiledChain(chain, *sizes, tile_side=2**16, spare_bytes=sys.maxsize)
     _run(source, options, plan, models)
     return _run(source, options, plan, models)
+
+
+def _as_worst_tape(plan: Plan) -> Plan:
+    """Some stages of the tape repair run only for faults that no FFmpeg filter imitates."""
+    worst = {"analog": True, "weak_sync": True, "lag": (1.5, 0.5)}
+    damage = (
+        shot.model_copy(update={"tape": shot.tape and shot.tape.model_copy(update=worst)})
+        for shot in plan.damage
+    )
+    return plan.model_copy(update={"damage": tuple(damage)})
 
 
 @torch.no_grad()  # In inference mode, the counter would see composite operators whole.

@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 
 from upreel.imaging.clip import Planes
+from upreel.imaging.devices import upload
 from upreel.plan.repairs.tape import Tape
 from upreel.stages.repair.parts.alignment import align, source_size_chroma
 from upreel.stages.repair.parts.cells import trained
@@ -31,7 +32,8 @@ class Denoise(WindowStage):
         frames = align(*window, RADIUS)
         if tape.analog:
             frames = straightened(frames, max(tape.jitter, _USUAL_JITTER), tape.luma_noise, self._strength)
-        self._condition = self._condition.to(present.device)
+        if self._condition.is_cpu:
+            self._condition = upload(self._condition.numpy(), present.device)
         whole = frames.padded(CELL)
         features = observe(whole.luma, whole.chroma, whole.confidence, self._condition)
         luma, chroma = trained(TapeNetwork, _WEIGHTS, present.device)(features)
