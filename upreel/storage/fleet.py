@@ -31,7 +31,7 @@ class Fleet:
         """Refuse a store that is not this record's. A new record adopts the first store that it is given."""
         owner = self.store.owner()
         # Nobody else can be using a store in the home of a record on this machine.
-        is_private = self.database.is_sqlite and self.store.root == default_storage_url()
+        is_private = self.database.is_sqlite and self.store.root == paths.absolute(default_storage_url())
         with self.database.writing() as connection:
             known = connection.scalar(select(tables.fleet.c.store).with_for_update())
             if known is None and (owner in (None, self.id) or is_private):
