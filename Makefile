@@ -22,8 +22,8 @@ matrix: .venv/installed-dev servers  ## The wheel on each Python, and with the l
 
 test-windows: .venv/installed-dev servers  ## Under Wine: the tests that need no server, then upreel.exe itself
 	$(UPREEL_TEST_DATA)/windows/setup $(WINDOWS_DIR) --requirements pyproject.toml --extra dev
-	PYTHONPATH=$(CURDIR) PYTHONDONTWRITEBYTECODE= $(UPREEL_TEST_DATA)/windows/python \
-		-m pytest -k '$(ONLY)' --timeout 900
+	PYTHONPATH=Z:$(CURDIR) UPREEL_TEST_DATA=Z:$(UPREEL_TEST_DATA) PYTHONDONTWRITEBYTECODE= \
+		$(UPREEL_TEST_DATA)/windows/python -m pytest -k '$(ONLY)' --timeout 900
 	$(BIN)/pytest tests/platforms -m wine --timeout 900 -ra
 
 soak: .venv/installed-dev servers  ## The slowest tests, and a fleet under random faults

@@ -1,5 +1,6 @@
 """Fixtures for every test: a home of its own, and the shared test data."""
 
+import importlib
 import os
 import signal
 import socket
@@ -24,6 +25,9 @@ settings.load_profile("quick")
 
 # Tests run side by side, and threads that outnumber the cores only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+if os.name == "nt":  # Wine 8 aborts on this call, and `shutil` manages without it.
+    vars(importlib.import_module("_winapi")).pop("CopyFile2", None)
 
 
 def pytest_runtest_setup(item):

@@ -30,7 +30,7 @@ def test_a_handle_follows_its_job(tmp_path):
     job = upreel.submit(make_video(tmp_path / "in.mkv", 2), tmp_path / "out.mp4", priority="urgent")
     assert (job.state, job.output, job.progress) == (
         "queued",
-        str(tmp_path / "out.mp4"),
+        (tmp_path / "out.mp4").as_posix(),
         upreel.Progress(0, None),
     )
     with pytest.raises(TimeoutError):

@@ -89,7 +89,7 @@ class Pipeline:
             destination /= "frame000001.png"
         destination.write_text("unfinished")
         reach(f"assemble {source.stem}", on_frames)
-        destination.write_text("".join(segment.read_text() for segment in segments))
+        destination.write_bytes(b"".join(segment.read_bytes() for segment in segments))
 
 
 def install(patch=setattr):

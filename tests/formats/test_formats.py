@@ -25,7 +25,9 @@ def frozen(request, tmp_path, monkeypatch):
     for name, mtime_ns in json.loads((folder / "mtimes.json").read_text()).items():
         os.utime(tmp_path / name, ns=(mtime_ns, mtime_ns))
     with closing(sqlite3.connect(tmp_path / "home" / "upreel.db")) as database:
-        database.executescript((folder / "upreel.sql").read_text().replace(str(ROOT), tmp_path.as_posix()))
+        database.executescript(
+            (folder / "upreel.sql").read_text().replace(ROOT.as_posix(), tmp_path.as_posix())
+        )
     monkeypatch.setenv("UPREEL_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     return folder
@@ -33,7 +35,7 @@ def frozen(request, tmp_path, monkeypatch):
 
 def stored_json(frozen, name):
     text = (frozen / "json" / f"{name}.json").read_text()
-    return json.loads(text.replace(str(ROOT), Path.cwd().as_posix()))
+    return json.loads(text.replace(ROOT.as_posix(), Path.cwd().as_posix()))
 
 
 def job_of(name):

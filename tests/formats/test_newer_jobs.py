@@ -68,7 +68,7 @@ def test_a_plan_with_an_unknown_key_is_not_obeyed(yard, run_here):
     with pytest.raises(KeyboardInterrupt):
         run_here(job)
     execute(yard.fleet, "UPDATE plans SET json = json_set(json, '$.from_the_future', 1)")
-    steps._load_plan.cache_clear()
+    steps.load_plan.cache_clear()
     with pytest.raises(NewerJobError, match="needs a newer upreel"):
         run_here(job)
     assert yard.work_begun == ["plan a", "segment a 0"]

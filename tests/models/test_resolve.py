@@ -39,6 +39,7 @@ def test_every_published_file_but_flashvsr_v1_is_pinned_by_its_hash():
 
 def test_files_become_absolute_and_names_plain(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
     model, lora = save(random_weights(), tmp_path / "2x a.pth"), save(LORA, tmp_path / "l.safetensors")
     options = checked(model="2x a.pth", pre_model=["DeBlock ", "~/2x a.pth"], lora="l.safetensors:0.5")
     assert (options.model, options.pre_model) == (str(model), ("deblock", str(model)))

@@ -93,7 +93,7 @@ def test_local_runs_need_none_of_the_configured_servers(home, monkeypatch):
     monkeypatch.setenv("UPREEL_STORAGE_URL", "s3://bucket/store")
     assert open_local().store.root == (home / "store").as_posix()
     monkeypatch.setenv("UPREEL_DATABASE_URL", f"postgresql:///upreel?host={home}")
-    assert open_local().database.name == f"sqlite:///{home}/upreel.db"
+    assert open_local().database.name == f"sqlite:///{home / 'upreel.db'}"
 
 
 def test_a_record_accepts_only_its_own_store(each_database, tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 import s3fs
 
+from tests.needs import posix_names
 from upreel.errors import OptionError, UnreachableError
 from upreel.storage.files import buckets, paths
 from upreel.storage.files.mounts import Mount
@@ -37,7 +38,7 @@ def test_passwords_are_hidden_and_nothing_else(words, shown):
     assert paths.redact(words) == shown
 
 
-@pytest.mark.parametrize("name", ["plain.mkv", "what? [1] *#%20é.mkv", "a::b.mkv", "films.zip"])
+@pytest.mark.parametrize("name", ["[1] #%20é.mkv", "films.zip", *posix_names("what? *.mkv", "a::b.mkv")])
 def test_a_file_goes_there_and_back_whatever_its_name(root, tmp_path, name):
     content, path = os.urandom(200_000), paths.below(root, name)
     (tmp_path / "file").write_bytes(content)
@@ -84,7 +85,7 @@ def test_a_share_is_lost_when_its_folder_is_gone_or_a_bare_one_stands_in(tmp_pat
     mount = Mount.at(share / "not" / "made" / "yet")
     mount.check()
     share.rename(tmp_path / "away")
-    with pytest.raises(UnreachableError, match="no such file"):
+    with pytest.raises(UnreachableError, match="cannot be reached"):
         mount.check()
     share.mkdir()
     with pytest.raises(UnreachableError, match="an empty folder"):
