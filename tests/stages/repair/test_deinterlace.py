@@ -106,16 +106,17 @@ def test_any_mixture_of_fields_and_frames_is_the_same_however_cut():
     ("found", "kept"),
     [
         ({-2: -2, -1: -0.8, 1: 1.2, 2: 2}, [-2, -1, 1, 2]),
-        ({1: 1.2, 2: 2}, [1, 2]),
+        ({-1: -0.8, 1: 1.2, 2: 2}, [-1, 1, 2]),
         ({-2: 0.8, -1: 0.2, 1: 0.2, 2: 0.8}, [0.8, 0.2, 0.2, 0.8]),
-        ({-2: -6, -1: 0, 1: 6, 2: 6}, [-6, 0, 6, 6]),
+        ({-2: -0.8, -1: 0, 1: 0.8, 2: 0.8}, [-0.8, 0, 0.8, 0.8]),
+        ({-2: -2, -1: -1, 1: 1.5, 2: 3}, [-2, -1, 1.5, 3]),
     ],
-    ids=["wobble", "wobble at a cut", "acceleration", "film"],
+    ids=["wobble", "wobble at a cut", "acceleration", "film", "jolt"],
 )
 def test_only_a_small_alternation_is_taken_out_of_the_motion(found, kept):
     motions = {at: Motion(torch.tensor([0.0, down]).view(1, 2, 1, 1), None) for at, down in found.items()}
     steadied = [motion.vectors[0, 1].item() for motion in without_wobble(motions).values()]
-    assert steadied == pytest.approx(kept, abs=0.01)
+    assert steadied == pytest.approx(kept, abs=0.001)
 
 
 def test_residual_combing_is_removed_and_a_clean_picture_is_left_exactly():
