@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 
 from tests.tiny_flashvsr import load, random_engine, write_tiny_flashvsr, write_tiny_vae
+from upreel.engines.flashvsr.network.attention import block_mask
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.protocol import Mode, TileContext
 from upreel.frames import Size
@@ -102,6 +103,10 @@ def test_only_the_first_two_steps_compile_anything(engine, monkeypatch, caplog):
         patch.setattr(torch, "compile", partial(torch.compile, backend=trace_only))
         compiled = random_engine()
         compiled.kernels = compiled_kernels(pytest.fail)
+    # A graph that is only traced ignores the lists of blocks, as uncompiled code does, so it needs the mask.
+    monkeypatch.setattr(
+        f"{block_mask.__module__}.block_mask", lambda kept, compiled: block_mask(kept, compiled=False)
+    )
     frames = footage(61)
     torch.testing.assert_close(restore(compiled, frames), restore(engine, frames), rtol=0, atol=1e-4)
     assert len(graphs) == 2 * len(compiled.kernels)
