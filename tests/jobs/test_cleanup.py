@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import s3fs
 
 from upreel.errors import ModelError
 from upreel.jobs.cache import Cache
@@ -104,3 +105,13 @@ def test_gc_makes_room_when_the_database_cannot_be_written(yard, run_here, monke
     assert json.loads(yard.run("gc", "--failed", "--json").stdout)["bytes"] == 6
     assert yard.fleet.store.names("jobs") == [live.id]
     assert yard.steps(failed, "state") == ["done", "held", "held", "held"]
+
+
+def test_gc_drops_the_parts_that_a_killed_upload_left_at_a_stopped_jobs_output(yard, run_here, s3):
+    filesystem, bucket = s3fs.S3FileSystem(), s3.removeprefix("s3://")
+    job = yard.add("a", local=True, output=f"{s3}/a.mkv")
+    yard.trap("segment a 1", "refusal")
+    run_here(job)
+    filesystem.call_s3("create_multipart_upload", Bucket=bucket, Key="a.mkv")
+    yard.run("gc", "--failed")
+    assert filesystem.list_multipart_uploads(bucket) == []

@@ -9,7 +9,7 @@ from upreel.jobs.cache import Cache
 from upreel.jobs.publish import remove_staging
 from upreel.settings import Settings, load_settings
 from upreel.states import LIVE, JobState
-from upreel.storage.files import paths
+from upreel.storage.files import buckets, paths
 from upreel.storage.files.paths import FileStat
 from upreel.storage.files.store import Store, job_key, weights_folder_key, weights_receipt_key
 from upreel.storage.fleet import Fleet, open_fleet
@@ -73,7 +73,14 @@ def discard(fleet: Fleet, job: Job) -> int:
     fleet.store.prune(job_key(job.id))
     with suppress(OSError):
         remove_staging(job, last_step.attempt)
+    if paths.is_url(job.output):
+        _abort_uploads(fleet, job.output)
     return freed
+
+
+def _abort_uploads(fleet: Fleet, output: str) -> None:
+    if not any(job.state in LIVE for job in fleet.record.history_of([output])[output]):
+        buckets.abort_uploads(output)
 
 
 def _remove_files(folder: str, files: Mapping[str, FileStat]) -> int:
