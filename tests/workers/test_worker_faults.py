@@ -19,9 +19,14 @@ def test_a_worker_killed_mid_segment_costs_that_segment_and_leaves_no_ffmpeg(eac
     job = yard.submit("a")
     yard.worker()
     victim = yard.sprung("segment a 1")
-    until(lambda: "ffmpeg started" in yard.journal)
-    descendants = psutil.Process(victim.pid).children(recursive=True)
-    (ffmpeg,) = (process for process in descendants if "ffmpeg" in process.name())
+
+    def running_ffmpeg():
+        return [
+            each for each in psutil.Process(victim.pid).children(recursive=True) if "ffmpeg" in each.name()
+        ]
+
+    until(running_ffmpeg)
+    (ffmpeg,) = running_ffmpeg()
     victim.process.kill()
     yard.worker()
     yard.assert_done(job)

@@ -23,7 +23,8 @@ from upreel.settings import load_settings
 _DIE_WITH_PARENT = """
 import ctypes, os, sys
 ctypes.CDLL(None).prctl(1, 9)
-os.execvp(sys.argv[1], sys.argv[1:])
+if os.getppid() == int(sys.argv[1]):  # Otherwise the parent has died already.
+    os.execvp(sys.argv[2], sys.argv[2:])
 """
 _SECONDS_PER_REPORT = 0.5
 _STORAGE_ERRORS = (
@@ -74,7 +75,7 @@ def _start(command: Sequence[str], log: IO[bytes]) -> "subprocess.Popen[bytes]":
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     if sys.platform == "linux":
-        command = [sys.executable, "-I", "-S", "-c", _DIE_WITH_PARENT, *command]
+        command = [sys.executable, "-I", "-S", "-c", _DIE_WITH_PARENT, str(os.getpid()), *command]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log, **apart)
 
 
