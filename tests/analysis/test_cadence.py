@@ -5,12 +5,14 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.analysis.scenes import CADENCES, MOTIONS, SIZES, dithered, scene, texture
 from tests.video.pipeline import assert_any_range_reads_alike, frames_of, lumas_of, plan_for, restore, warns
 from tests.videos import write_video
+from training.optics import gaussian
 from upreel.analysis.cadence import plan_frames
 from upreel.analysis.fields import FieldMeter
 from upreel.frames import FrameFormat, Size
@@ -213,6 +215,17 @@ def test_a_short_interlaced_insert_is_mended_and_the_rate_is_kept(tmp_path, leng
     assert (plan.frame_count, plan.timing.rate) == (len(frames), NTSC)
     assert not any(is_combed(planes[0]) for planes in frames_of(source, plan))
     assert warns(plan, f"{length} interlaced frames")
+
+
+@pytest.mark.parametrize("speed", [2, 3])
+def test_an_insert_is_found_in_a_pan_so_fast_that_all_its_fields_differ_alike(speed):
+    noise = np.random.default_rng(speed).normal(size=(96, 512))
+    ground = (128 + gaussian(torch.tensor(noise)[None].float(), 2, 2)[0].numpy() * 280).clip(20, 235)
+    moments = [number if 200 <= number < 216 else number // 2 * 2 for number in range(600)]
+    frames = [np.roll(ground, speed * first, 1)[:, :128].astype(np.uint8) for first in moments[::2]]
+    for frame, second in zip(frames, moments[1::2], strict=True):
+        frame[1::2] = np.roll(ground, speed * second, 1)[1::2, :128]
+    assert np.flatnonzero(judged(frames).field_sources).tolist() == list(range(100, 108))
 
 
 def test_film_at_25_with_a_field_repeated_twice_a_second_gets_its_24_back(tmp_path):

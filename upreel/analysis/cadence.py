@@ -85,6 +85,7 @@ _INSERT_SHARE = 0.03
 _LEAST_UNFLAGGED_EVIDENCE = 6
 _FIELD_RATE_SHARE = 0.25
 """With this much true interlacing, every field becomes a frame, which keeps the rate steady."""
+_INSERT_CONTRAST, _FRAMES_AROUND = 1.4, 25
 _MIXED_SHARE = 0.05
 _PLAINLY_DIFFERENT = 5
 """Times the usual comb between two fields of one picture."""
@@ -229,6 +230,10 @@ def _with_inserts(marks: Floats, certainty: Floats, combs: Floats, states: Integ
         np.square(marks[:, None] - _STATE_MARKS[_CADENCES == "interlaced"]).sum(axis=2).min(axis=1) < 0.1
     )
     suspect = (is_video & (certainty > 1)) | (~_JOINS_WITHIN[states] & (certainty > 0.5))
+    # Fast motion parts all fields almost alike. Its combing is told from the whole frames around it.
+    faint = np.flatnonzero(is_video & (combs.max(axis=1) > _INSERT_CONTRAST * combs.min(axis=1)))
+    around = (faint[:, None] + np.arange(-_FRAMES_AROUND, _FRAMES_AROUND + 1)).clip(0, len(combs) - 1)
+    suspect[faint] |= combs[faint, 2] > _PLAINLY_DIFFERENT * (np.median(combs[around, 2], 1) + _FAINT_COMB)
     # Two suspects in a row make an insert, which takes in a combed frame at either end.
     inserts = np.convolve(np.r_[suspect[1:] & suspect[:-1], False], np.ones(4))[1:-2] > 0
     bottom_first = combs[inserts, 1].sum() > combs[inserts, 3].sum()
