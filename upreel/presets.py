@@ -107,7 +107,7 @@ def _also(name: str, main: Options) -> Also:
     given = _preset(name)
     preset = parse_options(given)
     shared = dict(main) | {key: NEW_DEFAULTS[key] for key in NEW_DEFAULTS.keys() - main.model_fields_set}
-    for key in given.keys() - OWN_OPTIONS - _ONLY_SPEED:
+    for key in sorted(given.keys() - OWN_OPTIONS - _ONLY_SPEED):
         if getattr(preset, key) != shared[key]:
             raise OptionError(
                 f"also {name}: this preset has its own {key.replace('_', '-')}, so it cannot share one pass "
