@@ -7,13 +7,16 @@ from upreel.frames import FrameFormat, Size
 DOWN, ACROSS = np.meshgrid(np.fft.fftfreq(288), np.fft.rfftfreq(384), indexing="ij")
 
 
-def picture(seed, blur=(0.5, 0.5)):
-    """Random detail whose power falls with the square of frequency, as a photograph's does."""
-    spectrum = np.fft.rfft2(np.random.default_rng(seed).normal(size=(288, 384))) / (
-        0.004 + np.hypot(DOWN, ACROSS)
-    )
-    softened = spectrum * np.exp(-2 * np.pi**2 * ((blur[0] * ACROSS) ** 2 + (blur[1] * DOWN) ** 2))
-    return 128 + 4 * np.fft.irfft2(softened)
+def filtered(pixels, blur):
+    response = np.exp(-2 * np.pi**2 * ((blur[0] * ACROSS) ** 2 + (blur[1] * DOWN) ** 2))
+    return np.fft.irfft2(np.fft.rfft2(pixels) * response)
+
+
+def picture(seed, blur=(0.7, 0.7)):
+    """Random shapes with flat insides, whose edges fall anywhere within their pixels."""
+    hills = filtered(np.random.default_rng(seed).normal(size=(288, 384)), (12, 12))
+    covered = (hills / np.hypot(*np.gradient(hills))).clip(-0.5, 0.5)
+    return filtered(125 + 110 * covered, blur)
 
 
 def measured(still, noise=0.0, bit_depth=8, frames=3):
@@ -26,23 +29,26 @@ def measured(still, noise=0.0, bit_depth=8, frames=3):
 
 
 @pytest.mark.parametrize("bit_depth", [8, 10])
-@pytest.mark.parametrize("blur", [(0.5, 0.5), (1.0, 1.0), (1.8, 0.8)])
+@pytest.mark.parametrize("blur", [(0.7, 0.7), (1.2, 1.2), (1.8, 0.8)])
 @pytest.mark.parametrize("noise", [0, 3])
 def test_noise_and_blur_are_told_apart(noise, blur, bit_depth):
     condition = measured(picture(noise, blur), noise, bit_depth)
     assert condition.noise == pytest.approx(noise, abs=0.3)
-    assert np.square(condition.blur) == pytest.approx(np.square(blur), abs=0.25 + noise / 15, rel=0.3)
+    assert condition.blur == pytest.approx(blur, abs=0.25)
 
 
 def test_a_background_out_of_focus_is_not_softness():
-    portrait = np.hstack([picture(0)[:, :150], picture(1, (4, 4))[:, 150:]])
-    assert max(measured(portrait).blur) < 0.7
+    in_focus = np.linspace(8, -12, 384).clip(0, 1)
+    portrait = in_focus * picture(0) + (1 - in_focus) * picture(1, (4, 4))
+    assert measured(portrait).blur == pytest.approx(measured(picture(0)).blur, abs=0.1)
 
 
-def test_black_bars_do_not_hide_noise():
-    boxed = picture(0)
+def test_black_bars_hide_neither_noise_nor_blur():
+    boxed = picture(0, (1.5, 1.5))
     boxed[:80], boxed[-80:] = -100, -100
-    assert measured(boxed, noise=5).noise == pytest.approx(5, abs=0.5)
+    condition = measured(boxed, noise=5)
+    assert condition.noise == pytest.approx(5, abs=0.5)
+    assert condition.blur == pytest.approx((1.5, 1.5), abs=0.25)
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (288, 384)])

@@ -1,10 +1,10 @@
 """Measuring a shot's noise and softness, from a few of its frames.
 
-The power of a sharp picture falls with frequency along a straight line, on logarithmic axes. Blur bends that
-line down, and how far it bends in the most detailed tiles gives the width of the blur. So a background that
-is out of focus does not count as softness.
+Softness is the width of the steepest edges, whose slope is a bell as wide as the blur. So a background that
+is out of focus does not count.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,15 +18,18 @@ from upreel.plan.condition import Condition
 _PICTURES_PER_LOOK = 16
 _FEWEST_LOOKS, _MOST_LOOKS = 3, 12
 _MOST_ROWS, _MOST_COLUMNS = 576, 768
-_BLOCK, _TILE = 8, 64
+_BLOCK = 8
 
 _FLATTEST_SHARE = 0.2
 _NOISE_IN_FLATTEST = 0.92
 """By chance alone, that share of blocks shows less noise than this, as a share of the true level."""
 _CLIPPED_BELOW, _CLIPPED_ABOVE = 22, 230
 
-_FREQUENCIES = np.arange(3, 26) / _TILE
-_USUAL_SLOPE, _SLOPE_TRUST = 2.0, 1.0
+_SMALLEST_SIDE = 16
+_STEEPEST_SHARE, _FAINTEST_SLOPE = 0.03, 8.0
+_UPRIGHT = 1.5
+"""An edge counts if it is this many times as steep across as it is down."""
+_SLOPE_VARIANCE = 1 / 3
 _MOST_BLUR = 2.6
 
 
@@ -37,7 +40,7 @@ class ConditionMeter:
         self._number = -1
         self._previous: NDArray[Any] | None = None
         self._noises: list[float] = []
-        self._spectra: list[Floats] = []
+        self._slopes = np.zeros((2, 2))
 
     def add(self, frame: Frame, format: FrameFormat) -> None:
         self._number += 1
@@ -45,15 +48,12 @@ class ConditionMeter:
             present = _middle(frame[0], format)
             previous = None if self._previous is None else _middle(self._previous, format)
             self._noises.append(noise_level(present, previous))
-            self._spectra.extend(_axis_spectra(present))
+            self._slopes += [_edge_slopes(present), _edge_slopes(present.T)]
         self._previous = frame[0]
 
     def finish(self) -> Condition:
-        blur = (0.0, 0.0)
-        if self._spectra:
-            across, down = (_blur_width(power) for power in np.array(self._spectra).swapaxes(0, 1))
-            blur = (across, down)
-        return Condition(noise=round(float(np.median(self._noises)), 2), blur=blur)
+        across, down = (_blur_width(*slopes) for slopes in self._slopes)
+        return Condition(noise=round(float(np.median(self._noises)), 2), blur=(across, down))
 
 
 def noise_level(present: Floats, previous: Floats | None) -> float:
@@ -83,30 +83,36 @@ def _blocks(picture: NDArray[Any], side: int) -> Floats:
     return rearrange(whole, "(h y) (w x) -> (h w) y x", y=side, x=side)
 
 
-def _axis_spectra(picture: Floats) -> Floats:
-    """Tiles x 2 x frequencies: the power of detail that runs across, and of detail that runs down."""
-    tiles = _blocks(picture, _TILE)
-    taper = np.hanning(_TILE + 2)[1:-1].astype(np.float32)
-    tapered = (tiles - tiles.mean(axis=(1, 2), keepdims=True)) * np.outer(taper, taper)
-    power = np.square(abs(np.fft.fft2(tapered))) / np.square(taper).sum() ** 2
-    near_axis, bins = np.arange(-3, 4)[:, None], np.rint(_FREQUENCIES * _TILE).astype(int)
-    return np.stack([power[:, near_axis, bins].mean(axis=1), power[:, bins, near_axis].mean(axis=1)], 1)
+def _edge_slopes(picture: Floats) -> Floats:
+    """The summed slopes of the steepest upright edges: at their middles, and a pixel to either side."""
+    if min(picture.shape) < _SMALLEST_SIDE:
+        return np.zeros(2, np.float32)
+    along = _smoothed(picture.T, 2).T
+    slope = along[1:-1, 2:] - along[1:-1, :-2]
+    # Edges are found in a smoother picture than they are measured in, or noise would choose sharp ones.
+    steepness, tilt = (abs(_smoothed(each, 2)) for each in (slope, along[2:, 1:-1] - along[:-2, 1:-1]))
+    here = steepness[:, 1:-1]
+    is_edge = (here >= steepness[:, :-2]) & (here > steepness[:, 2:]) & (here > _UPRIGHT * tilt[:, 1:-1])
+    # An edge that runs down the whole picture is a black bar's, which is sharper than the picture.
+    is_edge &= abs(_smoothed(slope, 2).mean(axis=0))[1:-1] < _FAINTEST_SLOPE
+    if not is_edge.any():
+        return np.zeros(2, np.float32)
+    least = max(float(np.quantile(here[is_edge], 1 - _STEEPEST_SHARE)), _FAINTEST_SLOPE)
+    rows, columns = np.nonzero(is_edge & (here >= least))
+    left, middle, right = (slope[rows, columns + offset] for offset in (2, 3, 4))
+    return np.array([abs(middle).sum(), abs(left + right).sum() / 2])
 
 
-def _blur_width(power: Floats) -> float:
-    """From tiles x frequencies."""
-    # Judged over all frequencies, or chance would favour tiles with more noise in the fine ones.
-    detail = np.log(power + 1).sum(axis=1)
-    order = detail.argsort()
-    few = max(1, len(order) // 4)
-    floor = min(power[order[:few], -4:].mean(), power[order[-few:], -4:].mean()) + 1 / 12
-    # Each tile counts alike, or one hard edge would speak for the whole picture.
-    detailed = np.exp(np.log(power[order[-few:]] + 1e-6).mean(axis=0))
-    weights = (1 - 3 * floor / detailed).clip(0)
-    model = np.stack(
-        [np.ones_like(_FREQUENCIES), -np.log(_FREQUENCIES), -np.square(2 * np.pi * _FREQUENCIES)], 1
-    )
-    equations = np.vstack([model * weights[:, None], [0, _SLOPE_TRUST, 0]])
-    targets = np.append(np.log((detailed - floor).clip(1e-6)) * weights, _SLOPE_TRUST * _USUAL_SLOPE)
-    variance = np.linalg.lstsq(equations, targets)[0][2] if np.count_nonzero(weights) > 4 else 0
-    return round(float(np.sqrt(np.clip(variance, 0, _MOST_BLUR**2))), 2)
+def _smoothed(picture: Floats, times: int) -> Floats:
+    """Across, by the binomial filter. Each time takes a column off both sides."""
+    for _ in range(times):
+        picture = (picture[:, :-2] + picture[:, 2:]) * 0.25 + picture[:, 1:-1] * 0.5
+    return picture
+
+
+def _blur_width(middle: float, beside: float) -> float:
+    """The deviation of the Gaussian that has these heights, less what taking the slope added."""
+    if not middle or not beside:
+        return 0.0
+    variance = 1 / max(2 * math.log(middle / beside), 1 / _MOST_BLUR**2) - _SLOPE_VARIANCE
+    return round(math.sqrt(max(0, variance)), 2)

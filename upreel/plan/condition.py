@@ -7,4 +7,4 @@ class Condition(Value):
     noise: float = 0
     """The standard deviation of luma's noise, in 8-bit levels."""
     blur: tuple[float, float] = (0, 0)
-    """Across and down: the deviation of a Gaussian blur, in pixels. The sharpest footage has about 0.5."""
+    """Across and down: the deviation of a Gaussian blur, in pixels. Sharp footage has about 0.7."""
