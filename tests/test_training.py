@@ -7,24 +7,26 @@ import torch
 from click.testing import CliRunner
 from PIL import Image
 from safetensors.torch import load_file
+from torch.nn.functional import pixel_shuffle, pixel_unshuffle
 
 from tests.toy_engines import footage, run_tiled
 from tests.videos import make_video
 from training import __main__ as command
-from training import pool
 from training.branches import add_branches, folded_weights
 from training.damage import damage
 from training.examples import Examples
 from training.material import SCENE_FRAMES, gather
+from training.optics import blur_widths, gaussian
 from training.run import Run
-from upreel.engines.lite.engine import load_network
-from upreel.engines.lite.features import TO_YCBCR, fold, unfold
-from upreel.engines.lite.network import LiteNetwork, Shape
+from training.starting import fresh_network, from_first_design, grown
+from upreel.engines.builtin.engine import BuiltInEngine, load_network
+from upreel.engines.builtin.enlargement import corrected, ideal_correction
+from upreel.engines.builtin.network import Network, Shape
 from upreel.engines.loader import load_engine
-from upreel.frames import Size
-from upreel.imaging.convert import to_clip, to_rgb
+from upreel.frames import FrameFormat, Size
+from upreel.imaging.convert import converted, rgb_clip, to_clip
 from upreel.imaging.resample import resize
-from upreel.models.catalog import LITE
+from upreel.models.catalog import LITE, LITE_1
 
 CPU = torch.device("cpu")
 
@@ -74,8 +76,8 @@ def checkpoint(material, run_folder):
 def test_its_checkpoint_is_a_model(checkpoint):
     engine = load_engine(checkpoint).engine
     engine.place(CPU)
-    frames = footage(2, Size(24, 16))
-    assert 0 < (run_tiled(engine, frames) - resize(frames, Size(48, 32))).abs().mean() < 0.02
+    frames = footage(2, Size(24, 16))[:, [0, 0, 0]]
+    assert 0 < (run_tiled(engine, frames) - resize(frames, Size(48, 32))).abs().mean() < 0.05
 
 
 def test_a_run_that_is_interrupted_and_resumed_gives_the_same_weights(
@@ -100,60 +102,84 @@ def test_another_seed_gives_other_weights(checkpoint, material, tmp_path):
     assert not same_weights(train(material, tmp_path, "--seed", 1), checkpoint)
 
 
-def test_a_run_can_start_from_another_scale(material, tmp_path):
-    trained = load_file(train(material, tmp_path, "--scale", 3, "--start-from", LITE.files[0]))
-    assert load_engine(str(tmp_path / "x3.safetensors")).engine.traits.scales == (3,)
-    head = "upscaler.0.weight"
-    torch.testing.assert_close(trained[head], load_file(LITE.files[0])[head], atol=0.01, rtol=0)
+@pytest.mark.parametrize("size", command.SHAPES)
+def test_a_run_that_starts_from_a_smaller_network_does_much_the_same_at_first(size):
+    start = load_file(LITE.files[0])
+    frames, plain = footage(3, Size(32, 24)), resize(footage(3, Size(32, 24)), Size(64, 48))
+    before, after = (
+        run_tiled(BuiltInEngine(size, network), frames) - plain
+        for network in (load_network(start), grown(start, command.SHAPES[size]))
+    )
+    assert (after - before).abs().mean() <= (1e-4 if size == "lite" else 0.4) * before.abs().mean()
+
+
+def test_a_run_can_start_from_the_first_releases_weights():
+    frames = footage(5, Size(32, 24))[:, [0, 0, 0]]
+    plain = resize(frames, Size(64, 48))
+    inherited = BuiltInEngine("lite", grown(from_first_design(load_file(LITE_1.files[0])), Shape()))
+    first, second = (
+        (run_tiled(each, frames) - plain).mean(1) for each in (load_engine("lite@1").engine, inherited)
+    )
+    assert torch.corrcoef(torch.stack([first.flatten(), second.flatten()]))[0, 1] > 0.6
 
 
 def test_learning_lowers_the_error(checkpoint, run_folder):
-    run = Run(2, 0, CPU)
-    examples = Examples.load(run_folder / "training", run.network.shape.depth)
-    assert run.validate(examples)["luma"] == pytest.approx(0, abs=1e-4)
+    torch.manual_seed(0)
+    run, examples = Run(fresh_network(Shape()), 0, CPU), Examples.load(run_folder / "training-x2")
+    assert run.validate(examples)["x2"] == pytest.approx(0, abs=1e-4)
     for _ in range(70):
-        run.learn(examples, 0)
-    assert run.validate(examples)["luma"] > 0.05
+        run.learn(examples, 0, 6e-3)
+    assert run.validate(examples)["x2"] > 0.05
 
 
-def test_training_scores_the_very_luma_that_the_engine_gives(checkpoint, run_folder):
-    engine = load_engine("lite").engine
-    network, scene = engine.networks()["x2"], pool.read(min((run_folder / "training").iterdir()))
-    batch = Examples.load(run_folder / "training", network.shape.depth).whole(3, CPU)
-    in_training = unfold(network.correct(batch.features).detail - batch.perfect.detail, 4)[0, 0]
-    error = run_tiled(engine, scene.damaged)[scene.numbers[3]] - scene.truth[3]
-    torch.testing.assert_close(in_training, torch.einsum("c,chw->hw", TO_YCBCR[0], error), atol=2e-3, rtol=0)
+@pytest.mark.parametrize("scale", [1, 2, 4])
+def test_the_ideal_correction_gives_the_truth(scale):
+    source, truth = (
+        converted(rgb_clip(footage(2, size), 0), FrameFormat(size))
+        for size in (Size(16, 12), Size(16, 12).times(scale))
+    )
+    torch.testing.assert_close(corrected(source, ideal_correction(source, truth)).planes, truth.planes)
 
 
-@pytest.mark.parametrize("scale", [2, 3])
+@pytest.mark.parametrize("scale", [2, 4])
 def test_folded_branches_treat_every_pixel_of_a_cell_alike(scale):
     torch.manual_seed(0)
-    network = LiteNetwork(Shape(scale, layers=2))
+    network = Network(Shape(luma_layers=2))
     for parameter in network.parameters():
         parameter.detach().zero_()
     add_branches(network)
-    for layer in network.upscaler:
+    for layer in (*network.luma.layers, *network.luma.heads.values()):
         layer.parametrizations.weight[0].weight.detach().normal_(std=0.1)
-    upscaler = load_network(folded_weights(network)).upscaler
+    luma = load_network(folded_weights(network)).luma
     pixels = torch.randn(1, 8, 16, 16)
-    still, moved = (unfold(upscaler(fold(each)), 2 * scale) for each in (pixels, pixels.roll((1, 1), (2, 3))))
+    still, moved = (
+        pixel_shuffle(luma.heads[f"by{scale}"](luma.layers[0](pixel_unshuffle(each, 2)).relu()), 2 * scale)
+        for each in (pixels, pixels.roll((1, 1), (2, 3)))
+    )
     inside = (..., slice(4 * scale, -4 * scale), slice(4 * scale, -4 * scale))
     assert still.std() > 0.1
     torch.testing.assert_close(moved[inside], still.roll((scale, scale), (2, 3))[inside])
 
 
 def test_every_kind_of_damage_keeps_each_frame_in_its_place():
-    truth, kinds = footage(SCENE_FRAMES, Size(96, 64)), set()
-    small = resize(truth, Size(48, 32))
-    truth, small = (
-        frames * torch.linspace(0.3, 1, SCENE_FRAMES)[:, None, None, None] for frames in (truth, small)
-    )
+    smooth = gaussian(footage(SCENE_FRAMES, Size(96, 96)), 4, 4)
+    truth = smooth * torch.linspace(0.3, 1, SCENE_FRAMES)[:, None, None, None]
+    kinds = set()
     for seed in range(24):
-        kind, frames, format = damage(Random(seed), truth, 2)
-        kinds.add(kind)
-        nearest = torch.cdist(to_rgb(to_clip(frames, 0, format, CPU)).flatten(1), small.flatten(1)).argmin(1)
-        assert nearest.tolist() == list(range(SCENE_FRAMES))
-    assert kinds == {"clean", "noise", "h264", "mpeg2"}
+        damaged = damage(Random(seed), truth, 2)
+        kinds.add(damaged.kind)
+        lumas = to_clip(damaged.frames, 0, damaged.truths[1].format, CPU).planes[0]
+        errors = [
+            (lumas - damaged.truths[1].planes[0].roll(late, 0))[1:-1].abs().mean() for late in (0, 1, -1)
+        ]
+        assert errors[0] < min(errors[1:])
+    assert kinds == {"none", "soft", "h264", "mpeg2"}
+
+
+def test_the_width_of_a_blur_is_measured_from_stripes():
+    assert blur_widths(lambda pictures: gaussian(pictures, 1.5, 0.6), 96) == pytest.approx(
+        (1.5, 0.6), abs=0.06
+    )
 
 
 def test_pictures_and_the_ends_of_videos_are_held_out(material, tmp_path):
@@ -180,6 +206,6 @@ def test_unusable_material_is_refused_in_one_line(tmp_path, name, cause):
 
 
 def test_a_folder_that_holds_another_run_is_refused(checkpoint, material, run_folder):
-    result = invoke(material, "-o", run_folder, "--scale", 4)
+    result = invoke(material, "-o", run_folder, "--seed", 4)
     assert result.exit_code == 1
     assert "holds another run" in result.stderr

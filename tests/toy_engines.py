@@ -5,9 +5,10 @@ from collections import deque
 import torch
 from torch.nn import functional
 
-from upreel.engines.protocol import Engine, FrameByFrame, Memory, Traits
+from upreel.engines.protocol import Engine, FrameByFrame, Guidance, Memory, Traits
 from upreel.frames import FrameFormat, Size
-from upreel.imaging.convert import converted, to_codes
+from upreel.imaging.clip import single_frames
+from upreel.imaging.convert import converted, rgb_clip, to_codes, to_rgb
 from upreel.imaging.rng import seeded_noise
 from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
@@ -17,6 +18,7 @@ from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Tiler
 from upreel.stages.upscale.upscaler import Upscaler
 
+UNGUIDED = Guidance()
 PLENTY = 10**12
 
 
@@ -83,14 +85,23 @@ def footage(frames, size, seed=0):
     return (pan + 0.02 * torch.randn(pan.shape, generator=generator)).clamp(0, 1)
 
 
-@torch.inference_mode()
-def run_tiled(engine, frames, *, side=10_000, in_turn=False, first_frame=0, scale=2):
+def run_tiled(engine, frames, **how):
     """The unrounded result for one shot."""
+    return torch.cat(list(stream_tiled(engine, frames, **how)))
+
+
+@torch.inference_mode()
+def stream_tiled(
+    engine, frames, *, side=10_000, in_turn=False, first_frame=0, scale=2, guidance=UNGUIDED, batch=4
+):
     source = Size(frames.shape[3], frames.shape[2])
     (engine_pass,) = Chain([engine], [""]).passes(source, source.times(scale))
     layout = Layout.cut(engine_pass.picture, side, engine.traits)
-    tiler = Tiler(engine_pass, layout, in_turn, seeded_noise(0, engine.device), lambda frames: None)
-    return torch.cat(list(tiler.run(frames.split(4), first_frame)))
+    tiler = Tiler(
+        engine_pass, layout, in_turn, seeded_noise(0, engine.device), lambda frames: None, 0, guidance
+    )
+    for each in tiler.restore(single_frames([rgb_clip(frames, first_frame)]), first_frame, batch):
+        yield torch.stack(each.planes, 1) if each.format.matrix == "rgb" else to_rgb(each)
 
 
 @torch.inference_mode()

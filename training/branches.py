@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrize
 
-from upreel.engines.lite.network import LiteNetwork
+from upreel.engines.builtin.network import Network
 
 
 class _PixelBranch(nn.Module):
@@ -28,19 +28,20 @@ class _PixelBranch(nn.Module):
         return own + rearrange(places, pattern, **self._sides)
 
 
-def add_branches(network: LiteNetwork) -> None:
+def add_branches(network: Network) -> None:
     """The branches start at zero, so the network's output does not change."""
-    for layer in (*network.upscaler, *network.chroma_head):
+    heads = zip(network.luma.heads.values(), network.shape.scales, strict=True)
+    for layer, scale in (*((layer, 1) for layer in (*network.luma.layers, *network.chroma.layers)), *heads):
         assert isinstance(layer, nn.Conv2d)
-        branch = _PixelBranch(layer, network.shape.scale if layer is network.upscaler[-1] else 1)
-        parametrize.register_parametrization(layer, "weight", branch)
+        parametrize.register_parametrization(layer, "weight", _PixelBranch(layer, scale))
 
 
 @torch.no_grad()
-def folded_weights(network: LiteNetwork) -> dict[str, Tensor]:
+def folded_weights(network: Network) -> dict[str, Tensor]:
     return {
-        f"{name}.{part}": getattr(layer, part).cpu().contiguous()
+        f"{name}.{part}": tensor.cpu().contiguous()
         for name, layer in network.named_modules()
-        if isinstance(layer, nn.Conv2d)
+        if isinstance(layer, nn.Conv2d | nn.Linear)
         for part in ("weight", "bias")
+        if (tensor := getattr(layer, part)) is not None
     }

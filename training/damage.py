@@ -1,64 +1,129 @@
-"""The degradation model: blur, downscaling, noise and compression, as found in real files."""
+"""The degradation model: what cameras, tapes, earlier repairs and encoders do to a scene."""
 
 from fractions import Fraction
 from random import Random
+from typing import NamedTuple
 
 import av
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.transforms.functional import gaussian_blur  # type: ignore[import-untyped]
 
-from upreel.frames import Frame, FrameFormat, Size
-from upreel.imaging.convert import to_frame
+from training.optics import blur_widths, draw_optics, gaussian
+from upreel.frames import Frame, FrameFormat, Matrix, Size
+from upreel.imaging.clip import Clip
+from upreel.imaging.convert import converted, rgb_clip, to_codes
 from upreel.imaging.resample import Filter, resize
 
 _FILTER_SHARES: dict[Filter | None, int] = {"bicubic": 12, "lanczos": 4, "linear": 2, None: 2}
-_CODEC_SHARES = {"none": 7, "h264": 7, "mpeg2": 6}
-_NOISY_SHARE = {"none": 0.25, "h264": 0.25, "mpeg2": 0.7}
+_CODEC_SHARES = {"none": 6, "h264": 9, "mpeg2": 6}
+_NOISY_SHARE = {"none": 0.4, "h264": 0.4, "mpeg2": 0.75}
+_SOFT_SHARE, _SMEARED_SHARE, _TWICE_ENCODED_SHARE, _GRAINY_SHARE = 0.45, 0.15, 0.12, 0.07
 
 
-def damage(rng: Random, truth: Tensor, scale: int) -> tuple[str, list[Frame], FrameFormat]:
-    """The kind of damage, and the 8-bit 4:2:0 frames that it leaves of `truth` (T x 3 x H x W)."""
-    small = _shrink(rng, truth, scale)
-    format = FrameFormat(Size(small.shape[3], small.shape[2]), rng.choice(["bt601", "bt601", "bt709"]))
+class Damaged(NamedTuple):
+    kind: str
+    frames: list[Frame]
+    """8-bit 4:2:0."""
+    truths: dict[int, Clip]
+    """By scale, in the same format."""
+    blur: tuple[float, float]
+    keeps_grain: bool
+    """Whether its noise is in the truth too, to teach the network to leave it when told of none."""
+
+
+def damage(rng: Random, scene: Tensor, scale: int) -> Damaged:
+    """`scene` is T x 3 x H x W RGB, which is first shrunk by `scale`."""
+    matrix: Matrix = rng.choice(["bt601", "bt601", "bt709"])
+    truths = {scale: _planar(scene, matrix), 1: _planar(_shrink(rng, scene, scale), matrix)}
+    luma, *chroma = truths[1].planes
     (codec,) = rng.choices(list(_CODEC_SHARES), list(_CODEC_SHARES.values()))
-    noisy = rng.random() < _NOISY_SHARE[codec]
-    frames = [to_frame(picture, format) for picture in small]
-    if noisy:
-        frames = _add_noise(rng, frames)
-    if codec == "none":
-        return "noise" if noisy else "clean", frames, format
-    return codec, compress(rng, frames, codec, format.size), format
+
+    blur = (0.0, 0.0)
+    if is_soft := rng.random() < _SOFT_SHARE:
+        optics = draw_optics(rng)
+        luma, blur = optics(luma), blur_widths(optics, luma.shape[2])
+        chroma = [gaussian(plane, blur[0] / 2, blur[1] / 2) for plane in chroma]
+    if rng.random() < _SMEARED_SHARE:
+        chroma = list(_smeared(rng, torch.stack(chroma)))
+
+    if keeps_grain := not is_soft and rng.random() < _GRAINY_SHARE / (1 - _SOFT_SHARE):
+        grain, codec = _noise(rng, luma) * rng.uniform(1, 7), rng.choice(["none", "none", codec])
+        luma, truths = luma + grain, {times: _with_grain(truth, grain) for times, truth in truths.items()}
+    elif rng.random() < _NOISY_SHARE[codec] + 0.2 * is_soft:
+        luma, chroma = _noisy(rng, luma, chroma)
+
+    codes = to_codes(truths[1]._replace(planes=(luma, *chroma)))
+    frames: list[Frame] = list(zip(*(plane.numpy() for plane in codes), strict=True))
+    if codec != "none":
+        if rng.random() < _TWICE_ENCODED_SHARE:
+            frames = _earlier_generation(rng, frames)
+        frames = compress(rng, frames, codec, truths[1].format.size)
+    return Damaged("soft" if is_soft else codec, frames, truths, blur, keeps_grain)
+
+
+def _planar(pictures: Tensor, matrix: Matrix) -> Clip:
+    clip = rgb_clip(pictures, 0)
+    return converted(clip, FrameFormat(clip.format.size, matrix))
 
 
 def _shrink(rng: Random, truth: Tensor, scale: int) -> Tensor:
     (kind,) = rng.choices(list(_FILTER_SHARES), list(_FILTER_SHARES.values()))
-    if kind is None:  # a sensor averages the light on each cell
+    if kind is None:  # A sensor averages the light on each cell.
         return functional.avg_pool2d(truth, scale)
-    small = resize(truth, Size(truth.shape[3] // scale, truth.shape[2] // scale), kind)
-    if rng.random() < 0.08:
-        small = gaussian_blur(small, [5, 5], [rng.uniform(0.3, 0.7), rng.uniform(0.3, 0.6)])
-    return small
+    return resize(truth, Size(truth.shape[3] // scale, truth.shape[2] // scale), kind)
 
 
-def _add_noise(rng: Random, frames: list[Frame]) -> list[Frame]:
-    """Fine sensor noise or coarser grain, even or strongest in the shadows."""
-    luma_levels = rng.uniform(1, 9)
-    chroma_levels = luma_levels * rng.uniform(0.1, 1)
-    coarseness = rng.choice([0, 0, 0, rng.uniform(0.4, 0.8)])
-    shadow_bias = rng.choice([0, 0, rng.uniform(0, 1)])
+def _smeared(rng: Random, chroma: Tensor) -> Tensor:
+    """Colour as DV's 4:1:1 keeps it, or with a tape's narrow band."""
+    if rng.random() < 0.6:
+        return gaussian(chroma, rng.uniform(0.6, 2.5), rng.uniform(0, 0.8))
+    height, width = chroma.shape[-2:]
+    return resize(resize(chroma, Size(width // 2, height), "bicubic"), Size(width, height), "bicubic")
 
-    def noisy(plane: Tensor, levels: float | Tensor) -> Tensor:
-        noise = torch.randn(plane.shape)
-        if coarseness:
-            noise = gaussian_blur(noise, [5, 5], [coarseness, coarseness])
-        return (plane + noise / noise.std() * levels).round().clamp(1, 254).byte()
 
-    luma, cb, cr = (torch.from_numpy(np.stack(planes)) for planes in zip(*frames, strict=True))
-    luma = noisy(luma, luma_levels * (1 + shadow_bias * (0.5 - luma / 255)))
-    return list(zip(luma.numpy(), *(noisy(plane, chroma_levels).numpy() for plane in (cb, cr)), strict=True))
+def _noisy(rng: Random, luma: Tensor, chroma: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    levels = 0.8 + 9 * rng.random() ** 1.5
+    in_shadows = 1 + rng.choice([0, 0, rng.uniform(0, 1)]) * (0.5 - luma / 255)
+    colors = torch.stack(chroma)
+    colors = colors + _noise(rng, colors) * levels * rng.uniform(0.1, 1)
+    return luma + _noise(rng, luma) * levels * in_shadows, list(colors)
+
+
+def _noise(rng: Random, like: Tensor) -> Tensor:
+    """Of unit strength: a sensor's, film's grain, a tape's streaks, or the blotches a denoiser leaves."""
+    noise = torch.randn(like.shape)
+    grain, streak, blotch = rng.uniform(0.4, 0.9), rng.uniform(0.7, 3), rng.uniform(1, 2.5)
+    (kind,) = rng.choices(["white", "grain", "streaks", "blotches"], [10, 4, 3, 2])
+    if kind == "white":
+        return noise
+    noise = gaussian(
+        noise, *{"grain": (grain, grain), "streaks": (streak, 0), "blotches": (blotch, blotch)}[kind]
+    )
+    if kind == "blotches":  # A temporal filter spreads what it leaves over several frames.
+        noise = noise + noise.roll(1, -3) * rng.random()
+    return noise / noise.std() * (0.5 if kind == "blotches" else 0.8)
+
+
+def _with_grain(truth: Clip, grain: Tensor) -> Clip:
+    luma, *chroma = truth.planes
+    return truth._replace(planes=(luma + resize(grain, truth.format.size), *chroma))
+
+
+def _earlier_generation(rng: Random, frames: list[Frame]) -> list[Frame]:
+    """Encoded before a crop, so that its blocks do not line up with the next encoder's."""
+
+    def moved(frames: list[Frame], cells: int) -> list[Frame]:
+        return [
+            tuple(np.roll(plane, cells * step, (0, 1)) for plane, step in zip(frame, (2, 1, 1), strict=True))
+            for frame in frames
+        ]
+
+    cells, (height, width) = rng.randint(0, 3), frames[0][0].shape
+    return moved(
+        compress(rng, moved(frames, cells), rng.choice(["h264", "mpeg2"]), Size(width, height)), -cells
+    )
 
 
 def _encoder_options(rng: Random, codec: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from training.drawings import cel
 from training.material import SCENE_FRAMES, Material
+from training.optics import gaussian
 from upreel.frames import Size
 from upreel.imaging.resample import resize
 
@@ -36,9 +37,16 @@ def _cartoon(rng: Random, material: Material, side: int, scale: int) -> Tensor:
         drawing = cel(rng, 2 * side, material.fonts, shapes=shapes, words=words, opaque=opaque)
         return _animate(rng, drawing, side, scale)
 
-    frames = layer(rng.randint(3, 24), opaque=True)[:, :3]
-    if rng.random() < 0.6:
-        frames = _over(frames, layer(rng.randint(1, 6), opaque=False))
+    painted = material.stills and rng.random() < 0.4
+    if painted:
+        softness = scale * rng.uniform(0.3, 1.2)
+        frames = gaussian(_photograph(rng, rng.choice(material.stills), side, scale), softness, softness)
+    else:
+        frames = layer(rng.randint(3, 24), opaque=True)[:, :3]
+    if painted or rng.random() < 0.6:
+        held = rng.choice([1, 2, 2, 3])  # Figures are drawn on ones, twos or threes.
+        figures = layer(rng.randint(2, 10), opaque=False)
+        frames = _over(frames, figures[torch.arange(SCENE_FRAMES) // held * held])
     return frames.clamp(0, 1)
 
 
@@ -89,7 +97,7 @@ def _camera_path(rng: Random, side: int, scale: int, still_share: float) -> Tens
     if rng.random() < still_share:
         return torch.view_as_real(grid).expand(SCENE_FRAMES, -1, -1, -1)
     time = torch.arange(SCENE_FRAMES) - SCENE_FRAMES / 2
-    speed = scale * 0.1 * 60 ** (rng.random() ** 1.4)  # 0.1 to 6 pixels a frame once shrunk, mostly slow
+    speed = scale * 0.1 * 100 ** (rng.random() ** 1.4)  # 0.1 to 10 pixels a frame once shrunk, mostly slow
     shake = torch.randn(SCENE_FRAMES, dtype=torch.cfloat).cumsum(0) * rng.choice([0.05, 0.2, 0.6])
     pan = speed * (time * math.e ** (1j * rng.uniform(0, math.tau)) * rng.random() ** 0.5 + shake)
     zoom_and_roll = complex(rng.gauss(0, 0.006), rng.gauss(0, 0.005)) * rng.choice([0, 0.3, 1])

@@ -21,7 +21,7 @@ class Soap(torch.optim.Optimizer):
     @torch.no_grad()
     def descend(self, learning_rate: float) -> None:
         for group in self.param_groups:
-            for parameter in group["params"]:
+            for parameter in (each for each in group["params"] if each.grad is not None):
                 gradient = parameter.grad.reshape(len(parameter), -1)
                 direction = _direction(gradient, self.state[parameter])
                 parameter.mul_(1 - learning_rate * group["weight_decay"])

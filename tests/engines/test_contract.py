@@ -7,12 +7,9 @@ from spandrel.architectures.Compact import Compact
 
 from tests.tiny_diffusion import write_tiny_diffusion
 from tests.tiny_flashvsr import write_tiny_flashvsr
-from tests.toy_engines import footage, run_tiled
+from tests.toy_engines import footage, run_tiled, stream_tiled
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import TileContext
 from upreel.frames import Size
-from upreel.imaging.clip import Box
-from upreel.imaging.rng import seeded_noise
 from upreel.stages.upscale.chain import Chain
 
 SIZE = Size(37, 27)
@@ -35,8 +32,11 @@ CASES = {
     "lanczos": (lambda folder: ["lanczos"], 2),
     "bicubic": (lambda folder: ["bicubic"], 3),
     "nearest": (lambda folder: ["nearest"], 2),
+    "lite@1 x2": (lambda folder: ["lite@1"], 2),
+    "lite x1": (lambda folder: ["lite"], 1),
     "lite x2": (lambda folder: ["lite"], 2),
     "lite x4": (lambda folder: ["lite"], 4),
+    "fine x2": (lambda folder: ["fine"], 2),
     "community": (compact, 2),
     "flashvsr": (lambda folder: [str(write_tiny_flashvsr(folder)), {"version": "v1.1"}], 2),
     "diffusion": (diffusion, 1),
@@ -49,6 +49,9 @@ class Case:
 
     def run(self, frames, **how):
         return run_tiled(self.engine, frames, scale=self.scale, **how)
+
+    def start(self, frames):
+        return stream_tiled(self.engine, frames, scale=self.scale)
 
 
 @pytest.fixture(scope="module", params=CASES)
@@ -91,24 +94,25 @@ def test_it_remembers_exactly_if_it_says_so(case):
 
 @torch.inference_mode()
 def test_streams_share_nothing_but_weights(case):
-    (engine_pass,) = Chain([case.engine], [""]).passes(SIZE, SIZE.times(case.scale))
-    context = TileContext(
-        0, Box(0, 0, *engine_pass.picture), engine_pass.picture, engine_pass.scale, seeded_noise(0, "cpu")
-    )
-    frames, one, other = footage(8, SIZE), case.engine.open(context), case.engine.open(context)
-    results = []
-    for clip in case.engine.prepare(frames, engine_pass.picture).split(4):
-        results.append(one.push(clip))
-        other.push(1 - clip)
-    torch.testing.assert_close(torch.cat([*results, one.flush()]), case.run(frames), **EXACT)
+    frames = footage(8, SIZE)
+    alone, one, other = case.run(frames), case.start(frames), case.start(1 - frames)
+    interleaved = [picture for picture, _ in zip(one, other, strict=True)]
+    torch.testing.assert_close(torch.cat(interleaved), alone, **EXACT)
 
 
-def test_tiles_are_exact_where_the_reach_is_known(case):
+@pytest.mark.parametrize("case", ["lite x2"], indirect=True)
+def test_a_batch_of_clips_gives_what_they_give_one_by_one(case):
+    frames = footage(14, SIZE)
+    torch.testing.assert_close(case.run(frames, batch=12), case.run(frames), **EXACT)
+
+
+def test_tiles_are_exact_where_the_halo_is_known(case):
     halo = case.traits.halo
     frames = footage(7, Size(3 * (halo or 30) + 51, 43))
-    side = max(frames.shape) // 3
+    side = max(frames.shape) // 3 // case.traits.cell
     tiled = case.run(frames, side=side)
-    torch.testing.assert_close(case.run(frames, side=side, in_turn=True), tiled, **EXACT)
+    if case.traits.cell == 1:  # The others keep no state in their tiles, which therefore never take turns.
+        torch.testing.assert_close(case.run(frames, side=side, in_turn=True), tiled, **EXACT)
     if halo is not None:
         torch.testing.assert_close(tiled, case.run(frames), **EXACT)
 
@@ -129,4 +133,4 @@ def test_a_smaller_tile_never_needs_more_memory(case):
     small, large = (case.engine.memory(Size(side, side), scale) for side in (128, 1024))
     assert 0 <= small.state <= large.state
     assert 0 <= small.working <= large.working
-    assert (large.state > 0) == (case.traits.lead_in > 0)
+    assert (large.state > 0) == (case.traits.lead_in > 0 and case.traits.cell == 1)

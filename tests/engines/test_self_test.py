@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from benchmarks.gpu import compiled_faults
+from benchmarks.gpu import Run, compiled_faults
 from tests.fake_gpus import install_gpus
 from tests.networks import random_weights, save
 from tests.tiny_flashvsr import write_tiny_flashvsr
@@ -12,6 +12,7 @@ from upreel.engines.loader import load_engine
 from upreel.engines.protocol import FrameByFrame, Loaded, Mode
 from upreel.engines.self_test import check_device, describe_mode, working_mode
 from upreel.errors import ModelError
+from upreel.frames import Size
 
 CPU = torch.device("cpu")
 HALF, BFLOAT = Mode(torch.float16), Mode(torch.bfloat16)
@@ -125,3 +126,9 @@ def test_the_gpu_benchmark_does_not_pass_kernels_that_did_not_compile(no_compile
         return []
 
     assert compiled_faults(check, CPU) == ["did not compile (CUDA error: no kernel image)"]
+
+
+def test_the_gpu_benchmark_runs_the_built_in_model():
+    engine = load_engine("lite").engine
+    with torch.inference_mode():
+        assert sum(Run(engine, Size(32, 24), Size(64, 48)).clips(2)) == 8

@@ -193,7 +193,7 @@ def _run_ffmpeg_for_ever():
 
     endless = ["-re", "-f", "lavfi", "-i", "nullsrc=s=16x16", "-f", "null", "-"]
     with run_ffmpeg(endless, folder(), lambda: None):
-        note("ffmpeg started")
+        pass
 
 
 def _signal_the_whole_worker(number):

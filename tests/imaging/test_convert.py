@@ -7,7 +7,16 @@ from PIL import Image
 
 from tests.toy_engines import footage
 from upreel.frames import FrameFormat, Size
-from upreel.imaging.convert import converted, to_clip, to_codes, to_frame, to_picture
+from upreel.imaging.convert import (
+    converted,
+    resized,
+    rgb_clip,
+    to_clip,
+    to_codes,
+    to_frame,
+    to_picture,
+    to_rgb,
+)
 from upreel.imaging.resample import resize
 
 CPU = torch.device("cpu")
@@ -79,3 +88,19 @@ def test_a_change_of_depth_or_subsampling_leaves_luma_exact_even_beyond_white():
     deeper = to_codes(converted(clip, FrameFormat(Size(16, 16), bit_depth=10, chroma_step=(2, 1))))
     np.testing.assert_array_equal(deeper[0][0], luma.astype(int) * 4)
     np.testing.assert_array_equal(deeper[1][0], np.full((16, 8), 360))
+
+
+@pytest.mark.parametrize("target", [{"matrix": "bt709"}, {"full_range": True, "chroma_step": (2, 1)}])
+def test_a_change_of_matrix_or_range_keeps_the_colours(target):
+    picture = resize(footage(1, Size(8, 6)) * 0.6 + 0.2, Size(64, 48))
+    clip = converted(rgb_clip(picture, 0), FrameFormat(Size(64, 48)))
+    changed = converted(clip, FrameFormat(Size(64, 48), **target))
+    torch.testing.assert_close(to_rgb(changed), to_rgb(clip), atol=0.01, rtol=0)
+
+
+@pytest.mark.parametrize("siting", ["left", "center", "topleft"])
+def test_resizing_keeps_chroma_in_its_place(siting):
+    picture = resize(footage(1, Size(8, 6)) * 0.6 + 0.2, Size(64, 48))
+    clip = converted(rgb_clip(picture, 0), FrameFormat(Size(64, 48), siting=siting))
+    errors = to_rgb(resized(clip, Size(150, 96))) - resize(picture, Size(150, 96))
+    assert errors[..., 8:-8, 8:-8].abs().max() < 0.006

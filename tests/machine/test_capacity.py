@@ -34,6 +34,11 @@ def test_the_memory_limit_is_found_wherever_it_is_set(tmp_path, membership, file
     assert capacity.cgroup_limit_bytes(with_groups(tmp_path, membership, files)) == limit
 
 
+def test_a_control_groups_limit_bounds_the_memory_that_tiles_may_take(monkeypatch):
+    monkeypatch.setattr(capacity, "cgroup_limit_bytes", lambda: 1000)
+    assert capacity.spare_host_bytes() == 500
+
+
 @pytest.mark.parametrize(
     ("membership", "files", "cores"),
     [

@@ -68,7 +68,7 @@ def test_a_name_wins_over_a_folder_of_videos_so_named(tmp_path):
         ({"lora": "notes.pth"}, ModelError, "is a text file"),
         ({"lora": "sd.safetensors"}, ModelError, "is not a LoRA"),
         ({"model": "lanczos", "lora": "lora.safetensors"}, OptionError, "no weights to change"),
-        ({"model_option": "denoise=1"}, OptionError, "lite has no such option; it takes none"),
+        ({"model_option": "denoise=1"}, OptionError, "lite has no such option; it takes precision"),
         ({"model": "anime", "model_option": "denoise=1"}, OptionError, "it takes precision"),
         ({"model": "anime", "model_option": "precision=int8"}, OptionError, "choose from auto"),
         ({"model": "general", "model_option": "denoise=nan"}, OptionError, "from 0 to 1"),

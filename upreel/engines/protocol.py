@@ -1,12 +1,14 @@
 """The interface that every model family implements, so that callers never branch on the family.
 
-A clip is a tensor of T x 3 x H x W: up to four RGB frames, float32 in [0, 1], on the engine's device.
+A stream's clip is T x 3 x H x W: up to four RGB frames, float32 in [0, 1], on the engine's device.
+An engine with a `Framing` of its own feeds its streams whatever channels it likes.
 """
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
@@ -15,18 +17,23 @@ from torch import Tensor, nn
 
 from upreel.engines.lora import Adapter
 from upreel.frames import Size
-from upreel.imaging.clip import Box
+from upreel.imaging.clip import Box, Clip
+from upreel.imaging.convert import rgb_clip, to_rgb
 from upreel.imaging.rng import Noise
 from upreel.models.weight_files import file_sha256, joint_sha256
+from upreel.options.typed import Amount
+from upreel.plan.condition import Condition
 
 
 @dataclass(frozen=True)
 class Traits:
-    """An engine described as data. Lengths are in the pixels that its streams are fed."""
+    """An engine described as data. Lengths are in the samples that its streams are fed: see `cell`."""
 
     name: str
     scales: tuple[int, ...]
     """The scale factors of its streams, ascending. Empty if `prepare` resizes and streams keep that size."""
+    cell: int = 1
+    """Above 1, its streams take and give one sample for each square of this many source pixels."""
     halo: int | None = None
     """The radius of its receptive field. None if that is unbounded or unknown: tiles are then feathered."""
     lead_in: int = 0
@@ -35,6 +42,8 @@ class Traits:
     """Whether frames older than the lead-in have no effect at all, so that segments are exact."""
     delay: int = 0
     """The look-ahead: the most later frames that an output frame waits for."""
+    batches: bool = False
+    """Whether it can take several clips in one push, with the same result as one by one."""
     frame_alignment: int = 1
     """A stream must start a multiple of this many frames into its shot."""
     tile_alignment: int = 1
@@ -50,7 +59,9 @@ class Traits:
     color_fix: str = "none"
     """The default for `--color-fix`."""
     multiply_adds: int = 0
-    """Per pixel and frame, or 0 if unknown. Time estimates are based on this."""
+    """Per source pixel and frame (per output pixel if it has no scales), or 0 if unknown."""
+    guided: bool = False
+    """Whether it is told each shot's noise and softness, and so follows `--denoise` and `--sharpen`."""
     invents_detail: bool = False
     """Whether it is generative, so that its output must be labelled as such."""
     prompted_shots: int = 0
@@ -64,6 +75,8 @@ class Memory(NamedTuple):
     """Kept from clip to clip, by every open stream."""
     working: int
     """Needed during a push, by one stream at a time."""
+    framing: int = 0
+    """Needed by the engine's `Framing`, were this the whole picture. Smaller tiles do not lessen it."""
 
 
 class Mode(NamedTuple):
@@ -74,6 +87,14 @@ class Mode(NamedTuple):
 
     def __str__(self) -> str:
         return "compiled " * self.compiled + str(self.dtype).removeprefix("torch.")
+
+
+class Guidance(NamedTuple):
+    """For a guided engine. The settings are those of `--denoise` and `--sharpen`."""
+
+    measured: Condition = Condition()
+    denoise: Amount = "auto"
+    sharpen: Amount = "auto"
 
 
 @dataclass(frozen=True)
@@ -88,6 +109,29 @@ class TileContext:
     noise: Noise
     shot: int = 0
     """The number of the shot in its job, from 0."""
+    guidance: Guidance = field(default_factory=Guidance)
+
+
+class Framing(Protocol):
+    """An engine's work on one shot's whole pictures, before tiles are cut and after they are joined."""
+
+    def enter(self, frames: Sequence[Clip]) -> Tensor:
+        """The next few frames, as the clip that streams take their tiles of."""
+
+    def leave(self, results: Tensor) -> Iterator[Clip]:
+        """The next few restored frames, one to a clip, from the streams' joined results."""
+
+
+class RgbFraming:
+    def __init__(self) -> None:
+        self._numbers: deque[int] = deque()
+
+    def enter(self, frames: Sequence[Clip]) -> Tensor:
+        self._numbers.extend(frame.frames.start for frame in frames)
+        return to_rgb(*frames)
+
+    def leave(self, results: Tensor) -> Iterator[Clip]:
+        return (rgb_clip(result[None], self._numbers.popleft()) for result in results)
 
 
 class Stream(Protocol):
@@ -136,6 +180,10 @@ class Engine(ABC):
         """A copy that can be placed apart from this engine. Until then it shares the weights' memory."""
         weights = [weight for network in self.networks().values() for weight in network.parameters()]
         return copy.deepcopy(self, {id(weight): nn.Parameter(weight.data, False) for weight in weights})
+
+    def framing(self) -> Framing:
+        """A new one, for a shot."""
+        return RgbFraming()
 
     def prepare(self, clip: Tensor, output: Size) -> Tensor:
         """The whole pictures that tiles are cut from. An engine without scales resizes to `output` here."""

@@ -9,7 +9,8 @@ from upreel.engines.loader import load_engine
 from upreel.engines.protocol import Engine, Mode, TileContext
 from upreel.errors import ModelError
 from upreel.frames import Size
-from upreel.imaging.clip import Box
+from upreel.imaging.clip import Box, single_frames
+from upreel.imaging.convert import rgb_clip, to_rgb
 from upreel.imaging.devices import is_out_of_memory
 from upreel.imaging.resample import resize
 from upreel.imaging.rng import seeded_noise
@@ -27,7 +28,7 @@ def check_device(device: torch.device) -> None:
     """Raise unless the built-in model's result is close to a plain enlargement, as it must be."""
     engine = load_engine("lite").engine
     result, _ = _trial(engine, device, working_mode(engine, device))
-    levels = 255 * float((result - resize(_test_clip(), _SIZE.times(2))).abs().mean())
+    levels = 255 * float((result - resize(_test_clip(), Size(result.shape[3], result.shape[2]))).abs().mean())
     if not levels <= _LOOSE_TOLERANCE:
         raise ModelError(f"{device} got a test picture wrong by {levels:.0f} levels; reinstall torch")
 
@@ -71,10 +72,13 @@ def _trial(engine: Engine, device: torch.device, mode: Mode) -> tuple[Tensor, Mo
     trial = engine.trial_copy()
     trial.place(device, mode)
     with torch.inference_mode():
-        clip = trial.prepare(_test_clip().to(device), _SIZE.times(2))
-        size, scale = Size(clip.shape[3], clip.shape[2]), min(trial.traits.scales, default=1)
+        framing, frames = trial.framing(), list(single_frames([rgb_clip(_test_clip().to(device), 0)]))
+        clip = trial.prepare(framing.enter(frames), _SIZE.times(2))
+        size = Size(clip.shape[3], clip.shape[2])
+        scale = min(trial.traits.scales, key=lambda each: abs(each - 2), default=1)
         stream = trial.open(TileContext(0, Box(0, 0, *size), size, scale, seeded_noise(0, device)))
-        return torch.cat([stream.push(clip).cpu(), stream.flush().cpu()]), trial.mode
+        results = torch.cat([stream.push(clip), stream.flush().to(device)])
+        return to_rgb(*framing.leave(results)).cpu(), trial.mode
 
 
 def _test_clip() -> Tensor:

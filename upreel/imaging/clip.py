@@ -1,6 +1,6 @@
 """Clips, the runs of up to four frames that stages pass along, and boxes within their pictures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -44,6 +44,14 @@ def overlap(frames: range, other: range) -> range:
 
 def single_frames(clips: Iterable[Clip]) -> Iterator[Clip]:
     return (clip.part(range(number, number + 1)) for clip in clips for number in clip.frames)
+
+
+def joined(clips: Sequence[Clip]) -> Clip:
+    """Consecutive clips of one format, as one."""
+    if len(clips) == 1:
+        return clips[0]
+    planes = tuple(map(torch.cat, zip(*(clip.planes for clip in clips), strict=True)))
+    return Clip(range(clips[0].frames.start, clips[-1].frames.stop), planes, clips[0].format)
 
 
 def trimmed(clips: Iterable[Clip], wanted: range) -> Iterator[Clip]:

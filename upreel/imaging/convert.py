@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from operator import mul
 
 import numpy as np
 import torch
@@ -56,10 +57,14 @@ def converted(clip: Clip, format: FrameFormat) -> Clip:
     """The same pictures in another format of the same size. Planes that need no change are left exact."""
     if _coding(clip.format, inverse=False) == _coding(format, inverse=False):
         luma, *chroma = clip.planes
-        axes = _chroma_axes(clip.format, format)
-        return Clip(clip.frames, (luma, *(resample(plane, *axes, "bicubic") for plane in chroma)), format)
-    rgb = clip.planes if clip.format.matrix == "rgb" else to_rgb(clip).unbind(1)
-    return Clip(clip.frames, _from_rgb(rgb, format), format)
+    elif clip.format.matrix == "rgb":
+        return Clip(clip.frames, _from_rgb(clip.planes, format), format)
+    elif format.matrix == "rgb":
+        return Clip(clip.frames, to_rgb(clip).unbind(1), format)
+    else:
+        luma, *chroma = _rematrixed(clip, format)
+    axes = _chroma_axes(clip.format, format)
+    return Clip(clip.frames, (luma, *(resample(plane, *axes, "bicubic") for plane in chroma)), format)
 
 
 def resized(clip: Clip, size: Size) -> Clip:
@@ -70,6 +75,14 @@ def resized(clip: Clip, size: Size) -> Clip:
     return Clip(
         clip.frames, (resize(luma, size), *(resample(plane, *axes, "lanczos") for plane in chroma)), format
     )
+
+
+def mean_level(plane_means: Sequence[float], format: FrameFormat) -> float:
+    """The mean of red, green and blue, from 0 to 1. A NaN in any plane makes it NaN."""
+    colors = (
+        sum(map(mul, plane_means, weights), offset) for weights, offset in _coding(format, inverse=True)
+    )
+    return sum(colors) / 3
 
 
 def to_picture(frame: Frame, format: FrameFormat) -> Tensor:
@@ -99,6 +112,18 @@ def _from_rgb(rgb: Planes, format: FrameFormat) -> Planes:
             (rgb, subsampled, subsampled), _coding(format, inverse=False), strict=True
         )
     )
+
+
+def _rematrixed(clip: Clip, format: FrameFormat) -> Planes:
+    """From one Y'CbCr to another. Luma adds nothing to the new chroma, so that stays subsampled."""
+    decoding, coding = (
+        np.array([[*weights, offset] for weights, offset in rows] + [[0, 0, 0, 1]])
+        for rows in (_coding(clip.format, inverse=True), _coding(format, inverse=False))
+    )
+    rows, (luma, *chroma) = (coding @ decoding)[:3].tolist(), clip.planes
+    in_luma, cb, cr = (mix(chroma, weights).add_(offset) for _, *weights, offset in rows)
+    full = resample(in_luma, *_chroma_axes(clip.format, _full_chroma(clip.format)), "bicubic")
+    return full.add_(luma, alpha=rows[0][0]), cb, cr
 
 
 def _codes_per_unit(format: FrameFormat) -> int:

@@ -25,12 +25,14 @@ def upload_clips(
         yield to_clip(list(islice(frames, min(CLIP_FRAMES, numbers.stop - first))), first, format, device)
 
 
-def on_host(items: Iterable[tuple[Label, Sequence[Tensor]]]) -> Iterator[tuple[Label, list[NDArray[Any]]]]:
-    """Copy each item's tensors to the host. A GPU's arrive a clip late, so that it always has work queued."""
+def on_host(
+    items: Iterable[tuple[Label, Sequence[Tensor]]], batch: int = CLIP_FRAMES
+) -> Iterator[tuple[Label, list[NDArray[Any]]]]:
+    """Copy each item's tensors to the host. A GPU's arrive a batch late, so it always has work queued."""
     pending: deque[tuple[Label, HostCopy]] = deque()
     for label, tensors in items:
         pending.append((label, HostCopy(tensors)))
-        if len(pending) > (CLIP_FRAMES if tensors[0].is_cuda else 0):
+        if len(pending) > (batch if tensors[0].is_cuda else 0):
             label, copy = pending.popleft()
             yield label, copy.result()
     for label, copy in pending:

@@ -58,16 +58,22 @@ _FLASHVSR_V1_1_HASHES = {
     DECODER_FILES["vae"]: "38071ab59bd94681c686fa51d75a1968f64e470262043be31f7a094e442fd981",
 }
 _REAL_ESRGAN = "https://github.com/xinntao/Real-ESRGAN/releases/download"
-_LITE = Path(__file__).parents[1] / "engines" / "lite"
+_ENGINES = Path(__file__).parents[1] / "engines"
+
+
+def _built_in(name: str, purpose: str, file: str) -> Entry:
+    return Entry(name, purpose, "Apache-2.0", files=(_ENGINES / "builtin" / file,), family=families.BUILT_IN)
+
 
 LITE_1 = Entry(
     "lite@1",
-    "Any footage; built in and fastest",
+    "The first release's lite, for its jobs",
     "Apache-2.0",
-    files=(_LITE / "x2.safetensors", _LITE / "x4.safetensors"),
+    files=(_ENGINES / "lite" / "x2.safetensors", _ENGINES / "lite" / "x4.safetensors"),
     family=families.LITE,
 )
-LITE = versioned("lite", LITE_1)
+LITE = versioned("lite", LITE_1, _built_in("lite@2", "Any footage; built in and fastest", "lite.safetensors"))
+FINE = versioned("fine", _built_in("fine@1", "Any footage; built in, finer and slower", "fine.safetensors"))
 BASELINES = tuple(
     Entry(name, "A plain enlargement, to compare with", "Apache-2.0", family=families.RESIZE)
     for name in ("lanczos", "bicubic", "nearest")
@@ -148,6 +154,7 @@ def _one_file(name: str, purpose: str, licence: str, url: str, sha256: str) -> E
 
 ENTRIES = (
     LITE,
+    FINE,
     _one_file(
         "live-action",
         "Live action from DVD, 2x",

@@ -54,6 +54,10 @@ def _is_rife(path: Path, tensor_names: Collection[str]) -> bool:
     return any(name.removeprefix("module.").startswith("block0.conv0.") for name in tensor_names)
 
 
+def _is_built_in(path: Path, tensor_names: Collection[str]) -> bool:
+    return "projector.gate.weight" in tensor_names
+
+
 def _community_files(path: Path, options: ModelOptions) -> list[Path]:
     files = checkpoint_files(path)
     if any(_TEXT_TO_IMAGE_LAYERS.search(name) for file in files for name in tensor_names(file)):
@@ -65,6 +69,7 @@ def _community_files(path: Path, options: ModelOptions) -> list[Path]:
 
 
 RESIZE = Family("baselines")
+BUILT_IN = Family("builtin.engine", PrecisionOptions, _is_built_in)
 LITE = Family("lite.engine", recognises=_is_lite)
 FLASHVSR = Family("flashvsr.loading", FlashVsrOptions, is_flashvsr, flashvsr_files)
 BLEND = Family("community.blend", BlendOptions)
@@ -82,7 +87,7 @@ RIFE = Family("rife.loading", recognises=_is_rife, interpolates=True)
 # spandrel knows dozens of architectures, and only it can tell whether a checkpoint is one of them.
 COMMUNITY = Family("community.engine", PrecisionOptions, lambda path, tensor_names: True, _community_files)
 
-FAMILIES = (RESIZE, LITE, FLASHVSR, BLEND, DIFFUSION, OSEDIFF, RIFE, COMMUNITY)
+FAMILIES = (RESIZE, BUILT_IN, LITE, FLASHVSR, BLEND, DIFFUSION, OSEDIFF, RIFE, COMMUNITY)
 
 PATH_KEYS = frozenset(key for family in FAMILIES for key in family.options.path_keys())
 """The model options whose values are files or folders."""

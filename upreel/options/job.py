@@ -19,8 +19,8 @@ from upreel.options.repairs import AUTOMATIC, REPAIRS, RepairChoice, canonical_r
 from upreel.options.spec import OptionSpec, option
 from upreel.options.typed import (
     BUILT_IN_INTERPOLATOR,
+    Amount,
     Aspect,
-    AutoOrShare,
     Crop,
     Files,
     FrameRate,
@@ -34,6 +34,7 @@ from upreel.options.typed import (
     Times,
     WholeNumber,
     Word,
+    auto_or_up_to,
 )
 from upreel.options.values import LONGEST_SIDE, Also, Fit, Lora
 
@@ -69,7 +70,21 @@ class Options(Value):
     color_fix: Annotated[ColorFix | None, Word] = option(
         None, "model", "Match the source's colours.", unset="the model's own"
     )
-    grain: Annotated[Literal["auto"] | float, AutoOrShare, Since(2)] = option(
+    denoise: Annotated[Amount, auto_or_up_to(1), Since(2)] = option(
+        "auto",
+        "model",
+        "How much noise a built-in model removes. 0 keeps grain, and 0.5 is about what auto does.",
+        metavar="auto|0..1",
+        examples=["auto", "0", "0.25", "0.75", "1"],
+    )
+    sharpen: Annotated[Amount, auto_or_up_to(2), Since(2)] = option(
+        "auto",
+        "model",
+        "How much softness a built-in model undoes. 1 is about what auto does.",
+        metavar="auto|0..2",
+        examples=["auto", "0", "0.5", "1.5", "2"],
+    )
+    grain: Annotated[Amount, auto_or_up_to(1), Since(2)] = option(
         0.0,
         "model",
         "Add fine grain after the model. auto adds as much as the source had.",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import time
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
@@ -32,13 +32,16 @@ def _crop(value: Any) -> Any:
     return value.split(":")
 
 
-def _auto_or_share(value: Any) -> Any:
-    typed = _word(str(value))
-    if typed in ("auto", "off"):
-        return {"auto": "auto", "off": 0.0}[typed]
-    if not re.fullmatch(r"\d*\.?\d+", typed) or float(typed) > 1:
-        raise ValueError("write auto, or a number from 0 to 1")
-    return float(typed)
+def auto_or_up_to(most: int) -> BeforeValidator:
+    def amount(value: Any) -> Any:
+        typed = _word(str(value))
+        if typed in ("auto", "off"):
+            return {"auto": "auto", "off": 0.0}[typed]
+        if not re.fullmatch(r"\d*\.?\d+", typed) or float(typed) > most:
+            raise ValueError(f"write auto, or a number from 0 to {most}")
+        return float(typed)
+
+    return BeforeValidator(amount)
 
 
 def _seconds(value: Any) -> Any:
@@ -108,7 +111,6 @@ def _pairs(value: Any) -> Any:
 
 
 Crop = BeforeValidator(_crop)
-AutoOrShare = BeforeValidator(_auto_or_share)
 OutputRate = BeforeValidator(_output_rate)
 Times = BeforeValidator(_times)
 Interpolator = BeforeValidator(_interpolator)
@@ -116,6 +118,7 @@ WholeNumber = BeforeValidator(_whole_number)
 Several = BeforeValidator(_several)
 Pairs = BeforeValidator(_pairs)
 Word = BeforeValidator(_word)
+Amount = Literal["auto"] | float
 NameOrPath = Annotated[str, Field(min_length=1), BeforeValidator(str)]
 Pixels = Annotated[int, Field(ge=0)]
 Margins = tuple[Pixels, Pixels, Pixels, Pixels]

@@ -30,8 +30,8 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames,
         video,
         options.repairs.candidates,
         lambda done: on_frames(video.frame_count + done),
-        condition=options.grain == "auto",
         cores=cores,
+        condition=chain.guided or options.grain == "auto",
     )
     damage = tuple(shot.to_mend(options.repairs) for shot in measured.damage)
     written = video.as_written
@@ -52,7 +52,7 @@ def make_plan(source: Path, options: Options, chain: Chain, on_frames: OnFrames,
         model_name=chain.name,
         weights_sha256=chain.sha256,
         needs_gpu=chain.weights_bytes > _GPU_WEIGHTS_BYTES or options.encodes_on_gpu,
-        warnings=(*video.warnings, *_misfits(chain, video)),
+        warnings=(*video.warnings, *_misfits(chain, video, options)),
         damage=damage if any(shot.findings for shot in damage) else (),
         conditions=measured.conditions,
         invents_detail=any(traits.invents_detail for traits in chain.traits),
@@ -79,7 +79,9 @@ def slow_cpu_warning(chain: Chain, video: VideoPlan) -> str | None:
     )
 
 
-def _misfits(chain: Chain, video: VideoPlan) -> Iterator[str]:
+def _misfits(chain: Chain, video: VideoPlan, options: Options) -> Iterator[str]:
+    if not chain.guided and (options.denoise, options.sharpen) != ("auto", "auto"):
+        yield f"{Path(options.model).name} does not follow --denoise or --sharpen; --model lite and fine do"
     depth = min(video.input_format.bit_depth, video.picture_format.bit_depth)
     for traits in chain.traits:
         if traits.bit_depth < depth:

@@ -17,10 +17,10 @@ from upreel.imaging.images import thumbnail
 from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
 from upreel.pipeline.outputs import segment_files
+from upreel.pipeline.rendering import OutputFrames
 from upreel.pipeline.threads import read_ahead, write_behind
 from upreel.plan.job import Plan
 from upreel.stages.build import build_stages
-from upreel.stages.render import Renderer
 from upreel.stages.repair.deinterlace.sequence import reading_plan
 from upreel.stages.stage import Cascade
 from upreel.stages.upscale.tiled_chain import TiledChain
@@ -59,7 +59,7 @@ class SegmentRun:
         runs = [self._prepare(*share) for share in self.plan.shares_of(self.frames)]
         start, stop = runs[0].needed.start, runs[-1].needed.stop
         decoder = read_frames(self.source, reading_plan(video, self.options), start, stop)
-        renderer = Renderer([output.pictures for output in video.outputs], device)
+        renderer = OutputFrames(video, self.models)
         with (
             read_ahead(decoder, _QUEUED_FRAMES) as decoded,
             self._encoders(destination) as encoders,

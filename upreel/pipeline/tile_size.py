@@ -45,8 +45,8 @@ def run_with_fitting_tiles(
 def _fitted(cache: ModelCache, options: Options, video: VideoPlan, callbacks: SegmentCallbacks) -> TiledChain:
     chain = cache.place(options)
     source, target = video.input_format.size, video.restored_size
-    if not chain.has_network and source in (output.picture_format.size for output in video.outputs):
-        target = source  # That output stays exact, and the others are resized as they are written.
+    if not chain.has_network and _resizes_last(options, video):
+        target = source
     spare_bytes = cache.spare_bytes(chain)
     side = options.tile or chain.fitting_side(source, target, spare_bytes)
     if chain.feathers:
@@ -58,6 +58,15 @@ def _fitted(cache: ModelCache, options: Options, video: VideoPlan, callbacks: Se
             callbacks.on_warning(f"{cache.device} has less memory; going on with {side}-pixel tiles")
             callbacks.settle_tile(side, True)
     return TiledChain(chain, source, target, side, spare_bytes, options.seed)
+
+
+def _resizes_last(options: Options, video: VideoPlan) -> bool:
+    """Whether a plain resize is left until frames are written, which is quicker and keeps a master exact."""
+    source = video.input_format.size
+    if source in (output.picture_format.size for output in video.outputs):
+        return True
+    interpolates_smaller = options.retimes and video.restored_size.pixels < source.pixels
+    return not (options.grain or options.repeat_tolerance or interpolates_smaller)
 
 
 def _shrunk(models: TiledChain, callbacks: SegmentCallbacks) -> TiledChain:

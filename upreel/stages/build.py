@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from upreel.options import Options
 from upreel.options.repairs import RepairChoice
+from upreel.plan.condition import Condition
 from upreel.plan.job import Plan
 from upreel.plan.repairs.damage import Damage
 from upreel.stages.finish.grain import Grain
@@ -28,6 +29,8 @@ from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Advance
 from upreel.stages.upscale.upscaler import Upscaler
 
+_NOISE_THAT_TAPE_REMOVES = 0.75
+
 
 def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, advance: Advance) -> Cascade:
     stages: list[Stage] = []
@@ -38,11 +41,13 @@ def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, 
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
     stages = replayable(stages)
-    stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot)))
+    condition = plan.condition_in(shot)
+    mended = _after_repairs(condition, damage, options.repairs)
+    stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot), mended))
     if retiming := plan.video.retiming:
         stages.append(Interpolate(retiming, load_interpolator(options)))
     if options.grain:
-        stages.append(Grain.of(options.grain, plan.condition_in(shot), options.seed))
+        stages.append(Grain.of(options.grain, condition, options.seed))
     return Cascade(stages)
 
 
@@ -67,3 +72,13 @@ def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iter
         yield Despot(pictures, damage.dust, choice.strength("dust"))
     if damage.shake:
         yield Stabilise(pictures, damage.shake, choice.strength("shake"))
+
+
+def _after_repairs(condition: Condition, damage: Damage, choice: RepairChoice) -> Condition:
+    """Planning measured the source, but the model sees what the tape repair has left of noise and blur."""
+    if not damage.tape:
+        return condition
+    strength, (across, down) = choice.strength("tape"), condition.blur
+    if damage.tape.analog:  # Its lines are then made as sharp along their length as they are across it.
+        across -= strength * max(0, across - down)
+    return Condition(noise=condition.noise * (1 - _NOISE_THAT_TAPE_REMOVES * strength), blur=(across, down))

@@ -2,40 +2,45 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from upreel.frames import Frame
-from upreel.imaging.clip import Clip, single_frames
+from upreel.frames import Frame, FrameFormat
+from upreel.imaging.clip import CLIP_FRAMES, Clip, single_frames
 from upreel.imaging.convert import converted, rgb_clip, to_codes, to_rgb
-from upreel.imaging.resample import resize
+from upreel.imaging.resample import Filter, resize
 from upreel.imaging.transfer import on_host
-from upreel.plan.picture import LookupTable, Pictures
+from upreel.plan.picture import LookupTable
+
+
+class Rendition(NamedTuple):
+    format: FrameFormat
+    tables: Sequence[LookupTable] = ()
 
 
 class Renderer:
     """Makes each output's frames from the one restored clip."""
 
-    def __init__(self, outputs: Sequence[Pictures], device: torch.device) -> None:
-        self._formats = [output.format for output in outputs]
-        self._tables = [
-            [_Table(table, device) for table in (output.look.tables if output.look else ())]
-            for output in outputs
-        ]
+    def __init__(
+        self, outputs: Sequence[Rendition], device: torch.device, filter: Filter = "lanczos"
+    ) -> None:
+        self._formats, self._filter = [output.format for output in outputs], filter
+        self._tables = [[_Table(table, device) for table in output.tables] for output in outputs]
 
-    def frames(self, clips: Iterable[Clip]) -> Iterator[list[Frame]]:
+    def frames(self, clips: Iterable[Clip], batch: int = CLIP_FRAMES) -> Iterator[list[Frame]]:
         """For each restored frame, a frame for each output, on the host."""
         rendered = ((None, list(self._planes(frame))) for frame in single_frames(clips))
-        for _, planes in on_host(rendered):
+        for _, planes in on_host(rendered, batch):
             yield [tuple(plane[0] for plane in planes[at : at + 3]) for at in range(0, len(planes), 3)]
 
     def _planes(self, restored: Clip) -> Iterator[Tensor]:
         for format, tables in zip(self._formats, self._tables, strict=True):
             clip = restored
             if tables or clip.format.size != format.size:
-                pictures = resize(to_rgb(clip), format.size)
+                pictures = resize(to_rgb(clip), format.size, self._filter)
                 for table in tables:
                     pictures = table.look_up(pictures)
                 clip = rgb_clip(pictures, clip.frames.start)

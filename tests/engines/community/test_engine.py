@@ -40,7 +40,7 @@ def tiled(engine, clip, side):
         EnginePass(engine, size, size, engine.traits.scales[0]), layout, False, None, lambda frames: None
     )
     with torch.inference_mode():
-        return torch.cat(list(tiler.run([clip], 0)))
+        return torch.cat(list(tiler.through_streams([clip], 0)))
 
 
 def psnr(result, expected):

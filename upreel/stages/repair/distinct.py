@@ -28,7 +28,9 @@ class DistinctPictures:
         for picture in single_frames(self.repairs.run(self._distinct(clips), self._pictures_in(wanted))):
             showings = range(self.edges[picture.frames.start], self.edges[picture.frames.stop])
             for number in overlap(showings, wanted):
-                yield Clip(range(number, number + 1), picture.planes, picture.format)
+                # The model reuses the motion from the picture before, which fits only a first showing.
+                flow = picture.flow if number == showings.start else None
+                yield Clip(range(number, number + 1), picture.planes, picture.format, flow)
 
     def _distinct(self, clips: Iterator[Clip]) -> Iterator[Clip]:
         for frame in single_frames(clips):

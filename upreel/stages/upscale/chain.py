@@ -4,12 +4,14 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 
 from upreel.engines.protocol import Engine, Traits
 from upreel.engines.self_test import place_checked
 from upreel.frames import Size
+from upreel.imaging.resample import Filter
 from upreel.stages.upscale.layout import largest_side
 from upreel.stages.upscale.tiling import EnginePass
 
@@ -44,8 +46,17 @@ class Chain:
         return any(engine.networks() or engine.traits.scales for engine in self.engines)
 
     @property
+    def filter(self) -> Filter:
+        """For whatever resizing is left to do after the engines. A plain resize is named after its own."""
+        return "lanczos" if self.has_network else cast(Filter, self.traits[-1].name)
+
+    @property
     def remembers(self) -> bool:
         return any(traits.lead_in or traits.delay for traits in self.traits)
+
+    @property
+    def guided(self) -> bool:
+        return any(traits.guided for traits in self.traits)
 
     @property
     def feathers(self) -> bool:
@@ -74,7 +85,8 @@ class Chain:
                 # The lesser ratio, as stretching non-square pixels is no reason for a larger scale.
                 needed = min(wanted.width / source.width, wanted.height / source.height)
                 scale = next((scale for scale in scales if scale >= needed * 0.99), scales[-1])
-                passes.append(EnginePass(engine, source, source, scale))
+                cells = Size(*(-(-length // engine.traits.cell) for length in source))
+                passes.append(EnginePass(engine, source, cells, scale))
             else:
                 passes.append(EnginePass(engine, source, wanted, 1))
             source = passes[-1].result
@@ -82,21 +94,20 @@ class Chain:
 
     def fitting_side(self, source: Size, output: Size, spare_bytes: int) -> int:
         """The largest tile side that every engine can work at with this much memory."""
-        passes = self.passes(source, output)
-        sides = [
-            largest_side(engine_pass.engine, engine_pass.picture, engine_pass.scale, spare_bytes)
-            for engine_pass in passes
-        ]
-        limits = [
-            side for side, engine_pass in zip(sides, passes, strict=True) if side < max(engine_pass.picture)
-        ]
+        sides, limits = [], []
+        for engine_pass in self.passes(source, output):
+            engine, picture = engine_pass.engine, engine_pass.picture
+            side = largest_side(engine, picture, engine_pass.scale, spare_bytes)
+            sides.append(side * engine.traits.cell)
+            if side < max(picture):
+                limits.append(sides[-1])
         return min(limits, default=max(sides))
 
     def multiply_adds(self, source: Size, output: Size) -> int:
         """For one frame."""
         return sum(
-            engine_pass.engine.traits.multiply_adds * engine_pass.picture.pixels
-            for engine_pass in self.passes(source, output)
+            traits.multiply_adds * engine_pass.picture.pixels * traits.cell**2
+            for traits, engine_pass in zip(self.traits, self.passes(source, output), strict=True)
         )
 
     def frames_to_feed(self, wanted: range, shot: range) -> range:

@@ -85,7 +85,9 @@ class Layout:
         needs = [engine.memory(tile.fed.size, scale) for tile in self.tiles]
         states = [need.state for need in needs]
         streams = (max(states) if in_turn else sum(states)) + max(need.working for need in needs)
-        return int((streams + self.picture.times(scale).pixels * _PICTURE_BYTES_PER_PIXEL) / _USABLE_SHARE)
+        whole = self.picture.times(scale * engine.traits.cell).pixels * _PICTURE_BYTES_PER_PIXEL
+        whole += engine.memory(self.picture, scale).framing
+        return int((streams + whole) / _USABLE_SHARE)
 
     def least_bytes(self, engine: Engine, scale: int) -> int:
         """The peak in the better order. Taking turns costs disk, so it has to save a fair share."""

@@ -1,20 +1,23 @@
 """A chain of engines, with its pictures cut into tiles that fit the device's memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Self
 
 import torch
-from torch import Tensor
 
+from upreel.engines.protocol import Guidance
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES
+from upreel.imaging.clip import CLIP_FRAMES, Clip
 from upreel.imaging.rng import seeded_noise
+from upreel.machine.capacity import steps_for_cores
+from upreel.plan.condition import Condition
 from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import SMALLEST_TILE, Layout
 from upreel.stages.upscale.tiling import Advance, EnginePass, Tiler
+
+_MOST_CLIPS_IN_A_BATCH = 12
 
 
 @dataclass(frozen=True)
@@ -34,46 +37,56 @@ class TiledChain:
     def has_network(self) -> bool:
         return self.chain.has_network
 
-    def run(self, clips: Iterable[Tensor], first_frame: int, shot: int, advance: Advance) -> Iterator[Tensor]:
-        """Restore consecutive RGB clips of one shot, and give the results a frame (3 x H x W) at a time."""
-        tilers = [
-            Tiler(
-                engine_pass,
-                layout,
-                layout.takes_turns(engine_pass.engine, engine_pass.scale, self.spare_bytes),
-                seeded_noise(self.seed, self.device),
-                lambda frames: advance(frames / len(self._layouts)),
-                shot,
-            )
-            for engine_pass, layout in self._layouts
-        ]
-        results = tilers[0].run(clips, first_frame)
-        for tiler in tilers[1:]:
-            results = tiler.run(_regrouped(results), first_frame)
-        return (picture for ready in results for picture in ready)
+    def run(
+        self, frames: Iterator[Clip], first_frame: int, shot: int, guidance: Guidance, advance: Advance
+    ) -> Iterator[Clip]:
+        """Restore a run of one shot's frames, one frame to a clip."""
+        noise = seeded_noise(self.seed, self.device)
+
+        def share(done: float) -> None:
+            advance(done / len(self._layouts))
+
+        for engine_pass, layout in self._layouts:
+            in_turn = layout.takes_turns(engine_pass.engine, engine_pass.scale, self.spare_bytes)
+            tiler = Tiler(engine_pass, layout, in_turn, noise, share, shot, guidance)
+            frames = tiler.restore(frames, first_frame, self.batch_frames)
+            guidance = guidance._replace(measured=_left_by(engine_pass, guidance.measured))
+        return frames
 
     @property
     def peak_bytes(self) -> int:
         """The device memory that a run needs, beyond the weights."""
         return sum(layout.least_bytes(each.engine, each.scale) for each, layout in self._layouts)
 
+    @property
+    def batch_frames(self) -> int:
+        """A GPU takes several clips at once, as launching small kernels costs more than running them."""
+        if self.device.type == "cpu" or not all(traits.batches for traits in self.chain.traits):
+            return CLIP_FRAMES
+        fitting = self.spare_bytes // steps_for_cores(self.device.type) // self.peak_bytes
+        return CLIP_FRAMES * min(max(1, fitting), _MOST_CLIPS_IN_A_BATCH)
+
     def with_less_memory(self) -> Self | None:
         """What to try after running out of memory, if tiles can shrink any more."""
-        in_use = max(max(tile.core.size) for _, layout in self._layouts for tile in layout.tiles)
+        in_use = max(
+            max(tile.core.size) * engine_pass.engine.traits.cell
+            for engine_pass, layout in self._layouts
+            for tile in layout.tiles
+        )
         side = min(self.tile_side, in_use) * 2 // 3
         # No spare bytes makes tiles run in turn: the states of smaller tiles would add up to no less.
         return replace(self, tile_side=side, spare_bytes=0) if side >= SMALLEST_TILE else None
 
     @cached_property
     def _layouts(self) -> list[tuple[EnginePass, Layout]]:
+        passes = self.chain.passes(self.source, self.target)
         return [
-            (engine_pass, Layout.cut(engine_pass.picture, self.tile_side, engine_pass.engine.traits))
-            for engine_pass in self.chain.passes(self.source, self.target)
+            (engine_pass, Layout.cut(engine_pass.picture, self.tile_side // traits.cell, traits))
+            for engine_pass, traits in zip(passes, self.chain.traits, strict=True)
         ]
 
 
-def _regrouped(results: Iterable[Tensor]) -> Iterator[Tensor]:
-    """One engine's results as clips for the next."""
-    frames = (frame for ready in results for frame in ready)
-    while four := list(islice(frames, CLIP_FRAMES)):
-        yield torch.stack(four).clamp_(0, 1)
+def _left_by(pre_model: EnginePass, measured: Condition) -> Condition:
+    """Any pre-model is taken to remove the noise. One that enlarges or is guided deals with the blur too."""
+    leaves_blur = pre_model.scale == 1 and not pre_model.engine.traits.guided
+    return Condition(blur=measured.blur) if leaves_blur else Condition()

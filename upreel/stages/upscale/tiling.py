@@ -1,15 +1,15 @@
 """Running one engine over whole pictures, a stream to a tile."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
-import torch
 from torch import Tensor
 
-from upreel.engines.protocol import Engine, Stream, TileContext
+from upreel.engines.protocol import Engine, Guidance, Stream, TileContext
 from upreel.frames import Size
-from upreel.imaging.clip import Box
+from upreel.imaging.clip import CLIP_FRAMES, Box, Clip
 from upreel.imaging.rng import Noise
 from upreel.stages.upscale.layout import Layout
 from upreel.stages.upscale.spool import open_spool
@@ -25,12 +25,17 @@ class EnginePass:
     engine: Engine
     source: Size
     picture: Size
-    """What `prepare` makes of the source, and tiles are cut from."""
+    """What the engine makes of the source, and tiles are cut from."""
     scale: int
 
     @property
     def result(self) -> Size:
-        return self.picture.times(self.scale)
+        return self.source.times(self.scale) if self.engine.traits.scales else self.picture
+
+    @property
+    def stream_scale(self) -> int:
+        """Streams that work on cells enlarge into more channels, not more samples."""
+        return self.scale if self.engine.traits.cell == 1 else 1
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,17 @@ class Tiler:
     advance: Advance
     """In frames: a clip through one of eight tiles is half a frame."""
     shot: int = 0
+    guidance: Guidance = field(default_factory=Guidance)
 
-    def run(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
-        """Restore consecutive clips of one shot, starting with no past."""
+    def restore(self, frames: Iterator[Clip], first_frame: int, batch: int = CLIP_FRAMES) -> Iterator[Clip]:
+        """Take a run of one shot's frames through the engine, `batch` at a time, one frame to a clip."""
+        framing = self.engine_pass.engine.framing()
+        batches = iter(lambda: list(islice(frames, batch)), [])
+        for ready in self.through_streams(map(framing.enter, batches), first_frame):
+            yield from framing.leave(ready)
+
+    def through_streams(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
+        """Feed the streams consecutive clips, starting with no past, and join their results."""
         order = self._in_turn if self.in_turn else self._together
         return order(clips, first_frame)
 
@@ -76,10 +89,9 @@ class Tiler:
         yield stream.flush()
 
     def _open(self, tile: Box, first_frame: int) -> Stream:
-        engine_pass = self.engine_pass
-        return engine_pass.engine.open(
-            TileContext(first_frame, tile, engine_pass.picture, engine_pass.scale, self.noise, self.shot)
-        )
+        picture, scale = self.engine_pass.picture, self.engine_pass.scale
+        context = TileContext(first_frame, tile, picture, scale, self.noise, self.shot, self.guidance)
+        return self.engine_pass.engine.open(context)
 
     def _push(self, stream: Stream, clip: Tensor) -> Tensor:
         ready = stream.push(clip)
@@ -91,15 +103,15 @@ class Tiler:
         first = next(pieces)
         if len(self.layout.tiles) == 1:
             return first
-        width, height = self.engine_pass.result
-        pictures = self._add(0, first, torch.zeros(len(first), 3, height, width, device=first.device))
+        width, height = self.layout.picture.times(self.engine_pass.stream_scale)
+        pictures = self._add(0, first, first.new_zeros(*first.shape[:2], height, width))
         for index, piece in enumerate(pieces, 1):
             self._add(index, piece, pictures)
         return pictures
 
     def _add(self, index: int, piece: Tensor, pictures: Tensor) -> Tensor:
         """Put one tile's output into whole pictures that began as zeros."""
-        fed, core = (box.times(self.engine_pass.scale) for box in self.layout.tiles[index])
+        fed, core = (box.times(self.engine_pass.stream_scale) for box in self.layout.tiles[index])
         if not self.layout.feathered:
             core.of(pictures).copy_(Box(core.left - fed.left, core.top - fed.top, *core.size).of(piece))
         elif len(piece):

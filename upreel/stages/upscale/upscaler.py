@@ -3,18 +3,20 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 from typing import Literal, cast
 
+import torch
 from torch import Tensor
 
+from upreel.engines.protocol import Guidance
 from upreel.errors import ModelError
-from upreel.imaging.clip import CLIP_FRAMES, Clip, overlap, single_frames, trimmed
-from upreel.imaging.convert import rgb_clip, to_rgb
+from upreel.imaging.clip import Clip, overlap, single_frames, trimmed
+from upreel.imaging.convert import mean_level, resized, rgb_clip, to_rgb
 from upreel.imaging.resample import resize
 from upreel.imaging.transfer import on_host
 from upreel.options import Options
+from upreel.plan.condition import Condition
 from upreel.stages.upscale.color_fix import fix_colors
 from upreel.stages.upscale.repeats import SEARCH_FRAMES, Picture, distinct_pictures
 from upreel.stages.upscale.tiled_chain import TiledChain
@@ -32,6 +34,8 @@ class Upscaler:
     advance: Advance = lambda share: None
     """Told each share of a run's work as it is done. Tiles that run in turn give no frame until the end."""
     shot_number: int = 0
+    condition: Condition = field(default_factory=Condition)
+    """Of the frames that it is given."""
 
     def needs(self, wanted: range) -> range:
         if self.options.repeat_tolerance and not self.models.chain.remembers:
@@ -43,13 +47,13 @@ class Upscaler:
             yield from self._untouched(clips, wanted)
             return
         checks = (
-            ((picture, restored), [restored.mean(), picture.source.planes[0].mean()])
+            ((picture, restored), [_plane_means(restored, picture.source)])
             for picture, restored in self._restored(clips, wanted)
         )
-        for (picture, restored), (level, source_level) in on_host(checks):
-            self._check(picture.source, float(level), float(source_level))
-            result = rgb_clip(self._finish(restored[None], picture.source), 0)
-            yield from map(result.numbered, overlap(picture.frames, wanted))
+        for (picture, restored), (means,) in on_host(checks, self.models.batch_frames):
+            level, source_level = map(mean_level, means.tolist(), (restored.format, picture.source.format))
+            self._check(picture.source, level, source_level)
+            yield from map(self._finish(restored, picture.source).numbered, overlap(picture.frames, wanted))
 
     def _untouched(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
         """A resize to the same size skips RGB, which would clip levels and soften chroma."""
@@ -57,7 +61,7 @@ class Upscaler:
             self.advance(len(clip.frames) / len(wanted))
             yield clip
 
-    def _restored(self, clips: Iterator[Clip], wanted: range) -> Iterator[tuple[Picture, Tensor]]:
+    def _restored(self, clips: Iterator[Clip], wanted: range) -> Iterator[tuple[Picture, Clip]]:
         """Each picture that a wanted frame shows, with what the engines made of it."""
         fed = self.needs(wanted)
         under_way: deque[Picture] = deque()
@@ -65,15 +69,15 @@ class Upscaler:
         def advance(frames: float) -> None:
             self.advance(frames / len(fed))
 
-        def engine_clips(pictures: Iterator[Picture]) -> Iterator[Tensor]:
-            while four := list(islice(pictures, CLIP_FRAMES)):
-                under_way.extend(four)
-                advance(sum(len(picture.frames) - 1 for picture in four))
-                yield to_rgb(*(picture.source for picture in four))
+        def sources() -> Iterator[Clip]:
+            for picture in self._pictures(clips):
+                # A whole run may wait here while tiles take turns, so its motion is let go.
+                under_way.append(picture._replace(source=picture.source._replace(flow=None)))
+                advance(len(picture.frames) - 1)
+                yield picture.source
 
-        for restored in self.models.run(
-            engine_clips(self._pictures(clips)), fed.start, self.shot_number, advance
-        ):
+        guidance = Guidance(self.condition, self.options.denoise, self.options.sharpen)
+        for restored in self.models.run(sources(), fed.start, self.shot_number, guidance, advance):
             picture = under_way.popleft()
             if overlap(picture.frames, wanted):
                 yield picture, restored
@@ -88,21 +92,21 @@ class Upscaler:
             return (Picture(frame, frame.frames) for frame in single_frames(clips))
         return distinct_pictures(single_frames(clips), self.shot, self.options.repeat_tolerance)
 
-    def _finish(self, restored: Tensor, source: Clip) -> Tensor:
+    def _finish(self, restored: Clip, source: Clip) -> Clip:
         chain, size = self.models.chain, self.models.target
-        result = resize(restored, size)
+        restored = resized(restored, size)
         color_fix = self.options.color_fix or chain.color_fix
         if color_fix == "none" and self.options.strength == 1:
-            return result
-        plain = resize(chain.engines[-1].prepare(to_rgb(source), size), size)
+            return restored
+        result, plain = to_rgb(restored), resize(chain.engines[-1].prepare(to_rgb(source), size), size)
         if color_fix != "none":
             result = fix_colors(result, plain, cast(Literal["adain", "wavelet"], color_fix))
-        return plain.lerp(result, self.options.strength)
+        return rgb_clip(plain.lerp(result, self.options.strength), 0)
 
     def _check(self, source: Clip, level: float, source_level: float) -> None:
         if not math.isfinite(level):
             fault = "values that are not numbers (NaN)"
-        elif level < _BLACK and source_level / (1 if source.format.matrix == "rgb" else 256) > _LIT:
+        elif level < _BLACK and source_level > _LIT:
             fault = "a black picture, where the source has a lit one,"
         else:
             return
@@ -110,3 +114,7 @@ class Upscaler:
             f"{self.models.chain.name} gave {fault} at frame {source.frames.start}; "
             "check its weights or try another model"
         )
+
+
+def _plane_means(*frames: Clip) -> Tensor:
+    return torch.stack([plane.mean() for frame in frames for plane in frame.planes]).view(len(frames), -1)

@@ -13,12 +13,19 @@ from upreel.video.orientation import upright_filters
 from upreel.video.pixels import MATRIX_CODES, pixel_format, planes_of, range_code
 from upreel.video.read.tone_map import tone_map_filters
 
-_EXACT = "flags=lanczos+accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
+_EXACT = "accurate_rnd+full_chroma_int+full_chroma_inp+bitexact"
+_FILTERS = {
+    "lanczos": f"flags=lanczos+{_EXACT}",
+    "bicubic": f"flags=bicubic+{_EXACT}:param0=0:param1=0.5",
+    "nearest": f"flags=neighbor+{_EXACT}",
+}
 
 
-def _conversion(found: FrameFormat, wanted: FrameFormat, size: Size, *extra: str) -> list[str]:
+def conversion(
+    found: FrameFormat, wanted: FrameFormat, size: Size, *extra: str, filter: str = "lanczos"
+) -> list[str]:
     """A swscale conversion with every property spelt out, since a frame's tags may be missing."""
-    scale = [f"scale={size.width}:{size.height}", _EXACT, *extra]
+    scale = [f"scale={size.width}:{size.height}", _FILTERS[filter], *extra]
     for end, format in (("in", found), ("out", wanted)):
         scale.append(f"{end}_range={range_code(format)}:{end}_chroma_loc={format.siting}")
         if format.matrix != "rgb":
@@ -66,7 +73,7 @@ class PlanarConverter:
             return None
         size = self._placements.get(found.size, wanted.size)
         resized_fields = frame.interlaced_frame and size.height != frame.height
-        filters = _conversion(found, wanted, size, f"interl={int(resized_fields)}")
+        filters = conversion(found, wanted, size, f"interl={int(resized_fields)}")
         if size != wanted.size:
             filters.append(f"pad={wanted.size.width}:{wanted.size.height}:-1:-1")
         return FilterGraph(frame, [*filters, "copy"])
@@ -97,8 +104,8 @@ def _formatting_filters(pictures: Pictures) -> list[str]:
     filters = []
     if pictures.tone_mapped:
         rgb = FrameFormat(stored.size, "rgb", True, 16, (1, 1))
-        filters += [*_conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_colorimetry)]
-        filters += _conversion(rgb, wanted, stored.size)
+        filters += [*conversion(stored, rgb, stored.size), *tone_map_filters(pictures.source_colorimetry)]
+        filters += conversion(rgb, wanted, stored.size)
     elif (wanted.chroma_step, wanted.matrix) != (stored.chroma_step, stored.matrix):
-        filters += _conversion(stored, wanted, stored.size)
+        filters += conversion(stored, wanted, stored.size)
     return [*filters, *upright_filters(pictures.geometry.orientation)]
