@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import fleet, interpolation, models, repairs, serve, traffic
+from benchmarks import fleet, interpolation, models, repairs, serve, traffic, whole_jobs
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
@@ -17,7 +17,10 @@ BENCHMARKS = {
         models.compact,
         models.compact_small,
         models.compact_bfloat16,
-        models.lite,
+        whole_jobs.lite,
+        whole_jobs.tape,
+        whole_jobs.length,
+        models.fine,
         models.lanczos,
         repairs.repairs,
         interpolation.interpolation,

@@ -31,9 +31,11 @@ from upreel.engines.loader import load_engine
 from upreel.engines.protocol import Engine, TileContext
 from upreel.engines.self_test import place_checked
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.imaging.clip import CLIP_FRAMES, Box, Clip, single_frames
+from upreel.imaging.convert import rgb_clip, to_rgb
 from upreel.imaging.devices import precisions
 from upreel.imaging.rng import seeded_noise
+from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.color_fix import fix_colors
 
 WARM_UP_CLIPS = 11  # past FlashVSR's first step and two of the others, so every shape has been compiled
@@ -51,18 +53,20 @@ class Run(NamedTuple):
         """Restore this many clips and flush, giving the number of frames that each push made ready."""
         engine, device = self.engine, self.engine.device
         clip = torch.rand(CLIP_FRAMES, 3, self.source.height, self.source.width, device=device)
-        picture = self.source if engine.traits.scales else self.output
-        scale = self.output.width // picture.width
-        stream = engine.open(TileContext(0, Box(0, 0, *picture), picture, scale, seeded_noise(0, device)))
+        framing, frames = engine.framing(), list(single_frames([rgb_clip(clip, 0)]))
+        (work,) = Chain([engine], [""]).passes(self.source, self.output)
+        whole = Box(0, 0, *work.picture)
+        stream = engine.open(TileContext(0, whole, work.picture, work.scale, seeded_noise(0, device)))
         for _ in range(count):
-            pictures = engine.prepare(clip, self.output)
-            yield self._finish(stream.push(pictures), pictures)
-        yield self._finish(stream.flush(), pictures)
+            pictures = engine.prepare(framing.enter(frames), self.output)
+            yield self._finish(framing.leave(stream.push(pictures)), pictures)
+        yield self._finish(framing.leave(stream.flush()), pictures)
 
-    def _finish(self, ready: Tensor, pictures: Tensor) -> int:
+    def _finish(self, restored: Iterator[Clip], pictures: Tensor) -> int:
+        ready = list(restored)
         if self.engine.traits.color_fix == "adain":
-            for frame in ready.split(1):
-                fix_colors(frame, pictures[:1], "adain")
+            for frame in ready:
+                fix_colors(to_rgb(frame), pictures[:1], "adain")
         return len(ready)
 
 

@@ -5,7 +5,7 @@ import timeit
 from functools import cache
 from pathlib import Path
 
-from benchmarks.bench import FFMPEG, VERYFAST, Bench, Run, report, timed
+from benchmarks.bench import FFMPEG, VERYFAST, Bench, report, timed
 
 PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
 
@@ -33,21 +33,16 @@ def compact_bfloat16(bench: Bench) -> None:
     report("its speed over float32's", ratios, "x")
 
 
-def lite(bench: Bench) -> None:
-    """lite at x2 on 720x480, against the plain loop with starsample-v1-x2; and on a tenth of the frames."""
-    checkpoint = bench.data / "models" / "starsample-v1-x2.pth"
-    runs = _against_plain_loop(
-        bench, "lite", checkpoint, scale=2, size=(720, 480), frames=600, plain_frames=5
-    )
-    short = bench.restore(bench.footage(60), *VERYFAST)
-    report("time for ten times the frames", [run.seconds / short.seconds for run in runs], "x")
-    report("memory for ten times the frames", [run.peak_bytes / short.peak_bytes for run in runs], "x")
-    report("peak memory", [run.peak_bytes / 1e9 for run in runs], "GB")
+def fine(bench: Bench) -> None:
+    """fine at x2 on 720x480."""
+    frames = 48
+    runs = [bench.restore(bench.footage(frames), "--model", "fine", *VERYFAST) for _ in range(bench.rounds)]
+    report(f"upreel on {frames} frames", [frames / run.seconds for run in runs], "frames/s")
 
 
 def lanczos(bench: Bench) -> None:
     """--model lanczos at x2 on 720x480, planning and verification included, against one FFmpeg command."""
-    for preset, frames in (("medium", 400), ("veryfast", 1200)):
+    for preset, frames in (("medium", 1200), ("veryfast", 2400)):
         source, ours, theirs = bench.footage(frames), [], []
         same = ("-vf", "scale=iw*2:ih*2:flags=lanczos", "-c:v", "libx264", "-preset", preset, "-crf", 17)
         for _ in range(bench.rounds):
@@ -68,7 +63,7 @@ def _against_plain_loop(
     size: tuple[int, int],
     frames: int,
     plain_frames: int,
-) -> list[Run]:
+) -> None:
     def footage(count: int) -> Path:
         return bench.footage(count, "{}x{}".format(*size))
 
@@ -90,7 +85,6 @@ def _against_plain_loop(
     work = _multiply_adds(model) * size[0] * size[1] * frames
     shares = [100 * work / run.seconds / _matrix_rate() for run in runs]
     report(f"share of a matrix product's {_matrix_rate() / 1e9:.0f} G multiply-adds/s", shares, "%")
-    return runs
 
 
 def _multiply_adds(model: str) -> int:

@@ -7,11 +7,11 @@ from upreel.options.repairs import REPAIRS
 
 _FRAMES = 120
 _QUICK_ENCODE = ("--encoder-preset", "ultrafast", "--scale", 1)
+TAPE_NOISE = "chromashift=cbh=2:crh=2,noise=c0s=12:c1s=40:c2s=40:allf=t,avgblur=sizeX=5:sizeY=1:planes=6"
 # Shake, flicker, lifted blacks, late and streaky colour, and noise, so that every repair has work to do.
 DAMAGE = (
     "crop=700:460:10+6*sin(n*1.7):10+6*sin(n*2.3),scale=720:480,setsar=1,"
-    "eq=brightness=0.08+0.04*sin(n*2.1):contrast=0.75:eval=frame,"
-    "chromashift=cbh=2:crh=2,noise=c0s=12:c1s=40:c2s=40:allf=t,avgblur=sizeX=5:sizeY=1:planes=6"
+    "eq=brightness=0.08+0.04*sin(n*2.1):contrast=0.75:eval=frame," + TAPE_NOISE
 )
 
 

@@ -23,10 +23,10 @@ from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
 from upreel.options.repairs import REPAIRS
 from upreel.pipeline.pipeline import Pipeline
+from upreel.pipeline.rendering import OutputFrames
 from upreel.plan.job import Plan
 from upreel.presets import resolve_options
 from upreel.stages.build import build_stages
-from upreel.stages.render import Renderer
 from upreel.stages.repair.deinterlace.sequence import reading_plan
 from upreel.stages.repair.distinct import DistinctPictures
 from upreel.stages.stage import Cascade, Stage
@@ -37,7 +37,7 @@ Item = TypeVar("Item")
 
 _META = torch.device("meta")
 _PACKAGE = Path(upreel.__file__).parent
-_FRAMES = 16
+_FRAMES, _BATCH_FRAMES = 16, 48
 _ANIME = "realesr-animevideov3.pth"
 aten = torch.ops.aten
 _results: dict[object, Any] = {}
@@ -47,7 +47,7 @@ def traffic(bench: Bench) -> None:
     """Operator calls, bytes and host waits a frame, for each stage on 720x480, counted without a GPU."""
     clean, plain = bench.footage(_FRAMES), {"model": "lanczos", "scale": 1, "repair": "off"}
     jobs = {
-        "lite x2": (clean, {"repair": "off"}),
+        "lite x2": (bench.footage(_BATCH_FRAMES), {"repair": "off"}),
         "anime x4": (clean, {"model": str(bench.data / "models" / _ANIME), "scale": 4, "repair": "off"}),
         "repairs": (filtered(bench, DAMAGE, _FRAMES), plain | {"repair": ",".join(REPAIRS)}),
         "fields": (
@@ -107,7 +107,7 @@ def _run(source: Path, options: Options, plan: Plan, models: TiledChain) -> dict
         needed = stages.needs(wanted)
         decoded = read_frames(source, reading_plan(video, options), needed.start, needed.stop)
         clips = counter.watch("upload", upload_clips(decoded, needed, video.input_format, _META))
-        renderer = Renderer([output.pictures for output in video.outputs], _META)
+        renderer = OutputFrames(video, models)
         for _ in counter.watch("render", renderer.frames(stages.run(clips, wanted))):
             pass
     return dict(counter.counts)
