@@ -1,9 +1,12 @@
-"""Draws a small, noisy, badly compressed video, restores it, and shows before and after.
+"""Gives a second of real footage the faults of a worn tape, restores it, and shows before and after.
 
 python docs/demo.py FOLDER
+
+The damage is simulated. The footage is from the MDN learning area (CC0), and was held out of all training.
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import av
@@ -12,54 +15,52 @@ from PIL import Image, ImageDraw, ImageFont
 
 import upreel
 
-SIZE = (320, 180)
-FRAMES = 48
-DRAWN_LARGER = 4
+FOOTAGE = Path(__file__).with_name("images") / "rabbit.mp4"
+SHOWN_FRAME = 20
 
 
-def draw_scene(frame: int) -> Image.Image:
-    """A town that slides past, under a title."""
-    width, height = (side * DRAWN_LARGER for side in SIZE)
-    scene = Image.new("RGB", (width, height), "#9cc7e8")
-    draw, chance = ImageDraw.Draw(scene), np.random.default_rng(1)
-    draw.ellipse((930 - frame, 50, 1110 - frame, 230), "#ffe08a", "#7a5a10", 5)
-    left = -5 * frame
-    while left < width:
-        right, top = left + int(chance.integers(150, 230)), int(chance.integers(380, 500))
-        wall = tuple(int(level) for level in chance.integers(110, 235, 3))
-        draw.rectangle((left, top, right, height), wall, "#22242a", 5)
-        draw.polygon([(left, top), ((left + right) // 2, top - 90), (right, top)], "#a4483a", "#22242a", 5)
-        for x in range(left + 24, right - 40, 48):
-            for y in range(top + 30, height, 70):
-                draw.rectangle((x, y, x + 26, y + 42), "#f4f1e4", "#22242a", 4)
-        left = right + 14
-    draw.text((90 + 1.5 * frame, 60), "Summer 1994", "#1c2230", ImageFont.load_default(110))
-    draw.text((96 + 1.5 * frame, 190), "Tape 7: the road to the coast", "#1c2230", ImageFont.load_default(48))
-    return scene.resize(SIZE, Image.Resampling.LANCZOS)
+def smeared(planes: np.ndarray, pixels: float) -> np.ndarray:
+    """Blurred along each line, as by a tape's narrow band."""
+    response = np.exp(-2 * (np.pi * pixels * np.fft.rfftfreq(2 * planes.shape[-1])) ** 2)
+    mirrored = np.concatenate([planes, planes[..., ::-1]], -1)
+    return np.fft.irfft(np.fft.rfft(mirrored) * response)[..., : planes.shape[-1]]
+
+
+def worn(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """Soft and noisy, with late and streaky colour, and a dropout in most frames."""
+    chance = np.random.default_rng(1994)
+    for frame in frames:
+        planes = frame.to_ndarray(format="yuv444p").astype(float)
+        noise = chance.normal(size=planes.shape)
+        planes[0] = smeared(planes[0], 1.0) + 7 * smeared(noise[0], 0.7)
+        planes[1:] = np.roll(smeared(planes[1:], 3), 3, -1) + 22 * smeared(noise[1:], 6)
+        for _ in range(chance.poisson(1.5)):
+            row, left = chance.integers(frame.height), chance.integers(frame.width)
+            planes[0, row, left : left + chance.integers(15, 70)] = 225
+        yield av.VideoFrame.from_ndarray(planes.clip(16, 235).astype(np.uint8), "yuv444p")
 
 
 def write_sample(path: Path) -> None:
-    chance = np.random.default_rng(2)
-    with av.open(path, "w") as container:
-        stream = container.add_stream("mpeg2video", 24, {"qmin": "6", "qmax": "6"})
-        stream.width, stream.height = SIZE
-        for frame in range(FRAMES):
-            noisy = np.asarray(draw_scene(frame)) + chance.normal(0, 4, (*SIZE[::-1], 1))
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy.clip(0, 255).astype(np.uint8))))
-        container.mux(stream.encode(None))
+    with av.open(FOOTAGE) as footage, av.open(path, "w") as sample:
+        stream = sample.add_stream("mpeg2video", 30, {"qmin": "2", "qmax": "2"})
+        stream.width, stream.height = footage.streams.video[0].width, footage.streams.video[0].height
+        for frame in [*worn(footage.decode(video=0)), None]:
+            sample.mux(stream.encode(frame))
 
 
-def middle_frame(path: str | Path) -> Image.Image:
+def shown_frame(path: str | Path) -> Image.Image:
     with av.open(path) as container:
-        image: Image.Image = list(container.decode(video=0))[FRAMES // 2].to_image()
+        image: Image.Image = list(container.decode(video=0))[SHOWN_FRAME].to_image()
     return image
 
 
 def side_by_side(before: Image.Image, after: Image.Image) -> Image.Image:
     picture = Image.new("RGB", (2 * after.width + 8, after.height + 32), "white")
     panels = {
-        "Before (Lanczos)": before.resize(after.size, Image.Resampling.LANCZOS),
-        "After (upreel)": after,
+        "Before (simulated tape damage, enlarged by Lanczos)": before.resize(
+            after.size, Image.Resampling.LANCZOS
+        ),
+        "After (upreel, with no options)": after,
     }
     for index, (label, panel) in enumerate(panels.items()):
         picture.paste(panel, (index * (after.width + 8), 32))
@@ -74,7 +75,5 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     write_sample(folder / "sample.mkv")
     restored = upreel.restore(folder / "sample.mkv", overwrite=True)
-    side_by_side(middle_frame(folder / "sample.mkv"), middle_frame(restored)).save(
-        folder / "before-after.png"
-    )
+    side_by_side(shown_frame(folder / "sample.mkv"), shown_frame(restored)).save(folder / "before-after.png")
     print(f"Restored {folder / 'sample.mkv'} as {restored}\nLook at {folder / 'before-after.png'}")
