@@ -11,13 +11,13 @@ import argparse
 import importlib.util
 import itertools
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import torch
 from torch import Tensor
 
@@ -133,9 +133,7 @@ def peak_memory(device: torch.device) -> str:
     if device.type == "cuda":
         in_use, reserved = torch.cuda.max_memory_allocated(device), torch.cuda.max_memory_reserved(device)
         return f"{in_use / 1e9:.2f} GB in use, {reserved / 1e9:.2f} GB reserved, with the weights"
-    unit_bytes = 1 if sys.platform == "darwin" else 1024
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit_bytes
-    return f"{resident / 1e9:.2f} GB in this process so far"
+    return f"{psutil.Process().memory_info().rss / 1e9:.2f} GB held by this process"
 
 
 def profile(run: Run) -> str:

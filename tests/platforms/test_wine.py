@@ -77,15 +77,15 @@ def test_a_drive_that_is_not_there_is_refused(wine, videos):
     assert line.startswith("error: Q:/restored/a.mkv: cannot be written")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
 def test_a_stopped_job_resumes_with_its_finished_segments(wine, videos, home, stop):
     make_video(videos / "Fête 1994.mkv", 100)
     command = ("restore", r"C:\Videos\Fête 1994.mkv", *SHORT_SEGMENTS)
     with wine.started(*command) as process:
         until(lambda: any(home.glob("store/jobs/*/000002-*")), 300)
-        signal_all(stop)
+        signal_all(signal.Signals[stop])
         _, said = process.communicate()
-    if stop == signal.SIGINT:
+    if stop == "SIGINT":
         assert (process.returncode, "same command" in said, "Traceback" in said) == (130, True, False)
     assert files_in(videos) == ["Fête 1994.mkv"]
     wine.run(*command)
