@@ -10,7 +10,7 @@ from upreel.storage.sql.claims import Planned
 
 @pytest.fixture
 def job_id(tmp_path):
-    result = upreel("submit", make_video(tmp_path / "[red]<b>\x1b[2J.mkv", 2), *QUICK)
+    result = upreel("submit", make_video(tmp_path / "[red].mkv", 2), *QUICK)
     assert "will run once Redis and a worker are up" in result.stderr
     return result.stdout.strip()
 
@@ -31,7 +31,9 @@ def test_submitting_again_gives_the_same_job(job_id, tmp_path):
     assert job_id in refusal("restore", tmp_path, *QUICK)
 
 
-def test_a_name_stays_text(job_id):
+@pytest.mark.posix
+def test_a_name_stays_text(tmp_path):
+    job_id = upreel("submit", make_video(tmp_path / "[red]<b>\x1b[2J.mkv", 2), *QUICK).stdout.strip()
     for shown in (upreel("status").stdout, upreel("status", job_id[:5]).stdout):
         assert "[red]<b>\\x1b[2J.mkv" in shown
 

@@ -122,7 +122,7 @@ def test_motion_that_a_repair_estimated_is_used_and_the_rest_is_estimated():
     given = Motion(torch.full((1, 2, 96, 128), 10.0), torch.ones(1, 96, 128))
     flow = observe(luma, chroma, None, [None, given, None])[1].flow
     assert (flow[-2] == 5).all()
-    assert abs(flow[-1, 0].median()) == pytest.approx(2, abs=0.1)
+    assert abs(flow[-1, 0].median().item()) == pytest.approx(2, abs=0.1)
 
 
 def test_bfloat16_is_within_a_fraction_of_a_level():

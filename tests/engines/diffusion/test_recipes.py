@@ -176,6 +176,6 @@ def test_the_flicker_filter_averages_along_motion_but_not_across_a_change():
         torch.zeros(3, 3, 64, 80),
     )
     errors[1] = 0.09
-    assert (filtered(pan, errors) - pan)[1, ..., 8:-8].abs().mean() == pytest.approx(0.03, abs=0.005)
+    assert (filtered(pan, errors) - pan)[1, ..., 8:-8].abs().mean().item() == pytest.approx(0.03, abs=0.005)
     pan[1, :, 16:48, 24:56] = 1
     assert (filtered(pan, errors * 0) - pan)[:, :, 16:48, 24:56].abs().mean() < 1 / 255

@@ -36,7 +36,7 @@ def test_feathers_turn_a_step_between_tiles_into_a_ramp():
     engine = Stateless(lambda clip: torch.full_like(doubled(clip), next(levels)), halo=None, overlap=16)
     row = run_tiled(engine, torch.zeros(1, 3, 8, 64), side=32)[0, 0, 0]
     assert (row[0], row[-1]) == (0, 1)
-    assert row.diff().max() == pytest.approx(1 / 32)
+    assert row.diff().max().item() == pytest.approx(1 / 32)
 
 
 @given(st.integers(1, 11), st.integers(0, 6), st.sampled_from([1, None]))
