@@ -51,11 +51,13 @@ def test_the_format_is_told_by_content_not_by_name(tmp_path, format, name):
         {f"_orig_mod.module.{name}": weight for name, weight in WEIGHTS.items()},
         {"model": {"params": WEIGHTS}},
         {"my_network": WEIGHTS, "epoch": 7},
+        {name: torch.nn.Parameter(weight) for name, weight in WEIGHTS.items()},
         {"model": WEIGHTS, "args": argparse.Namespace(rate=0.1), "best_psnr": np.float64(31.2)},
     ],
 )
-def test_what_trainers_wrap_around_weights_is_removed(tmp_path, saved):
-    torch.save(saved, tmp_path / "a.pth")
+@pytest.mark.parametrize("format", ["zip", "legacy"])
+def test_what_trainers_wrap_around_weights_is_removed(tmp_path, saved, format):
+    WRITERS[format](saved, tmp_path / "a.pth")
     assert_reads_as_weights(tmp_path / "a.pth")
 
 

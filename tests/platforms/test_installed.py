@@ -9,8 +9,9 @@ from urllib.parse import urljoin
 import av
 import pytest
 import requests
+import torch
 
-from tests.networks import random_weights, save
+from tests.networks import random_weights
 from tests.platforms import installs
 from tests.platforms.project import PYTHONS, ROOT
 from tests.videos import ffmpeg, make_video, read_numbers, read_planes, read_times
@@ -92,9 +93,10 @@ def test_the_web_page_is_served(install):
 
 
 def test_a_community_checkpoint_is_previewed(install):
-    save(random_weights(), Path("compact.safetensors"))
+    """In torch's old format, which many of them are in, and which torch treats differently by version."""
+    torch.save(random_weights(), "compact.pth", _use_new_zipfile_serialization=False)
     make_video("tape.mkv", len(FRAMES))
-    install.run("preview", "tape.mkv", "--model", "compact.safetensors", "-o", "preview")
+    install.run("preview", "tape.mkv", "--model", "compact.pth", "-o", "preview")
     assert "data:image/" in next(Path("preview").glob("*.html")).read_text()
 
 

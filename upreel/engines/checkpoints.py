@@ -14,6 +14,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from upreel.engines import legacy_pickle
 from upreel.errors import ModelError
 from upreel.models.weight_files import checkpoint_files, checkpoint_format
 
@@ -31,14 +32,13 @@ _WRAPPERS = (
 _PREFIXES = ("module.", "_orig_mod.", "netG.", "net_g_ema.", "net_g.")
 
 # Plain data that trainers save beside the weights: their arguments, and scores as numpy numbers.
-_NUMPY_SCALAR = np.float64(0).__reduce__()[0]
 _HARMLESS: list[Any] = [
     argparse.Namespace,
     (OrderedDict, "typing.OrderedDict"),
     # Stable Diffusion's .ckpt files use this class as a key. An empty one stands in for it.
     (type("ModelCheckpoint", (), {}), "pytorch_lightning.callbacks.model_checkpoint.ModelCheckpoint"),
-    _NUMPY_SCALAR,
-    (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
+    legacy_pickle.NUMPY_SCALAR,
+    (legacy_pickle.NUMPY_SCALAR, "numpy.core.multiarray.scalar"),
     np.dtype,
     *(type(np.dtype(kind)) for kind in (np.float32, np.float64, np.int32, np.int64)),
 ]
@@ -71,9 +71,12 @@ def read_saved(file: Path) -> object:
     try:
         if format == "safetensors":
             return load_file(file)
+        if format == "pickle":
+            with file.open("rb") as opened, warnings.catch_warnings(action="ignore"):
+                return torch.load(opened, map_location="cpu", pickle_module=legacy_pickle, weights_only=False)
         with torch.serialization.safe_globals(_HARMLESS), warnings.catch_warnings(action="ignore"):
             # Given a path that ends in .safetensors, torch would ignore the content's real format.
-            if format == "zip" and file.suffix != ".safetensors":
+            if file.suffix != ".safetensors":
                 return torch.load(file, map_location="cpu", weights_only=True, mmap=True)
             with file.open("rb") as opened:
                 return torch.load(opened, map_location="cpu", weights_only=True)
