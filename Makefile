@@ -22,6 +22,9 @@ matrix: .venv/installed-dev servers  ## The wheel on each Python, and with the l
 
 test-windows: .venv/installed-dev servers  ## Under Wine: the tests that need no server, then upreel.exe itself
 	$(UPREEL_TEST_DATA)/windows/setup $(WINDOWS_DIR) --requirements pyproject.toml --extra dev
+	@# With Wine's own C++ runtime, any exception inside torch is a crash. Python comes with Microsoft's.
+	for dll in vcruntime140 vcruntime140_1 msvcp140; do WINEPREFIX=$(WINDOWS_DIR)/wine WINEDEBUG=-all \
+		wine reg add 'HKCU\Software\Wine\DllOverrides' /v $$dll /d native,builtin /f; done
 	PYTHONPATH=Z:$(CURDIR) UPREEL_TEST_DATA=Z:$(UPREEL_TEST_DATA) PYTHONDONTWRITEBYTECODE= \
 		$(UPREEL_TEST_DATA)/windows/python -m pytest -k '$(ONLY)' --timeout 900
 	$(BIN)/pytest tests/platforms -m wine --timeout 900 -ra

@@ -68,6 +68,7 @@ def test_rates_and_time_left_reach_status_and_metrics(job_id):
     assert {name: float(samples[f"upreel_{name}"]) for name in wanted} == wanted
 
 
+@pytest.mark.posix
 def test_a_collector_that_has_the_metrics_file_open_reads_it_whole(job_id, tmp_path):
     file = tmp_path / "upreel.prom"
     upreel("metrics", "-o", file)
