@@ -130,3 +130,9 @@ def test_the_parts_of_an_upload_grow_with_it_and_those_of_a_killed_one_are_dropp
     buckets.abort_uploads(f"{s3}/a.mkv")
     assert [upload["Key"] for upload in filesystem.list_multipart_uploads(bucket)] == ["a.mkv.other"]
     assert paths.files_below(s3) == {}
+
+
+def test_flushing_keeps_a_last_byte_that_windows_takes_for_the_end_of_a_text(tmp_path):
+    (file := tmp_path / "segment").write_bytes(b"\r\n\x1a")
+    paths.flush(tmp_path)
+    assert file.read_bytes() == b"\r\n\x1a"

@@ -169,21 +169,23 @@ def flush(path: Path) -> None:
         if each.is_dir():
             flush_names(each)
         else:
-            _fsync(each, os.O_RDWR)  # Windows flushes only what is open for writing.
+            # Windows flushes only what is open for writing, and in text mode would cut off a last Ctrl-Z.
+            with each.open("r+b") as file:
+                os.fsync(file.fileno())
     flush_names(path.parent)
 
 
 def flush_names(folder: Path) -> None:
     try:
-        _fsync(folder, os.O_RDONLY)
+        _fsync_folder(folder)
     except OSError as error:
         # Windows and some shares cannot flush a folder.
         if error.errno not in (errno.EINVAL, errno.EACCES, errno.ENOTSUP):
             raise
 
 
-def _fsync(path: Path, access: int) -> None:
-    descriptor = os.open(path, access)
+def _fsync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
