@@ -54,7 +54,7 @@ def test_a_control_out_of_range_is_refused(noisy):
 @pytest.mark.parametrize("scale", [1, 2, 4])
 def test_a_lora_on_a_built_in_model_works_at_every_scale(tmp_path, scale):
     source, lora = make_video(tmp_path / "a.mkv", 2), tmp_path / "lora.safetensors"
-    factors = {"lora_down": torch.full((1, 48, 2, 2), 1.0), "lora_up": torch.full((48, 1, 1, 1), 0.1)}
+    factors = {"lora_down": torch.full((1, 48, 2, 2), 1.0), "lora_up": torch.full((48, 1, 1, 1), 2.0)}
     save_file({f"luma.layers.3.{name}.weight": factor for name, factor in factors.items()}, lora)
     plain, adapted = (
         restored(source, str(len(flags)), "--scale", scale, *flags)[0] for flags in ((), ("--lora", lora))

@@ -5,7 +5,9 @@ import json
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import av
 import pytest
 
 from tests.commands import refusal, upreel
@@ -20,6 +22,8 @@ def checker(shared):
     spec = importlib.util.spec_from_file_location("check_media", shared / "media/check_media.py")
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    if int(av.__version__.split(".")[0]) >= 19:  # The checker passes an argument that PyAV has dropped.
+        module.av = SimpleNamespace(**vars(av) | {"open": lambda path, **_: av.open(path)})
     return module
 
 

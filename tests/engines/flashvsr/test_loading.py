@@ -7,7 +7,8 @@ import sys
 
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load as from_bytes
+from safetensors.torch import save_file
 
 from tests.tiny_flashvsr import load, parse_options, write_tiny_flashvsr, write_tiny_vae
 from upreel.engines.flashvsr import loading
@@ -32,7 +33,7 @@ def folder(original, tmp_path):
 
 def change_tensor(path, name, change):
     """`change` gets the tensor or None, and gives another or None."""
-    tensors = load_file(path) if path.name == DIT_FILE else torch.load(path)
+    tensors = from_bytes(path.read_bytes()) if path.name == DIT_FILE else torch.load(path)
     if (changed := change(tensors.pop(name, None))) is not None:
         tensors[name] = changed.clone()
     (save_file if path.name == DIT_FILE else torch.save)(tensors, path.with_name("changed"))
