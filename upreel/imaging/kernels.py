@@ -1,14 +1,17 @@
 """The small filters that motion is estimated with, on N x C x H x W. The edge repeats.
 
-They add slices, which on a CPU is several times faster than torch's convolution, pooling and interpolation of
-so few channels.
+They add slices, which is faster than torch's convolution, pooling and interpolation of so few channels.
 """
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from upreel.imaging.loops import filters, sampling
+from upreel.imaging.loops.compiling import on_cpu
 
+
+@on_cpu(filters.blur)
 def blur(planes: Tensor, spacing: int = 1) -> Tensor:
     """The binomial filter of 3x3 taps."""
     planes = functional.pad(planes, (spacing,) * 4, "replicate")
@@ -18,6 +21,7 @@ def blur(planes: Tensor, spacing: int = 1) -> Tensor:
     return planes.mul_(1 / 16)
 
 
+@on_cpu(filters.median)
 def median(planes: Tensor) -> Tensor:
     """The median of three down and then across, which drops stray values and keeps edges."""
     planes = functional.pad(planes, (1, 1, 1, 1), "replicate")
@@ -51,6 +55,7 @@ def shrink(planes: Tensor, factor: int) -> Tensor:
     return shrink(halve(planes), factor // 2)
 
 
+@on_cpu(filters.enlarge)
 def enlarge(planes: Tensor, factor: int) -> Tensor:
     """Bilinear enlargement."""
     planes = functional.pad(planes, (1, 1, 1, 1), "replicate")
@@ -63,11 +68,28 @@ def enlarge(planes: Tensor, factor: int) -> Tensor:
 
 
 def sample(planes: Tensor, flow: Tensor, mode: str = "bilinear") -> Tensor:
-    """Read each sample from where the flow, N x 2 x H x W in samples across and down, points."""
+    """Read each sample from where the flow, N x 2 x H x W in samples across and down, points.
+
+    A flow with fewer rows gives only the top of the picture.
+    """
+    return {"bilinear": _bilinear, "bicubic": _bicubic}[mode](planes, flow)
+
+
+@on_cpu(sampling.bilinear)
+def _bilinear(planes: Tensor, flow: Tensor) -> Tensor:
+    return _grid_sample(planes, flow, "bilinear")
+
+
+@on_cpu(sampling.bicubic)
+def _bicubic(planes: Tensor, flow: Tensor) -> Tensor:
+    return _grid_sample(planes, flow, "bicubic")
+
+
+def _grid_sample(planes: Tensor, flow: Tensor, mode: str) -> Tensor:
     height, width = planes.shape[2:]
     grid = torch.empty_like(flow, memory_format=torch.contiguous_format)
     torch.add(centres(width, flow), flow[:, 0], alpha=2 / width, out=grid[:, 0])
-    torch.add(centres(height, flow)[:, None], flow[:, 1], alpha=2 / height, out=grid[:, 1])
+    torch.add(centres(height, flow)[: flow.shape[2], None], flow[:, 1], alpha=2 / height, out=grid[:, 1])
     return functional.grid_sample(planes, grid.movedim(1, 3), mode, "border", align_corners=False)
 
 

@@ -14,6 +14,8 @@ from torch.nn import functional
 
 from upreel.frames import Size
 from upreel.imaging.kernels import blur, centres, enlarge, halve, median, neighbours
+from upreel.imaging.loops import matching, sampling
+from upreel.imaging.loops.compiling import on_cpu
 
 SMOOTHNESS = 0.1
 """In squared levels a sample. Where gradients are fainter, a cell follows its neighbours."""
@@ -108,11 +110,8 @@ def _coarse_to_fine(
 
 def _search(now: Tensor, then: Tensor) -> Tensor:
     """Block matching: the best whole shift within the search radius."""
-    height, width = now.shape[2:]
     span = 2 * _SEARCH_RADIUS + 1
-    shifted = functional.pad(then[:, 0], (_SEARCH_RADIUS,) * 4).unfold(1, height, 1).unfold(2, width, 1)
-    differences = torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_().flatten(1, 2)
-    narrow = blur(halve(differences))
+    narrow = blur(_shifted_differences(now, then, _SEARCH_RADIUS))
     offsets = torch.arange(span, device=now.device, dtype=now.dtype) - _SEARCH_RADIUS
     shifts = torch.cartesian_prod(offsets, offsets).flip(1)
     prior = _GLOBAL_WEIGHT * narrow.mean((2, 3)) + _LENGTH_COST * shifts.norm(dim=1)
@@ -120,15 +119,23 @@ def _search(now: Tensor, then: Tensor) -> Tensor:
     return shifts[cost.min(1).indices].movedim(3, 1).contiguous()
 
 
+@on_cpu(matching.shifted_differences)
+def _shifted_differences(now: Tensor, then: Tensor, radius: int) -> Tensor:
+    """Each cell's mean difference, with a channel for each whole shift."""
+    height, width = now.shape[2:]
+    shifted = functional.pad(then[:, 0], (radius,) * 4).unfold(1, height, 1).unfold(2, width, 1)
+    return halve(torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_().flatten(1, 2))
+
+
 def _propagate(cells: Tensor, then: Tensor, flow: Tensor, *others: Tensor) -> Tensor:
     """Give each cell the vector that matches best: its own, a neighbour's, another, or none at all."""
 
     def cost(moved: Tensor) -> Tensor:
-        return blur((moved - cells).abs_().mean(1, keepdim=True))
+        return blur(_mean_difference(moved, cells))
 
     # A vector that leaves the picture cannot be checked, so it stands.
     least = (cost(_fetch(then, flow)) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(then, flow)
-    for candidate in (*neighbours(flow, _REACH), *others):
+    for candidate in map(Tensor.contiguous, (*neighbours(flow, _REACH), *others)):
         tried = cost(_fetch(then, candidate))
         flow, least = flow.lerp(candidate, tried.clone().lt_(least)), torch.minimum(tried, least)
     # Captions, logos and borders stand still, and are often too thin to show at a coarser level.
@@ -136,39 +143,56 @@ def _propagate(cells: Tensor, then: Tensor, flow: Tensor, *others: Tensor) -> Te
     return flow * cost(unmoved).ge_(least * _STILL_GAIN)
 
 
+@on_cpu(matching.mean_difference)
+def _mean_difference(first: Tensor, second: Tensor) -> Tensor:
+    return (first - second).abs_().mean(1, keepdim=True)
+
+
 def _refine(now: Level, then: Tensor, flow: Tensor, smoothness: float) -> Tensor:
     """A Lucas-Kanade step, tied to the neighbours' vectors as in Horn and Schunck's method."""
-    samples, across, down = now.cells.unbind(1)
-    change = samples - _fetch(then, flow)
-    weight = (change / _OUTLIER_LEVELS).square_().add_(1).reciprocal_()
-    wx, wy, wt = across * weight, down * weight, change * weight
-    pairs = (wx, across), (wx, down), (wy, down), (wx, change), (wy, change), (wt, change)
-    sums = torch.stack([(first * second).mean(1) for first, second in pairs], 1)
-    sums *= _stays_inside(then, flow)
+    sums = _normal_equations(now.cells, _fetch(then, flow), _OUTLIER_LEVELS).mul_(_stays_inside(then, flow))
     # Each cell's equations are put in terms of the whole vector, so that they can be pooled with others'.
     sums[:, 3:5].addcmul_(sums[:, 0:2], flow[:, :1]).addcmul_(sums[:, 1:3], flow[:, 1:])
-    xx, xy, yy, target, unexplained = blur(sums).split([1, 1, 1, 2, 1], 1)
+    sums = blur(sums)
+    sums[:, 5].mul_(_NOISE_SMOOTHNESS).add_(smoothness)
+    return _solve(sums, flow, _BOUNDARY, _SWEEPS).clamp(flow - _TRUSTED_STEP, flow + _TRUSTED_STEP)
 
-    pull = unexplained * _NOISE_SMOOTHNESS + smoothness
+
+@on_cpu(matching.normal_equations)
+def _normal_equations(cells: Tensor, moved: Tensor, outlier: float) -> Tensor:
+    """Each cell's weighted means of xx, xy, yy, xt, yt and tt, for gradients x and y and a change t."""
+    samples, across, down = cells.unbind(1)
+    change = samples - moved
+    weight = (change / outlier).square_().add_(1).reciprocal_()
+    wx, wy, wt = across * weight, down * weight, change * weight
+    pairs = (wx, across), (wx, down), (wy, down), (wx, change), (wy, change), (wt, change)
+    return torch.stack([(first * second).mean(1) for first, second in pairs], 1)
+
+
+@on_cpu(matching.solve)
+def _solve(sums: Tensor, flow: Tensor, boundary: float, sweeps: int) -> Tensor:
+    """Jacobi's method, from `flow`. The last of the sums is how strongly a cell's neighbours pull on it."""
+    xx, xy, yy, target, pull = sums.split([1, 1, 1, 2, 1], 1)
     gaps = ((other - flow).square_().sum(1, keepdim=True) for other in neighbours(flow, 1))
-    links = [gap.div_(_BOUNDARY**2).add_(1).reciprocal_().mul_(pull) for gap in gaps]
+    links = [gap.div_(boundary**2).add_(1).reciprocal_().mul_(pull) for gap in gaps]
     diagonal = torch.cat([yy, xx], 1) + sum(links)
     determinant = diagonal[:, :1] * diagonal[:, 1:] - xy * xy
     diagonal, off_diagonal = diagonal / determinant, -xy / determinant
-    solved = flow
-    for _ in range(_SWEEPS):
+    for _ in range(sweeps):
         pulled = target.clone()
-        for link, other in zip(links, neighbours(solved, 1), strict=True):
+        for link, other in zip(links, neighbours(flow, 1), strict=True):
             pulled.addcmul_(link, other)
-        solved = (pulled * diagonal).addcmul_(pulled.flip(1), off_diagonal)
-    return solved.clamp(flow - _TRUSTED_STEP, flow + _TRUSTED_STEP)
+        flow = (pulled * diagonal).addcmul_(pulled.flip(1), off_diagonal)
+    return flow
 
 
+@on_cpu(matching.cells)
 def _cells(planes: Tensor, side: int) -> Tensor:
     """N x C x samples of a cell x rows x columns."""
     return torch.stack([planes[..., y::side, x::side] for y in range(side) for x in range(side)], 2)
 
 
+@on_cpu(sampling.bilinear)
 def _fetch(picture: Tensor, flow: Tensor) -> Tensor:
     """The samples of each cell, from where its vector points: N x samples x rows x columns."""
     count, _, rows, columns = flow.shape

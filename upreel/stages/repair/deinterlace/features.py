@@ -17,7 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.imaging.convert import mix
-from upreel.imaging.kernels import blur, centres
+from upreel.imaging.kernels import blur, sample
 from upreel.imaging.motion import Motion
 
 _QUIETEST = 1.5  # levels; the least activity that features are divided by
@@ -58,7 +58,7 @@ def channels(radius: int) -> int:
 
 def features(plane: Tensor, parity: int, neighbours: Sequence[Neighbour | None]) -> Features:
     """`plane` is N x H x W, and its rows `parity::2` are the field. None is a neighbour outside the shot."""
-    height, width = plane.shape[1:]
+    height = plane.shape[1]
     missing = slice(1 - parity, None, 2)
     count = len(range(height)[missing])
     padded = functional.pad(plane[:, parity::2], (0, 0, _SINC_ROWS - 1 + parity, _SINC_ROWS), "replicate")
@@ -71,15 +71,15 @@ def features(plane: Tensor, parity: int, neighbours: Sequence[Neighbour | None])
 
     between, beside, unmoved, places = [], [], [], []
     nothing = torch.zeros_like(base)
-    rows = centres(height, plane)[missing, None]
+    # The missing rows are sampled as the top of a picture, so each is this far above where it belongs.
+    lowering = torch.arange(1 - parity, 1 - parity + count, device=plane.device)[:, None]
     for distance, neighbour in zip(distances(len(neighbours) // 2), neighbours, strict=True):
         innovation = cos = sin = confidence = still = nothing
         if neighbour:
             across, down = neighbour.motion.vectors[:, :, missing].unbind(1)
             offset = (distance % 2 - down).remainder_(2).sub_(1)
-            columns = torch.add(centres(width, plane), across, alpha=2 / width)
-            grid = torch.stack([columns, torch.add(rows, down + offset, alpha=2 / height)], 1).movedim(1, 3)
-            found = functional.grid_sample(neighbour.plane[:, None], grid, "bicubic", "border", False)[:, 0]
+            flow = torch.stack([across, (down + offset).add_(lowering)], 1)
+            found = sample(neighbour.plane[:, None], flow, "bicubic")[:, 0]
             innovation = found - base.addcmul(offset, slope.addcmul(offset, square.addcmul(offset, cube)))
             cos, sin = (offset * (math.pi / 2)).cos_(), (offset * (math.pi / 2)).sin_()
             confidence = neighbour.motion.confidence[:, missing]

@@ -1,0 +1,49 @@
+"""Compiling a loop, and running it in place of its torch twin."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+Floats = NDArray[np.float32]
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+Arguments = ParamSpec("Arguments")
+
+
+def compiled(loop: Loop) -> Loop:
+    """It runs on one core, and lets other threads run. NaN keeps its meaning, so it cannot be an index.
+
+    The machine code is cached until the loop's own file changes, even if it calls a loop in another file.
+    """
+    jit = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(loop)
+    with suppress(RuntimeError):  # With no folder to write to, each process compiles for itself.
+        jit.enable_caching()
+    return cast(Loop, jit)
+
+
+def on_cpu(
+    loop: Callable[..., Floats],
+) -> Callable[[Callable[Arguments, Tensor]], Callable[Arguments, Tensor]]:
+    """Use `loop` for float32 on the host, where no gradient is needed. It takes the same arguments."""
+
+    def decorate(twin: Callable[Arguments, Tensor]) -> Callable[Arguments, Tensor]:
+        @wraps(twin)
+        def either(*arguments: Arguments.args, **named: Arguments.kwargs) -> Tensor:
+            if not all(_is_plain(each) for each in arguments if isinstance(each, Tensor)):
+                return twin(*arguments, **named)
+            arrays = (each.contiguous().numpy() if isinstance(each, Tensor) else each for each in arguments)
+            return torch.from_numpy(loop(*arrays, **named))
+
+        return either
+
+    return decorate
+
+
+def _is_plain(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad

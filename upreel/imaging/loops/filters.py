@@ -1,0 +1,89 @@
+"""The filters of `kernels`, a row at a time. Constants are float32, or the sums would be made in float64."""
+
+import numpy as np
+
+from upreel.imaging.loops.compiling import Floats, compiled
+
+_SIXTEENTH = np.float32(1 / 16)
+
+
+@compiled
+def blur(planes: Floats, spacing: int = 1) -> Floats:
+    height, width = planes.shape[2:]
+    result, row = np.empty_like(planes), np.empty(width + 2 * spacing, np.float32)
+    left, middle, right = row[:width], row[spacing:-spacing], row[2 * spacing :]
+    for n, c, y in np.ndindex(planes.shape[:3]):
+        above, level = planes[n, c, max(y - spacing, 0)], planes[n, c, y]
+        below, into = planes[n, c, min(y + spacing, height - 1)], result[n, c, y]
+        for x in range(width):
+            middle[x] = above[x] + below[x] + (level[x] + level[x])
+        _repeat_ends(row, spacing)
+        for x in range(width):
+            into[x] = (left[x] + right[x] + (middle[x] + middle[x])) * _SIXTEENTH
+    return result
+
+
+@compiled
+def median(planes: Floats) -> Floats:
+    height, width = planes.shape[2:]
+    result, row = np.empty_like(planes), np.empty(width + 2, np.float32)
+    for n, c, y in np.ndindex(planes.shape[:3]):
+        above, below = planes[n, c, max(y - 1, 0)], planes[n, c, min(y + 1, height - 1)]
+        _middles(above, planes[n, c, y], below, row[1:-1])
+        _repeat_ends(row, 1)
+        _middles(row[:-2], row[1:-1], row[2:], result[n, c, y])
+    return result
+
+
+@compiled
+def enlarge(planes: Floats, factor: int) -> Floats:
+    count, channels, height, width = planes.shape
+    result = np.empty((count, channels, height * factor, width * factor), np.float32)
+    offsets = [np.float32((phase + 0.5) / factor - 0.5) for phase in range(factor)]
+    row, wide = np.empty(width + 2, np.float32), np.empty((height, width * factor), np.float32)
+    for n, c in np.ndindex(count, channels):
+        for y in range(height):
+            copy(planes[n, c, y], row[1:-1])
+            _repeat_ends(row, 1)
+            for phase, offset in enumerate(offsets):
+                _lerp(row[1:-1], row[:-2] if offset < 0 else row[2:], abs(offset), wide[y, phase::factor])
+        for y, phase in np.ndindex(height, factor):
+            other = max(y - 1, 0) if offsets[phase] < 0 else min(y + 1, height - 1)
+            _lerp(wide[y], wide[other], abs(offsets[phase]), result[n, c, y * factor + phase])
+    return result
+
+
+@compiled
+def padded(plane: Floats, margin: int) -> Floats:
+    """H x W, with its edge repeated on every side."""
+    height, width = plane.shape
+    result = np.empty((height + 2 * margin, width + 2 * margin), np.float32)
+    for y in range(len(result)):
+        copy(plane[min(max(y - margin, 0), height - 1)], result[y, margin:-margin])
+        _repeat_ends(result[y], margin)
+    return result
+
+
+@compiled
+def copy(row: Floats, into: Floats) -> None:
+    """Numba's assignment to a slice is several times slower, to run and to compile."""
+    for x in range(len(into)):
+        into[x] = row[x]
+
+
+@compiled
+def _repeat_ends(row: Floats, margin: int) -> None:
+    for x in range(margin):
+        row[x], row[-1 - x] = row[margin], row[-1 - margin]
+
+
+@compiled
+def _middles(first: Floats, second: Floats, third: Floats, into: Floats) -> None:
+    for x in range(len(into)):
+        into[x] = min(max(second[x], min(first[x], third[x])), max(first[x], third[x]))
+
+
+@compiled
+def _lerp(start: Floats, end: Floats, share: np.float32, into: Floats) -> None:
+    for x in range(len(into)):
+        into[x] = start[x] + (end[x] - start[x]) * share
