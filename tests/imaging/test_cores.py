@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from upreel.imaging.cores import share_of_threads, side_by_side
+from upreel.imaging.cores import mapped, share_of_threads, side_by_side
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +29,10 @@ def test_an_error_in_one_frame_is_raised_and_the_threads_are_given_back():
 def test_a_share_is_never_less_than_one_thread():
     with share_of_threads(8):
         assert torch.get_num_threads() == 1
+
+
+def test_a_stream_comes_out_in_order_and_is_read_only_a_little_ahead():
+    frames = iter(range(100))
+    squares = mapped(lambda frame: frame**2, frames, torch.device("cpu"))
+    assert [next(squares) for _ in range(6)] == [0, 1, 4, 9, 16, 25]
+    assert next(frames) == 8

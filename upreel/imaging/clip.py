@@ -1,6 +1,7 @@
 """Clips, the runs of up to four frames that stages pass along, and boxes within their pictures."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -40,6 +41,12 @@ class Clip(NamedTuple):
 
 def overlap(frames: range, other: range) -> range:
     return range(max(frames.start, other.start), min(frames.stop, other.stop))
+
+
+def with_device(clips: Iterator[Clip]) -> tuple[Iterator[Clip], torch.device]:
+    """The same clips, and where they are."""
+    first = next(clips)
+    return chain(iter([first]), clips), first.device
 
 
 def single_frames(clips: Iterable[Clip]) -> Iterator[Clip]:

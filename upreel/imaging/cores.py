@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 import torch
@@ -15,6 +16,7 @@ import torch
 from upreel.imaging.clip import CLIP_FRAMES
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 _ALL_THREADS = torch.get_num_threads()
 
 
@@ -22,14 +24,22 @@ def frames_at_once(device: torch.device) -> int:
     return min(torch.get_num_threads(), CLIP_FRAMES) if device.type == "cpu" else 1
 
 
-def side_by_side(work: Callable[[Item], object], frames: Iterable[Item], at_once: int) -> None:
+def side_by_side(work: Callable[[Item], Result], frames: Iterable[Item], at_once: int) -> list[Result]:
     """Do `work` for each of `frames`, `at_once` at a time, with an even share of torch's threads for each."""
     if at_once == 1:
-        for frame in frames:
-            work(frame)
-        return
+        return list(map(work, frames))
+    work = torch.inference_mode(torch.is_inference_mode_enabled())(work)
     with share_of_threads(at_once), ThreadPoolExecutor(at_once, initializer=torch.init_num_threads) as pool:
-        list(pool.map(torch.inference_mode()(work), frames))
+        return list(pool.map(work, frames))
+
+
+def mapped(
+    work: Callable[[Item], Result], frames: Iterable[Item], device: torch.device, each: int = 1
+) -> Iterator[Result]:
+    """`map` over a stream, of which only `each` for every thread are held."""
+    frames, at_once = iter(frames), frames_at_once(device)
+    while batch := list(islice(frames, at_once * each)):
+        yield from side_by_side(work, batch, at_once)
 
 
 @contextmanager

@@ -12,7 +12,18 @@ from torch import Tensor
 from upreel.imaging.kernels import enlarge, sample, stays_within
 from upreel.imaging.optical_flow import SMOOTHNESS, Pyramid, estimate, pyramid
 
-__all__ = ["Flow", "Motion", "Pyramid", "compose", "match", "match_halved", "pyramid", "warp", "warp_planes"]
+__all__ = [
+    "SMOOTHNESS",
+    "Flow",
+    "Motion",
+    "Pyramid",
+    "compose",
+    "match",
+    "match_halved",
+    "pyramid",
+    "warp",
+    "warp_planes",
+]
 
 _ROUND_TRIP = 0.5  # samples at half size; a flow and its reverse that disagree so get half confidence
 _ROUND_TRIP_SHARE = 0.05  # of the flow's length, tolerated besides: fast motion is blurred

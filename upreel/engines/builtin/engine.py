@@ -21,7 +21,7 @@ from upreel.errors import ModelError
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Clip, joined, single_frames
 from upreel.imaging.convert import converted
-from upreel.imaging.cores import frames_at_once, side_by_side
+from upreel.imaging.cores import frames_at_once, mapped, side_by_side
 from upreel.imaging.devices import precisions
 from upreel.models.model_options import PrecisionOptions
 from upreel.models.resolve import Model
@@ -114,9 +114,9 @@ class _Alignment:
         return observed
 
     def leave(self, results: Tensor) -> Iterator[Clip]:
-        for corrections in results.split(_batch(results)) if len(results) else ():
-            source = joined([self._under_way.popleft() for _ in range(len(corrections))])
-            yield from single_frames([corrected(source, corrections)])
+        batches = results.split(_batch(results)) if len(results) else ()
+        work = ((joined([self._under_way.popleft() for _ in range(len(batch))]), batch) for batch in batches)
+        return single_frames(mapped(lambda pair: corrected(*pair), work, results.device))
 
 
 def _batch(clip: Tensor) -> int:

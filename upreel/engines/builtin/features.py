@@ -4,13 +4,14 @@ A cell is four luma samples and one of each chroma, as in 4:2:0. Alignment has n
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from upreel.imaging.cores import frames_at_once, side_by_side
 from upreel.imaging.kernels import blur, sample, shrink
 from upreel.imaging.motion import Motion
 from upreel.imaging.optical_flow import follow_back
@@ -68,6 +69,14 @@ def observe(
         )
     flow = _flow(torch.cat([past.luma[-1:], luma])[:, 0], known)
     seen = Past(*map(torch.cat, zip(past, (luma, chroma, flow), strict=True)))
+    features = _in_parts(_features, seen, DEPTH)
+    return features, Past(*(part[-DEPTH:] for part in seen))
+
+
+def _features(*frames: Tensor) -> Tensor:
+    """Takes the parts of a `Past`, and gives the features of all but its first `DEPTH` frames."""
+    seen = Past(*frames)
+    luma, chroma, flow = (part[DEPTH:] for part in seen)
     present = _cells(luma, chroma)
     changes, cues = [], []
     for lag in range(1, DEPTH + 1):
@@ -79,17 +88,27 @@ def observe(
         if lag < DEPTH:
             flow = sample(earlier.flow, flow).add_(flow)
     picture = present.sub_(128).div_(_PICTURE_LEVELS)
-    return torch.cat([picture, *changes, *cues], 1), Past(*(part[-DEPTH:] for part in seen))
+    return torch.cat([picture, *changes, *cues], 1)
 
 
 def _flow(lumas: Tensor, known: Sequence[Motion | None]) -> Tensor:
     given = {at: shrink(motion.vectors, 2)[0] / 2 for at, motion in enumerate(known) if motion}
     if len(given) == len(lumas) - 1:
         return torch.stack(list(given.values()))
-    flow = follow_back(lumas)
+    flow = _in_parts(follow_back, [lumas], 1)
     for at, vectors in given.items():
         flow[at] = vectors
     return flow
+
+
+def _in_parts(work: Callable[..., Tensor], frames: Sequence[Tensor], lead_in: int) -> Tensor:
+    """`work` gives a result for each frame after the lead-in. A CPU's threads take a run of them each."""
+    count, at_once = len(frames[0]) - lead_in, frames_at_once(frames[0].device)
+    if at_once == 1:
+        return work(*frames)
+    run = -(-count // at_once)
+    runs = ([part[start : start + lead_in + run] for part in frames] for start in range(0, count, run))
+    return torch.cat(side_by_side(lambda parts: work(*parts), runs, at_once))
 
 
 def _cells(luma: Tensor, chroma: Tensor) -> Tensor:

@@ -1,10 +1,18 @@
 """The flow stage: it changes no pixel, and gives each frame its motion to both neighbours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import NamedTuple
 
-from upreel.imaging.clip import Clip, overlap, single_frames
-from upreel.imaging.motion import Flow, Motion, match, pyramid
+from upreel.imaging.clip import Clip, overlap, single_frames, with_device
+from upreel.imaging.cores import mapped
+from upreel.imaging.motion import SMOOTHNESS, Flow, Motion, Pyramid, match, pyramid
+
+
+class _Frame(NamedTuple):
+    clip: Clip
+    detail: Pyramid | None
 
 
 @dataclass(frozen=True)
@@ -12,18 +20,30 @@ class FlowStage:
     """Takes Y'CbCr, and gives one-frame clips. Each pair of frames is matched once, for both."""
 
     shot: range
+    smoothness: float = SMOOTHNESS
+    follows: Callable[[int], bool] = lambda frame: True
+    """Motion is estimated only between frames that this holds for."""
 
     def needs(self, wanted: range) -> range:
         return overlap(range(wanted.start - 1, wanted.stop + 1), self.shot)
 
     def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
-        frames = ((frame, pyramid(frame.planes[0])) for frame in single_frames(clips))
-        present, detail = next(frames)
-        to_previous: Motion | None = None
-        for following, following_detail in frames:
-            to_next, back = match(detail, following_detail)
+        clips, device = with_device(clips)
+        frames = mapped(self._prepared, single_frames(clips), device)
+        to_previous = None
+        for present, to_next, back in mapped(self._matched, pairwise(chain(frames, [None])), device):
             if present.frames.start in wanted:
                 yield present._replace(flow=Flow(to_previous, to_next))
-            present, detail, to_previous = following, following_detail, back
-        if present.frames.start in wanted:
-            yield present._replace(flow=Flow(to_previous, None))
+            to_previous = back
+
+    def _prepared(self, clip: Clip) -> _Frame:
+        return _Frame(clip, pyramid(clip.planes[0]) if self.follows(clip.frames.start) else None)
+
+    def _matched(
+        self, pair: tuple[_Frame | None, _Frame | None]
+    ) -> tuple[Clip, Motion | None, Motion | None]:
+        present, following = pair
+        assert present
+        if present.detail and following and following.detail:
+            return present.clip, *match(present.detail, following.detail, self.smoothness)
+        return present.clip, None, None

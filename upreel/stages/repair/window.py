@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from upreel.imaging.clip import Clip, Planes, overlap, single_frames
+from upreel.imaging.clip import Clip, Planes, overlap, single_frames, with_device
+from upreel.imaging.cores import mapped
 
 
 class Window(NamedTuple):
@@ -30,14 +31,17 @@ class WindowStage(ABC):
 
     @abstractmethod
     def mend(self, window: Window) -> Planes:
-        """The present frame's new planes."""
+        """The present frame's new planes. On a CPU, several threads call this at once."""
 
     def needs(self, wanted: range) -> range:
         return overlap(range(wanted.start - self.radius, wanted.stop + self.radius), self.shot)
 
     def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
-        for window in self.windows(clips, wanted):
-            yield window.present._replace(planes=self.mend(window))
+        clips, device = with_device(clips)
+        yield from mapped(self.mended, self.windows(clips, wanted), device)
+
+    def mended(self, window: Window) -> Clip:
+        return window.present._replace(planes=self.mend(window))
 
     def windows(self, clips: Iterator[Clip], wanted: range) -> Iterator[Window]:
         frames = single_frames(clips)

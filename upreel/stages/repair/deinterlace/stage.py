@@ -10,9 +10,10 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from upreel.frames import Size
-from upreel.imaging.clip import Clip, Planes
+from upreel.imaging.clip import Clip, Planes, with_device
 from upreel.imaging.convert import converted
-from upreel.imaging.motion import Motion, Pyramid, compose, match, pyramid
+from upreel.imaging.cores import mapped
+from upreel.imaging.motion import Motion, compose
 from upreel.plan.series import Integers
 from upreel.plan.video import VideoPlan
 from upreel.stages.repair.deinterlace.combing import without_combing
@@ -21,6 +22,8 @@ from upreel.stages.repair.deinterlace.network import Deinterlacer
 from upreel.stages.repair.deinterlace.rows import FieldRows, stored_parity
 from upreel.stages.repair.deinterlace.sequence import FieldSequence
 from upreel.stages.repair.deinterlace.wobble import without_wobble
+from upreel.stages.repair.flow import FlowStage
+from upreel.stages.repair.parts.alignment import steps
 from upreel.stages.repair.window import Window, WindowStage
 
 _WEIGHTS = Path(__file__).with_name("weights.safetensors")
@@ -46,12 +49,11 @@ class Deinterlace:
         return self.fields.needs(self._spanned(wanted))
 
     def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
+        clips, device = with_device(clips)
         windows = self.fields.windows(map(self._turned, clips), self._spanned(wanted))
-        for number in wanted:
-            window = next(each for each in windows if each.number == self.places[number])
-            yield self._turned(
-                Clip(range(number, number + 1), self.fields.mend(window), window.present.format)
-            )
+        kept = (next(each for each in windows if each.number == self.places[number]) for number in wanted)
+        for number, frame in zip(wanted, mapped(self.fields.mended, kept, device), strict=True):
+            yield self._turned(frame._replace(flow=None).numbered(number))
 
     def _spanned(self, wanted: range) -> range:
         return range(self.places[wanted.start], self.places[wanted.stop - 1] + 1)
@@ -75,11 +77,12 @@ class CompleteFields(WindowStage):
     def __init__(self, shot: range, field_sources: Integers, rows: FieldRows, is_film: bool) -> None:
         super().__init__(shot)
         self._field_sources, self.rows, self._is_film = field_sources, rows, is_film
-        self._pyramids: dict[int, Pyramid] = {}
-        self._motions: dict[tuple[int, int], Motion] = {}
+
+    def windows(self, clips: Iterator[Clip], wanted: range) -> Iterator[Window]:
+        frames = self.needs(wanted)
+        return super().windows(FlowStage(frames, _SMOOTHNESS, self._is_near_field).run(clips, frames), wanted)
 
     def mend(self, window: Window) -> Planes:
-        self._forget_before(window.number - self.radius)
         present, parity = window.present, self._parity(window.number)
         if parity is None:
             return tuple(map(without_combing, present.planes)) if self._is_film else present.planes
@@ -98,30 +101,18 @@ class CompleteFields(WindowStage):
         fields: dict[int, Clip] = {}
         motions: dict[int, Motion] = {}
         for way, clips in ((-1, window.before), (1, window.after)):
-            for distance, (nearer, clip) in enumerate(zip((window.present, *clips), clips, strict=False), 1):
+            following = steps(window.present, clips, way)
+            for distance, (clip, motion) in enumerate(zip(clips, following, strict=True), 1):
                 if self._parity(clip.frames.start) not in (None, (parity + distance) % 2):
                     break
-                motion = self._motion(nearer, clip)
                 fields[way * distance] = clip
                 motions[way * distance] = compose(motions[way], motion) if distance > 1 else motion
         motions = without_wobble(motions)
         return [(fields[at], motions[at]) if at in fields else None for at in distances(self.radius)]
 
-    def _motion(self, start: Clip, end: Clip) -> Motion:
-        """Between adjacent frames. It is estimated on demand, since film has few single fields."""
-        pair = start.frames.start, end.frames.start
-        if pair not in self._motions:
-            for number, clip in zip(pair, (start, end), strict=True):
-                if number not in self._pyramids:
-                    self._pyramids[number] = pyramid(clip.planes[0])
-            first, second = sorted(pair)
-            there, back = match(self._pyramids[first], self._pyramids[second], _SMOOTHNESS)
-            self._motions |= {(first, second): there, (second, first): back}
-        return self._motions[pair]
-
-    def _forget_before(self, number: int) -> None:
-        self._pyramids = {frame: each for frame, each in self._pyramids.items() if frame >= number}
-        self._motions = {pair: each for pair, each in self._motions.items() if min(pair) >= number}
+    def _is_near_field(self, number: int) -> bool:
+        """Film has few single fields, and needs motion only around those."""
+        return any(self._parity(near) is not None for near in self.needs(range(number, number + 1)))
 
     def _parity(self, number: int) -> int | None:
         return stored_parity(self._field_sources[number])
