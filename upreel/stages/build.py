@@ -34,20 +34,21 @@ _NOISE_THAT_TAPE_REMOVES = 0.75
 
 def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, advance: Advance) -> Cascade:
     stages: list[Stage] = []
+    measured = condition = plan.condition_in(shot)
     if follows_motion(plan.video, options):
-        stages.append(Deinterlace.of(plan.video, shot))
+        stages.append(deinterlace := Deinterlace.of(plan.video, shot))
+        condition = deinterlace.fields.leaves(condition)
     if (damage := plan.damage_in(shot)).findings:
         edges = plan.video.timing.picture_edges(shot)
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
     stages = replayable(stages)
-    condition = plan.condition_in(shot)
     mended = _after_repairs(condition, damage, options.repairs)
     stages.append(Upscaler(models, options, shot, advance, plan.shot_number(shot), mended))
     if retiming := plan.video.retiming:
         stages.append(Interpolate(retiming, load_interpolator(options)))
     if options.grain:
-        stages.append(Grain.of(options.grain, condition, options.seed))
+        stages.append(Grain.of(options.grain, measured, options.seed))
     return Cascade(stages)
 
 

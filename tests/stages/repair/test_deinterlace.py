@@ -9,6 +9,7 @@ from tests.scenery import as_bytes, as_shot, psnr, view
 from tests.stages.repair.contract import assert_same_however_cut, run_stage
 from tests.videos import ffmpeg, read_planes, write_video
 from upreel.imaging.motion import Motion
+from upreel.plan.condition import Condition
 from upreel.plan.timeline import FieldSource
 from upreel.stages.repair.deinterlace.combing import without_combing
 from upreel.stages.repair.deinterlace.rows import FieldRows
@@ -126,3 +127,11 @@ def test_residual_combing_is_removed_and_a_clean_picture_is_left_exactly():
     halfway = view(SIZE, across=0.25)
     assert psnr(without_combing(combed), halfway) > psnr(combed, halfway) + 5
     assert torch.equal(without_combing(clean), clean)
+
+
+@pytest.mark.parametrize(
+    ("parities", "down"), [([0, 1, 0, 1], 0.91), ([None, None, 0, 1], 0.955), ([None] * 4, 1)]
+)
+def test_the_model_is_not_asked_to_undo_blur_that_only_bwdif_makes(parities, down):
+    stage = completed(as_shot([view(SIZE, 0)] * 4), parities)
+    assert stage.leaves(Condition(noise=2, blur=(1, 1))).blur == pytest.approx((1, down))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from safetensors.torch import load_file
@@ -14,6 +15,7 @@ from upreel.imaging.clip import Clip, Planes, with_device
 from upreel.imaging.convert import converted
 from upreel.imaging.cores import mapped
 from upreel.imaging.motion import Motion, compose
+from upreel.plan.condition import Condition
 from upreel.plan.series import Integers
 from upreel.plan.video import VideoPlan
 from upreel.stages.repair.deinterlace.combing import without_combing
@@ -29,6 +31,7 @@ from upreel.stages.repair.window import Window, WindowStage
 _WEIGHTS = Path(__file__).with_name("weights.safetensors")
 # In a field, fine stripes alias into a moiré with a motion of its own, which a supple flow would follow.
 _SMOOTHNESS = 5.0
+_BWDIF_SHARE_OF_BLUR = 0.09  # the mean over the training footage, interlaced
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,13 @@ class CompleteFields(WindowStage):
     def __init__(self, shot: range, field_sources: Integers, rows: FieldRows, is_film: bool) -> None:
         super().__init__(shot)
         self._field_sources, self.rows, self._is_film = field_sources, rows, is_film
+
+    def leaves(self, measured: Condition) -> Condition:
+        """Planning measured bwdif's frames, which are softer across their rows than these."""
+        fields = fmean(self._parity(number) is not None for number in self.shot)
+        (across, down), share = measured.blur, 1 - _BWDIF_SHARE_OF_BLUR * fields
+        blur = (across * share, down) if self.rows.transposed else (across, down * share)
+        return measured.model_copy(update={"blur": blur})
 
     def windows(self, clips: Iterator[Clip], wanted: range) -> Iterator[Window]:
         frames = self.needs(wanted)
