@@ -110,6 +110,8 @@ class TileContext:
     shot: int = 0
     """The number of the shot in its job, from 0."""
     guidance: Guidance = field(default_factory=Guidance)
+    first_wanted: int = 0
+    """Earlier frames are lead-in. A result is still due for each, but nothing is made of it."""
 
 
 class Framing(Protocol):

@@ -89,6 +89,8 @@ def warp_planes(planes: tuple[Tensor, ...], flow: Tensor, chroma_step: tuple[int
 
 def subsample(flow: Tensor, step: tuple[int, int]) -> Tensor:
     """A flow of luma as the flow of a subsampled plane, in that plane's own samples."""
+    if step == (1, 1):
+        return flow
     across, down = step
     return torch.stack([flow[:, 0, ::down, ::across] / across, flow[:, 1, ::down, ::across] / down], 1)
 

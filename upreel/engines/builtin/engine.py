@@ -127,6 +127,7 @@ def _batch(clip: Tensor) -> int:
 class _Corrections:
     def __init__(self, network: Network, hints: Tensor, context: TileContext) -> None:
         self._network, self._hints, self._context = network, hints, context
+        self._lead_in = max(0, context.first_wanted - context.first_frame)
 
     def push(self, clip: Tensor) -> Tensor:
         results = self._empty(len(clip))
@@ -135,10 +136,12 @@ class _Corrections:
             observed, result = work
             result.copy_(*self._network(observed.to(self._hints.dtype), self._hints, self._context.scale))
 
-        batch = _batch(clip)
-        side_by_side(
-            correct, zip(clip.split(batch), results.split(batch), strict=True), frames_at_once(clip.device)
-        )
+        # The past is made of inputs, so the network need not see the lead-in.
+        skipped, batch = min(self._lead_in, len(clip)), _batch(clip)
+        self._lead_in -= skipped
+        results[:skipped] = 0
+        work = ((clip[at : at + batch], results[at : at + batch]) for at in range(skipped, len(clip), batch))
+        side_by_side(correct, work, frames_at_once(clip.device))
         return results
 
     def flush(self) -> Tensor:

@@ -38,7 +38,13 @@ class TiledChain:
         return self.chain.has_network
 
     def run(
-        self, frames: Iterator[Clip], first_frame: int, shot: int, guidance: Guidance, advance: Advance
+        self,
+        frames: Iterator[Clip],
+        first_frame: int,
+        first_wanted: int,
+        shot: int,
+        guidance: Guidance,
+        advance: Advance,
     ) -> Iterator[Clip]:
         """Restore a run of one shot's frames, one frame to a clip."""
         noise = seeded_noise(self.seed, self.device)
@@ -48,7 +54,9 @@ class TiledChain:
 
         for engine_pass, layout in self._layouts:
             in_turn = layout.takes_turns(engine_pass.engine, engine_pass.scale, self.spare_bytes)
-            tiler = Tiler(engine_pass, layout, in_turn, noise, share, shot, guidance)
+            # What a pre-model makes of the lead-in is the next model's past.
+            wanted_from = first_wanted if engine_pass is self._layouts[-1][0] else first_frame
+            tiler = Tiler(engine_pass, layout, in_turn, noise, share, shot, guidance, wanted_from)
             frames = tiler.restore(frames, first_frame, self.batch_frames)
             guidance = guidance._replace(measured=_left_by(engine_pass, guidance.measured))
         return frames

@@ -50,6 +50,7 @@ class Tiler:
     """In frames: a clip through one of eight tiles is half a frame."""
     shot: int = 0
     guidance: Guidance = field(default_factory=Guidance)
+    first_wanted: int = 0
 
     def restore(self, frames: Iterator[Clip], first_frame: int, batch: int = CLIP_FRAMES) -> Iterator[Clip]:
         """Take a run of one shot's frames through the engine, `batch` at a time, one frame to a clip."""
@@ -90,7 +91,9 @@ class Tiler:
 
     def _open(self, tile: Box, first_frame: int) -> Stream:
         picture, scale = self.engine_pass.picture, self.engine_pass.scale
-        context = TileContext(first_frame, tile, picture, scale, self.noise, self.shot, self.guidance)
+        context = TileContext(
+            first_frame, tile, picture, scale, self.noise, self.shot, self.guidance, self.first_wanted
+        )
         return self.engine_pass.engine.open(context)
 
     def _push(self, stream: Stream, clip: Tensor) -> Tensor:

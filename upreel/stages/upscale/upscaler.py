@@ -77,7 +77,9 @@ class Upscaler:
                 yield picture.source
 
         guidance = Guidance(self.condition, self.options.denoise, self.options.sharpen)
-        for restored in self.models.run(sources(), fed.start, self.shot_number, guidance, advance):
+        for restored in self.models.run(
+            sources(), fed.start, wanted.start, self.shot_number, guidance, advance
+        ):
             picture = under_way.popleft()
             if overlap(picture.frames, wanted):
                 yield picture, restored

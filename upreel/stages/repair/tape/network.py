@@ -61,12 +61,12 @@ def observe(luma: Tensor, chroma: Tensor, confidence: Tensor, condition: Tensor)
     spike = (luma[:1] - median(luma[:3].unbind())).div_(luma_noise)
     texture = ridge(luma[:1], -2).square_().add_(slope(luma[:1], -1).square_()).div_(luma_noise**2)
     cues = [
-        _per_cell(halve(changes)).asinh(),
+        _asinh(_per_cell(halve(changes))),
         _per_cell(halve(changes.square_())).log1p(),
         _per_cell(confidence[1:]),
         _energy((chroma[1:] - chroma[0]) / chroma_noise),
         _energy((chroma - usual) / chroma_noise),
-        _per_cell(halve(spike)).asinh(),
+        _asinh(_per_cell(halve(spike))),
         _per_cell(halve(spike.square_())).log1p(),
         _per_cell(halve(texture)).log1p(),
         _energy((torch.stack([chroma[0], usual]) - 128) / _UNIT),
@@ -78,6 +78,11 @@ def observe(luma: Tensor, chroma: Tensor, confidence: Tensor, condition: Tensor)
 
 def _per_cell(half_size: Tensor) -> Tensor:
     return (half_size[..., ::2] + half_size[..., 1::2]).div_(2)
+
+
+def _asinh(values: Tensor) -> Tensor:
+    """torch's own is several times slower on a CPU."""
+    return values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
 
 
 def _energy(chroma: Tensor) -> Tensor:
