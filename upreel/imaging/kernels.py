@@ -1,6 +1,7 @@
 """The small filters that motion is estimated with, on N x C x H x W. The edge repeats.
 
-They add slices, which is faster than torch's convolution, pooling and interpolation of so few channels.
+They add slices, which on a CPU is faster than torch's convolution, pooling and interpolation of so few
+channels.
 """
 
 import torch

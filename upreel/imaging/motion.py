@@ -73,12 +73,12 @@ def compose(near: Motion, far: Motion) -> Motion:
     return Motion(near.vectors + carried[:, :2], near.confidence * carried[:, 2])
 
 
-def warp(plane: Tensor, flow: Tensor, step: tuple[int, int] = (1, 1)) -> Tensor:
+def warp(plane: Tensor, flow: Tensor) -> Tensor:
     """A plane of the other frame, lined up with the frame that the flow starts from. The edge repeats.
 
-    `step` is the plane's subsampling, across and down. The filter is bicubic, so it can overshoot.
+    The filter is bicubic, so it can overshoot.
     """
-    return sample(plane[:, None], subsample(flow, step), "bicubic")[:, 0]
+    return sample(plane[:, None], flow, "bicubic")[:, 0]
 
 
 def warp_planes(planes: tuple[Tensor, ...], flow: Tensor, chroma_step: tuple[int, int]) -> tuple[Tensor, ...]:
@@ -89,8 +89,6 @@ def warp_planes(planes: tuple[Tensor, ...], flow: Tensor, chroma_step: tuple[int
 
 def subsample(flow: Tensor, step: tuple[int, int]) -> Tensor:
     """A flow of luma as the flow of a subsampled plane, in that plane's own samples."""
-    if step == (1, 1):
-        return flow
     across, down = step
     return torch.stack([flow[:, 0, ::down, ::across] / across, flow[:, 1, ::down, ::across] / down], 1)
 

@@ -110,9 +110,8 @@ def _coarse_to_fine(
 
 def _search(now: Tensor, then: Tensor) -> Tensor:
     """Block matching: the best whole shift within the search radius."""
-    span = 2 * _SEARCH_RADIUS + 1
     narrow = blur(_shifted_differences(now, then, _SEARCH_RADIUS))
-    offsets = torch.arange(span, device=now.device, dtype=now.dtype) - _SEARCH_RADIUS
+    offsets = torch.arange(-_SEARCH_RADIUS, _SEARCH_RADIUS + 1, device=now.device, dtype=now.dtype)
     shifts = torch.cartesian_prod(offsets, offsets).flip(1)
     prior = _GLOBAL_WEIGHT * narrow.mean((2, 3)) + _LENGTH_COST * shifts.norm(dim=1)
     cost = narrow.add_(blur(blur(narrow, 2)), alpha=_CONTEXT_WEIGHT).add_(prior[..., None, None])

@@ -17,8 +17,9 @@ Arguments = ParamSpec("Arguments")
 
 
 def compiled(loop: Loop) -> Loop:
-    """It runs on one core, and lets other threads run. NaN keeps its meaning, so it cannot be an index.
+    """It runs on one core, and lets other threads run. Nothing checks its indices.
 
+    Of the fast-math flags only fused multiply-add is on, since loops must still be able to test for NaN.
     The machine code is cached until the loop's own file changes, even if it calls a loop in another file.
     """
     jit = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(loop)

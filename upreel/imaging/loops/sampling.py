@@ -17,8 +17,7 @@ _MARGIN = 5  # samples that are read beyond the edge, at most, for a cell of 4x4
 @compiled
 def bilinear(planes: Floats, flow: Floats) -> Floats:
     """A coarser flow moves whole cells, of up to 4x4, whose samples then come out as channels."""
-    count, channels = planes.shape[:2]
-    height, width = planes.shape[2:]
+    count, channels, height, width = planes.shape
     rows, columns = flow.shape[2:]
     side = width // columns
     result = np.empty((count, channels * side**2, rows, columns), np.float32)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
+from operator import call
 from typing import Any, NamedTuple
 
 from upreel.imaging.clip import Clip, single_frames, with_device
@@ -43,8 +45,8 @@ class Interpolate:
         intervals = self._intervals(mapped(prepared, single_frames(clips), device), wanted)
         # Up to half of the output frames are kept ones, which are no work, so each core takes two.
         makers = mapped(lambda interval: (self._maker(interval), interval.outputs), intervals, device, each=2)
-        outputs = ((make, number) for make, numbers in makers for number in numbers)
-        yield from mapped(lambda output: output[0](output[1]), outputs, device, each=2)
+        outputs = (partial(make, number) for make, numbers in makers for number in numbers)
+        yield from mapped(call, outputs, device, each=2)
 
     def _intervals(self, frames: Iterator[_Frame], wanted: range) -> Iterator[_Interval]:
         held: dict[int, _Frame] = {}

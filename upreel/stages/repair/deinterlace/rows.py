@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from upreel.plan.picture import Pictures
+from upreel.plan.series import Integers
 from upreel.plan.timeline import FieldSource
 
 _STORED_PARITIES = {
@@ -17,6 +20,11 @@ _STORED_PARITIES = {
 def stored_parity(field_source: int) -> int | None:
     """0 for a frame made from a top field, 1 from a bottom field, and None for one that has both."""
     return _STORED_PARITIES.get(FieldSource(field_source))
+
+
+def share_of_fields(field_sources: Integers) -> float:
+    """How many of these frames are made from a single field, from 0 to 1."""
+    return float(np.isin(field_sources, list(_STORED_PARITIES)).mean())
 
 
 @dataclass(frozen=True)

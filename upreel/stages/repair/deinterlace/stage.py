@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from statistics import fmean
 
 import torch
 from safetensors.torch import load_file
@@ -21,7 +20,7 @@ from upreel.plan.video import VideoPlan
 from upreel.stages.repair.deinterlace.combing import without_combing
 from upreel.stages.repair.deinterlace.features import Neighbour, distances
 from upreel.stages.repair.deinterlace.network import Deinterlacer
-from upreel.stages.repair.deinterlace.rows import FieldRows, stored_parity
+from upreel.stages.repair.deinterlace.rows import FieldRows, share_of_fields, stored_parity
 from upreel.stages.repair.deinterlace.sequence import FieldSequence
 from upreel.stages.repair.deinterlace.wobble import without_wobble
 from upreel.stages.repair.flow import FlowStage
@@ -83,7 +82,7 @@ class CompleteFields(WindowStage):
 
     def leaves(self, measured: Condition) -> Condition:
         """Planning measured bwdif's frames, which are softer across their rows than these."""
-        fields = fmean(self._parity(number) is not None for number in self.shot)
+        fields = share_of_fields(self._field_sources[self.shot.start : self.shot.stop])
         (across, down), share = measured.blur, 1 - _BWDIF_SHARE_OF_BLUR * fields
         blur = (across * share, down) if self.rows.transposed else (across, down * share)
         return measured.model_copy(update={"blur": blur})

@@ -11,7 +11,7 @@ from torch.nn import functional
 from upreel.frames import FrameFormat, Size
 from upreel.imaging.clip import Clip
 from upreel.imaging.kernels import enlarge, sample
-from upreel.imaging.motion import Motion, compose, subsample, warp
+from upreel.imaging.motion import Motion, compose, warp
 from upreel.imaging.resample import Axis, resample
 
 
@@ -55,7 +55,7 @@ def align(present: Clip, before: Sequence[Clip], after: Sequence[Clip], radius: 
     nothing = torch.zeros_like(chroma[:, 0])
     frames = {0: (luma, chroma, nothing + 1, nothing)}
     for direction, clips in ((-1, before), (1, after)):
-        motions = accumulate(map(_halved, steps(present, clips, direction)), compose)
+        motions = accumulate((step.subsampled((2, 2)) for step in steps(present, clips, direction)), compose)
         for distance, (clip, motion) in enumerate(zip(clips, motions, strict=True), 1):
             vectors = enlarge(motion.vectors * 2, 2)
             frames[direction * distance] = (
@@ -80,10 +80,6 @@ def steps(present: Clip, clips: Sequence[Clip], direction: int) -> Iterator[Moti
         motion = origin.flow and (origin.flow.to_next if direction > 0 else origin.flow.to_previous)
         assert motion, "the flow stage must come first"
         yield motion
-
-
-def _halved(motion: Motion) -> Motion:
-    return Motion(subsample(motion.vectors, (2, 2)), motion.confidence[:, ::2, ::2])
 
 
 def half_size_chroma(clip: Clip) -> Tensor:
