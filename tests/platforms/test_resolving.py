@@ -36,4 +36,5 @@ def test_each_platform_in_the_manual_has_wheels(python, platform):
 
 
 def test_an_intel_mac_has_no_torch_as_the_manual_says():
-    assert "torch" in conflict(REQUIREMENTS, PYTHONS[0], "x86_64-apple-darwin")
+    (torch,) = (each for each in REQUIREMENTS if each.startswith("torch>"))
+    assert "torch" in conflict([torch], PYTHONS[0], "x86_64-apple-darwin")
