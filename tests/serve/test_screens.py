@@ -114,3 +114,18 @@ def test_the_form_makes_the_command_and_says_what_is_wrong(site, folder, open_pa
     page.get_by_label("Replace the earlier result").check()
     page.get_by_role("button", name="Restore").click()
     expect(page.locator("#running")).to_contain_text("Waiting for its turn")
+
+
+@pytest.mark.parametrize(
+    ("screen", "control"), [("/queue?", "[type=search]"), ("/tune?path={}&", "#restore")]
+)
+def test_no_control_is_offered_before_its_script_has_come(site, folder, open_page, screen, control):  # noqa: F811
+    page, held = open_page("about:blank"), []
+    page.route("**/static/page.js", lambda route: held.append(route))
+    with page.expect_request("**/static/page.js"):
+        page.goto(f"{site.base}{screen.format(folder / 'a.mkv')}token={site.token}", wait_until="commit")
+    expect(page.get_by_role("link", name="API")).to_be_visible()
+    expect(page.locator(control).first).to_be_attached()
+    assert page.locator(control).first.is_hidden()
+    held[0].continue_()
+    expect(page.locator(control).first).to_be_visible()

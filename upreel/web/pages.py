@@ -13,7 +13,7 @@ from upreel.presets import presets
 from upreel.service.dashboard.folders import NOT_OFFERED
 from upreel.service.models import model_names
 from upreel.states import PRIORITIES, JobState
-from upreel.web.file_routes import MOST_PATHS, PageNumber, page_slice
+from upreel.web.file_routes import MOST_PATHS, PageNumber, list_presets, page_slice
 from upreel.web.job_routes import Search
 from upreel.web.responses import Served, Text, page
 
@@ -51,6 +51,7 @@ def tune(served: Served, path: Annotated[list[Text], Query(max_length=MOST_PATHS
         videos=videos[:_LISTED_VIDEOS],
         count=len(videos),
         presets=presets(),
+        presets_as_json=bytes(list_presets().body).decode(),
         up_front=[(OPTION_SPECS[name], title) for name, title in _UP_FRONT.items() if name in OPTION_SPECS],
         more=more,
         models=model_names(),

@@ -14,7 +14,7 @@ const [video, overwrite, dialog] = [$("#video"), $("#replace input"), $("dialog"
 
 const viewer = new Viewer($(".viewer"));
 const timeline = new Timeline(redraw);
-const settings = new Settings($("#settings"), await api("GET /presets"), changed);
+const settings = new Settings($("#settings"), JSON.parse($("#settings").dataset.presets), changed);
 const costs = new Map();
 let latest = 0;
 let findings = null;
