@@ -23,6 +23,7 @@ _BLOCK = 8
 _FLATTEST_SHARE = 0.2
 _NOISE_IN_FLATTEST = 0.92
 """By chance alone, that share of blocks shows less noise than this, as a share of the true level."""
+_WHITENING = 0.8  # of the spectrum; at 1, noise would count for as much as the picture
 _CLIPPED_BELOW, _CLIPPED_ABOVE = 22, 230
 
 _SMALLEST_SIDE = 16
@@ -61,11 +62,34 @@ def noise_level(present: Floats, previous: Floats | None) -> float:
     diagonal = np.diff(np.diff(present, axis=0, append=0), axis=1, append=0) / 2
     # Fine detail bounds the noise where motion spoils the difference, with room for noise that is coarse.
     levels = _blocks(diagonal, _BLOCK).std(axis=(1, 2))
-    if previous is not None:
-        levels = np.minimum(2 * levels, _blocks(present - previous, _BLOCK).std(axis=(1, 2)) / np.sqrt(2))
+    if previous is not None and len(levels):
+        changes = (_unexplained(present, each) for each in (previous, _panned(previous, present)))
+        levels = np.minimum(2 * levels, np.minimum(*changes) / np.sqrt(2))
     brightness = _blocks(present, _BLOCK).mean(axis=(1, 2))
     levels = levels[(brightness > _CLIPPED_BELOW) & (brightness < _CLIPPED_ABOVE)]
     return float(np.quantile(levels, _FLATTEST_SHARE) / _NOISE_IN_FLATTEST) if len(levels) else 0.0
+
+
+def _panned(previous: Floats, present: Floats) -> Floats:
+    """Moved by the whole pixels that phase correlation finds, so that a camera's pan is no change."""
+    cross = np.fft.rfft2(present) * np.fft.rfft2(previous).conj()
+    correlation = np.fft.irfft2(cross / (abs(cross) + 1e-6) ** _WHITENING, present.shape, (0, 1))
+    down, across = divmod(int(correlation.argmax()), present.shape[1])
+    return np.asarray(np.roll(previous, (down, across), (0, 1)))
+
+
+def _unexplained(present: Floats, previous: Floats) -> Floats:
+    """The deviation of each block's change, less the part along its gradients, which slight motion makes."""
+
+    def centred(picture: Floats) -> Floats:
+        blocks = _blocks(picture, _BLOCK).reshape(-1, _BLOCK**2)
+        return blocks - blocks.mean(axis=1, keepdims=True)
+
+    change = centred(present - previous)
+    for gradient in map(centred, reversed(np.gradient(present + previous))):
+        motion = (change * gradient).sum(axis=1) / (np.square(gradient).sum(axis=1) + 1e-3)
+        change -= gradient * motion[:, None]
+    return np.asarray(change.std(axis=1, ddof=2))
 
 
 def _middle(luma: NDArray[Any], format: FrameFormat) -> Floats:
