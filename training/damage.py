@@ -1,5 +1,6 @@
 """The degradation model: what cameras, tapes, earlier repairs and encoders do to a scene."""
 
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.optics import blur_widths, draw_optics, gaussian
-from upreel.frames import Frame, FrameFormat, Matrix, Size
+from upreel.frames import Frame, FrameFormat, Matrix, Siting, Size
 from upreel.imaging.clip import Clip
 from upreel.imaging.convert import converted, rgb_clip, to_codes
 from upreel.imaging.resample import Filter, resize
@@ -19,7 +20,10 @@ from upreel.imaging.resample import Filter, resize
 _FILTER_SHARES: dict[Filter | None, int] = {"bicubic": 12, "lanczos": 4, "linear": 2, None: 2}
 _CODEC_SHARES = {"none": 6, "h264": 9, "mpeg2": 6}
 _NOISY_SHARE = {"none": 0.4, "h264": 0.4, "mpeg2": 0.75}
-_SOFT_SHARE, _SMEARED_SHARE, _TWICE_ENCODED_SHARE, _GRAINY_SHARE = 0.45, 0.15, 0.12, 0.07
+_SOFT_SHARE, _TWICE_ENCODED_SHARE, _GRAINY_SHARE = 0.45, 0.12, 0.07
+_SMEARED_SHARE_OF_SOFT, _SMEARED_SHARE_OF_SHARP = 0.25, 0.04
+_LUMA_WEIGHTS = 0.299, 0.587, 0.114
+_SOFT_COLOR_SHARE, _MISLABELED_SHARE = 0.5, 0.4
 
 
 class Damaged(NamedTuple):
@@ -36,7 +40,10 @@ class Damaged(NamedTuple):
 def damage(rng: Random, scene: Tensor, scale: int) -> Damaged:
     """`scene` is T x 3 x H x W RGB, which is first shrunk by `scale`."""
     matrix: Matrix = rng.choice(["bt601", "bt601", "bt709"])
-    truths = {scale: _planar(scene, matrix), 1: _planar(_shrink(rng, scene, scale), matrix)}
+    siting: Siting = "center" if rng.random() < _MISLABELED_SHARE else "left"
+    if rng.random() < _SOFT_COLOR_SHARE:
+        scene = _with_soft_color(scene, 0.7 * 5 ** rng.random())
+    truths = {scale: _planar(scene, matrix, siting), 1: _planar(_shrink(rng, scene, scale), matrix, siting)}
     luma, *chroma = truths[1].planes
     (codec,) = rng.choices(list(_CODEC_SHARES), list(_CODEC_SHARES.values()))
 
@@ -45,7 +52,7 @@ def damage(rng: Random, scene: Tensor, scale: int) -> Damaged:
         optics = draw_optics(rng)
         luma, blur = optics(luma), blur_widths(optics, luma.shape[2])
         chroma = [gaussian(plane, blur[0] / 2, blur[1] / 2) for plane in chroma]
-    if rng.random() < _SMEARED_SHARE:
+    if rng.random() < (_SMEARED_SHARE_OF_SOFT if is_soft else _SMEARED_SHARE_OF_SHARP):
         chroma = list(_smeared(rng, torch.stack(chroma)))
 
     if keeps_grain := not is_soft and rng.random() < _GRAINY_SHARE / (1 - _SOFT_SHARE):
@@ -63,9 +70,17 @@ def damage(rng: Random, scene: Tensor, scale: int) -> Damaged:
     return Damaged("soft" if is_soft else codec, frames, truths, blur, keeps_grain)
 
 
-def _planar(pictures: Tensor, matrix: Matrix) -> Clip:
+def _with_soft_color(scene: Tensor, blur: float) -> Tensor:
+    """A camera's colour is often softer than its luma. Without that, colour is drawn to every edge."""
+    gray = torch.einsum("tchw,c->thw", scene, torch.tensor(_LUMA_WEIGHTS))[:, None]
+    return (gray + gaussian(scene - gray, blur, blur)).clamp_(0, 1)
+
+
+def _planar(pictures: Tensor, matrix: Matrix, siting: Siting) -> Clip:
+    """Labelled as sited left, wherever its chroma is, as most files are."""
     clip = rgb_clip(pictures, 0)
-    return converted(clip, FrameFormat(clip.format.size, matrix))
+    labeled = FrameFormat(clip.format.size, matrix)
+    return converted(clip, replace(labeled, siting=siting))._replace(format=labeled)
 
 
 def _shrink(rng: Random, truth: Tensor, scale: int) -> Tensor:
@@ -129,7 +144,9 @@ def _earlier_generation(rng: Random, frames: list[Frame]) -> list[Frame]:
 def _encoder_options(rng: Random, codec: str) -> dict[str, str]:
     if codec == "h264":
         preset = rng.choice(["veryfast", "fast", "medium", "slow"])
-        return {"crf": str(round(rng.triangular(15, 37, 27))), "preset": preset}
+        # With AVX-512, x264 would otherwise encode one scene differently each time.
+        same = {"x264-params": "cpu-independent=1"}
+        return {"crf": str(round(rng.triangular(15, 37, 27))), "preset": preset, **same}
     quantiser = str(round(rng.triangular(2, 13, 3)))
     group, b_frames = rng.choice(["6", "12", "15", "18"]), rng.choice(["0", "1", "2", "2"])
     return {"qmin": quantiser, "qmax": quantiser, "g": group, "bf": b_frames}
