@@ -108,7 +108,7 @@ def test_a_run_that_starts_from_a_smaller_network_does_much_the_same_at_first(si
     frames, plain = footage(3, Size(32, 24)), resize(footage(3, Size(32, 24)), Size(64, 48))
     before, after = (
         run_tiled(BuiltInEngine(size, network), frames) - plain
-        for network in (load_network(start), grown(start, command.SHAPES[size]))
+        for network in (load_network(start), grown(start, command.SHAPES[size]).requires_grad_(False))
     )
     assert (after - before).abs().mean() <= (1e-4 if size == "lite" else 0.4) * before.abs().mean()
 

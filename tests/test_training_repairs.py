@@ -7,7 +7,7 @@ from PIL import Image
 from tests.scenery import view
 from training.repairs.__main__ import main
 from upreel.stages.repair.dust.network import DustNetwork
-from upreel.stages.repair.parts.cells import trained
+from upreel.stages.repair.parts.layers import trained
 from upreel.stages.repair.tape.network import TapeNetwork
 
 

@@ -5,8 +5,17 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from upreel.imaging import kernels, optical_flow
+from upreel.engines.builtin import features, network
+from upreel.frames import Size
+from upreel.imaging import cells, kernels, optical_flow
 from upreel.imaging.loops import compiling
+from upreel.imaging.motion import Motion
+from upreel.imaging.resample import resize
+from upreel.stages.repair.deinterlace import features as fields
+from upreel.stages.repair.deinterlace import wobble
+from upreel.stages.repair.parts import filters
+from upreel.stages.repair.tape import jitter
+from upreel.stages.repair.tape import network as tape
 
 sides = st.integers(1, 21)
 quickly = settings(max_examples=25, deadline=None, derandomize=True)
@@ -18,7 +27,7 @@ def noise(*shape, seed=0):
 
 def assert_twins_agree(function, *arguments):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiling, "_is_plain", lambda tensor: False)
+        patch.setattr(compiling, "is_plain", lambda tensor: False)
         by_torch = function(*arguments)
     torch.testing.assert_close(function(*arguments), by_torch, atol=1e-4, rtol=1e-4)
 
@@ -30,6 +39,52 @@ def test_filters_agree_at_any_size_and_on_views(height, width, step):
     assert_twins_agree(kernels.blur, planes, step)
     assert_twins_agree(kernels.enlarge, planes, step)
     assert_twins_agree(kernels.median, planes)
+    assert_twins_agree(kernels.halve, noise(3, 2 * height, 2 * width))
+    assert_twins_agree(filters.blur, planes, [step], [1, step])
+    assert_twins_agree(filters.slope, planes[0, 0], -2, step)
+    assert_twins_agree(filters.ridge, planes[0], -1, step)
+    assert_twins_agree(resize, planes, Size(width, 3 * step))
+
+
+@quickly
+@given(sides, sides, st.sampled_from([1, 2, 4, 8]), st.sampled_from([1, 2, 4]))
+def test_cells_agree(rows, columns, wide, tall):
+    planes, cell = noise(2, 3, rows * tall, columns * wide), Size(wide, tall)
+    assert_twins_agree(cells.fold, planes, cell)
+    assert torch.equal(cells.unfold(cells.fold(planes, cell), cell), planes)
+    assert_twins_agree(cells.weighted, torch.stack([planes, planes.square()], 1), noise(2, 2, rows, columns))
+
+
+@quickly
+@given(sides, sides, st.sampled_from([1, 30]))
+def test_the_built_in_models_sums_agree(rows, columns, speed):
+    flow = noise(2, 2, rows, columns, seed=1) * speed
+    assert_twins_agree(features._moved_cells, noise(2, 1, 2 * rows, 2 * columns), flow)
+    assert_twins_agree(
+        network._blend, noise(2, 8, rows, columns), noise(2, 4, 6, rows, columns, seed=1), 4, 2
+    )
+
+
+@quickly
+@given(st.integers(4, 21), sides, st.sampled_from([0, 1]), st.sampled_from([0.1, 3]))
+def test_the_deinterlacers_sums_agree(height, width, parity, speed):
+    flows = [noise(2, 2, height, width, seed=seed) * speed for seed in range(4)]
+    planes = noise(5, 2, height, width)
+    neighbours = [
+        fields.Neighbour(plane, Motion(flow, plane.abs()))
+        for plane, flow in zip(planes[1:], flows, strict=True)
+    ]
+    assert_twins_agree(fields.features, planes[0], parity, neighbours)
+    assert_twins_agree(wobble._wobble, *flows, 0.2, 1.0)
+
+
+@quickly
+@given(sides, sides)
+def test_the_tape_repairs_sums_agree(rows, columns):
+    planes = noise(3, 2 * rows, 4 * columns)
+    assert_twins_agree(tape._moments, planes[1:], planes[0])
+    assert_twins_agree(jitter._fit_terms, planes * 10, planes.flip(2), 25.0)
+    assert_twins_agree(jitter._shifted, planes, noise(3, 2 * rows, seed=1) * 3)
 
 
 @quickly
@@ -43,8 +98,13 @@ def test_sampling_agrees_within_the_picture_and_far_outside_it(height, width, mo
 @given(sides, sides, st.sampled_from([2, 4]), st.sampled_from([1, 30]))
 def test_the_sums_of_optical_flow_agree(rows, columns, side, speed):
     planes, flow = noise(2, 3, rows * side, columns * side) * 10, noise(2, 2, rows, columns, seed=1) * speed
-    now, then, cells = planes[:, :1], planes[:, 1:2], optical_flow._cells(planes, side)
-    assert_twins_agree(optical_flow._cells, planes, side)
+    now, then = planes[:, :1], planes[:, 1:2]
+    cells = optical_flow._with_gradients(now, side)
+    assert_twins_agree(optical_flow._with_gradients, now, side)
+    assert_twins_agree(optical_flow._compressed, now, then, 30.0)
+    assert_twins_agree(optical_flow._stays_inside, flow, side)
+    assert_twins_agree(optical_flow._better, planes, planes[:, 1:].flip(3), then)
+    assert_twins_agree(optical_flow._blurred, planes.movedim(1, 3), side // 2)
     assert_twins_agree(optical_flow._fetch, then / 10, flow)
     assert_twins_agree(optical_flow._shifted_differences, now, then, 3)
     assert_twins_agree(optical_flow._mean_difference, cells[:, 0], cells[:, 1])

@@ -17,7 +17,7 @@ from training.repairs.footage import SIDE, takes
 from training.soap import Soap
 from upreel.errors import UpreelError
 from upreel.stages.repair.dust.network import DustNetwork
-from upreel.stages.repair.parts.cells import Layers
+from upreel.stages.repair.parts.layers import Layers
 from upreel.stages.repair.tape.network import TapeNetwork
 
 _TAKES_PER_FILE = 50

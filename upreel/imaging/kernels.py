@@ -40,6 +40,7 @@ def neighbours(planes: Tensor, reach: int) -> tuple[Tensor, Tensor, Tensor, Tens
     return above[..., reach:-reach], below[..., reach:-reach], left, right
 
 
+@on_cpu(filters.halve)
 def halve(planes: Tensor) -> Tensor:
     """The mean of each 2x2 samples."""
     rows = planes[..., ::2, :] + planes[..., 1::2, :]

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.frames import Size
+from upreel.imaging.cells import fold
 from upreel.imaging.kernels import blur, centres, enlarge, halve, median, neighbours
 from upreel.imaging.loops import matching, sampling
 from upreel.imaging.loops.compiling import on_cpu
@@ -44,7 +45,7 @@ class Level(NamedTuple):
     detail: Tensor
     """The picture less its local brightness."""
     cells: Tensor
-    """The same and its gradients across and down, as `_cells` lays them out."""
+    """The same and its gradients across and down, folded into cells."""
 
 
 class Pyramid(NamedTuple):
@@ -64,12 +65,23 @@ def pyramid(luma: Tensor) -> Pyramid:
     for number in range(count + 1):
         soft = blur(picture)
         picture = halve(soft)
-        detail = soft.sub_(enlarge(blur(picture), 2))
-        detail /= detail.abs().mul_(1 / _CONTRAST_KNEE).add_(1)
-        above, below, left, right = neighbours(detail / 2, 1)
-        planes = torch.cat([detail, right - left, below - above], 1)
-        levels.append(Level(detail, _cells(planes, 2 if number else 4)))
+        detail = _compressed(soft, enlarge(blur(picture), 2), _CONTRAST_KNEE)
+        levels.append(Level(detail, _with_gradients(detail, 2 if number else 4)))
     return Pyramid(tuple(levels), Size(width, height))
+
+
+@on_cpu(matching.compressed)
+def _compressed(picture: Tensor, brightness: Tensor, knee: float) -> Tensor:
+    detail = picture - brightness
+    return detail / detail.abs().mul_(1 / knee).add_(1)
+
+
+@on_cpu(matching.with_gradients)
+def _with_gradients(detail: Tensor, side: int) -> Tensor:
+    """N x 3 x samples of a cell x rows x columns."""
+    above, below, left, right = neighbours(detail / 2, 1)
+    cells = fold(torch.cat([detail, right - left, below - above], 1), Size(side, side))
+    return torch.unflatten(cells, 1, (3, -1))
 
 
 def estimate(first: Pyramid, second: Pyramid, smoothness: float) -> Tensor:
@@ -110,36 +122,48 @@ def _coarse_to_fine(
 
 def _search(now: Tensor, then: Tensor) -> Tensor:
     """Block matching: the best whole shift within the search radius."""
-    narrow = blur(_shifted_differences(now, then, _SEARCH_RADIUS))
+    narrow = _blurred(_shifted_differences(now, then, _SEARCH_RADIUS), 1)
     offsets = torch.arange(-_SEARCH_RADIUS, _SEARCH_RADIUS + 1, device=now.device, dtype=now.dtype)
     shifts = torch.cartesian_prod(offsets, offsets).flip(1)
-    prior = _GLOBAL_WEIGHT * narrow.mean((2, 3)) + _LENGTH_COST * shifts.norm(dim=1)
-    cost = narrow.add_(blur(blur(narrow, 2)), alpha=_CONTEXT_WEIGHT).add_(prior[..., None, None])
-    return shifts[cost.min(1).indices].movedim(3, 1).contiguous()
+    prior = _GLOBAL_WEIGHT * narrow.mean((1, 2), keepdim=True) + _LENGTH_COST * shifts.norm(dim=1)
+    cost = narrow.add_(_blurred(_blurred(narrow, 2), 1), alpha=_CONTEXT_WEIGHT).add_(prior)
+    return shifts[cost.argmin(3)].movedim(3, 1).contiguous()
 
 
 @on_cpu(matching.shifted_differences)
 def _shifted_differences(now: Tensor, then: Tensor, radius: int) -> Tensor:
-    """Each cell's mean difference, with a channel for each whole shift."""
+    """Each cell's mean difference: N x rows x columns x shifts, since there are more shifts than columns."""
     height, width = now.shape[2:]
     shifted = functional.pad(then[:, 0], (radius,) * 4).unfold(1, height, 1).unfold(2, width, 1)
-    return halve(torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_().flatten(1, 2))
+    differences = torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_()
+    return halve(differences.flatten(1, 2)).movedim(1, 3)
+
+
+@on_cpu(matching.blurred)
+def _blurred(costs: Tensor, spacing: int) -> Tensor:
+    return blur(costs.movedim(3, 1), spacing).movedim(1, 3)
 
 
 def _propagate(cells: Tensor, then: Tensor, flow: Tensor, *others: Tensor) -> Tensor:
     """Give each cell the vector that matches best: its own, a neighbour's, another, or none at all."""
+    cells, side = cells.contiguous(), then.shape[2] // flow.shape[2]
 
     def cost(moved: Tensor) -> Tensor:
         return blur(_mean_difference(moved, cells))
 
     # A vector that leaves the picture cannot be checked, so it stands.
-    least = (cost(_fetch(then, flow)) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(then, flow)
+    least = (cost(_fetch(then, flow)) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(flow, side)
+    best = torch.cat([flow, least], 1)
     for candidate in map(Tensor.contiguous, (*neighbours(flow, _REACH), *others)):
-        tried = cost(_fetch(then, candidate))
-        flow, least = flow.lerp(candidate, tried.clone().lt_(least)), torch.minimum(tried, least)
+        best = _better(best, candidate, cost(_fetch(then, candidate)))
     # Captions, logos and borders stand still, and are often too thin to show at a coarser level.
-    unmoved = _cells(then, then.shape[2] // flow.shape[2])[:, 0]
-    return flow * cost(unmoved).ge_(least * _STILL_GAIN)
+    return best[:, :2] * cost(fold(then, Size(side, side))).ge_(best[:, 2:] * _STILL_GAIN)
+
+
+@on_cpu(matching.better)
+def _better(best: Tensor, candidate: Tensor, cost: Tensor) -> Tensor:
+    """`best` is a flow, and then its cost."""
+    return torch.where(cost < best[:, 2:], torch.cat([candidate, cost], 1), best)
 
 
 @on_cpu(matching.mean_difference)
@@ -149,7 +173,8 @@ def _mean_difference(first: Tensor, second: Tensor) -> Tensor:
 
 def _refine(now: Level, then: Tensor, flow: Tensor, smoothness: float) -> Tensor:
     """A Lucas-Kanade step, tied to the neighbours' vectors as in Horn and Schunck's method."""
-    sums = _normal_equations(now.cells, _fetch(then, flow), _OUTLIER_LEVELS).mul_(_stays_inside(then, flow))
+    inside = _stays_inside(flow, then.shape[2] // flow.shape[2])
+    sums = _normal_equations(now.cells, _fetch(then, flow), _OUTLIER_LEVELS).mul_(inside)
     # Each cell's equations are put in terms of the whole vector, so that they can be pooled with others'.
     sums[:, 3:5].addcmul_(sums[:, 0:2], flow[:, :1]).addcmul_(sums[:, 1:3], flow[:, 1:])
     sums = blur(sums)
@@ -185,12 +210,6 @@ def _solve(sums: Tensor, flow: Tensor, boundary: float, sweeps: int) -> Tensor:
     return flow
 
 
-@on_cpu(matching.cells)
-def _cells(planes: Tensor, side: int) -> Tensor:
-    """N x C x samples of a cell x rows x columns."""
-    return torch.stack([planes[..., y::side, x::side] for y in range(side) for x in range(side)], 2)
-
-
 @on_cpu(sampling.bilinear)
 def _fetch(picture: Tensor, flow: Tensor) -> Tensor:
     """The samples of each cell, from where its vector points: N x samples x rows x columns."""
@@ -206,9 +225,10 @@ def _fetch(picture: Tensor, flow: Tensor) -> Tensor:
     return moved.view(count, side * side, rows, columns)
 
 
-def _stays_inside(picture: Tensor, flow: Tensor) -> Tensor:
+@on_cpu(matching.stays_inside)
+def _stays_inside(flow: Tensor, side: int) -> Tensor:
     """1 for each cell whose vector ends within the picture, and 0 for the rest."""
-    (rows, columns), (height, width) = flow.shape[2:], picture.shape[2:]
-    across = torch.add(centres(columns, flow), flow[:, :1], alpha=2 / width).abs_()
-    down = torch.add(centres(rows, flow)[:, None], flow[:, 1:], alpha=2 / height).abs_()
+    rows, columns = flow.shape[2:]
+    across = torch.add(centres(columns, flow), flow[:, :1], alpha=2 / (columns * side)).abs_()
+    down = torch.add(centres(rows, flow)[:, None], flow[:, 1:], alpha=2 / (rows * side)).abs_()
     return torch.maximum(across, down).lt_(1)

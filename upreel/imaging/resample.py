@@ -10,8 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.frames import Size
+from upreel.imaging.loops import filters
+from upreel.imaging.loops.compiling import on_cpu
 
-Filter = Literal["nearest", "linear", "bicubic", "lanczos"]
+Filter = Literal["nearest", "linear", "bicubic", "lanczos", "sinc"]
 
 
 def _cubic(distance: Tensor) -> Tensor:
@@ -26,6 +28,7 @@ _FILTERS: dict[Filter, tuple[float, Callable[[Tensor], Tensor]]] = {
     "linear": (1, lambda distance: 1 - distance),
     "bicubic": (2, _cubic),
     "lanczos": (3, lambda distance: torch.sinc(distance) * torch.sinc(distance / 3)),
+    "sinc": (12, lambda distance: torch.sinc(distance) * torch.sinc(distance / 12.5)),
 }
 
 
@@ -56,14 +59,20 @@ def _taps(length: int, axis: Axis, kind: Filter, device: torch.device) -> tuple[
 
 
 def _down(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
-    """torch knows a weighted sum of chosen rows as a bag of embeddings."""
     height, width = planes.shape[-2:]
-    rows = planes.reshape(-1, width).contiguous()
-    taps, weights = _taps(height, axis, kind, planes.device)
-    tops = torch.arange(0, len(rows), height, device=planes.device)
-    taps, weights = (taps + tops[:, None, None]).flatten(0, 1), weights.repeat(len(tops), 1)
-    sums = functional.embedding_bag(taps, rows, mode="sum", per_sample_weights=weights)
-    return sums.view(*planes.shape[:-2], axis.length, width)
+    mixed = _rows_mixed(planes.reshape(-1, height, width), *_taps(height, axis, kind, planes.device))
+    return mixed.view(*planes.shape[:-2], axis.length, width)
+
+
+@on_cpu(filters.rows_mixed)
+def _rows_mixed(planes: Tensor, taps: Tensor, weights: Tensor) -> Tensor:
+    """torch knows a weighted sum of chosen rows as a bag of embeddings."""
+    count, height, width = planes.shape
+    if count > 1:
+        tops = torch.arange(0, count * height, height, device=planes.device)
+        taps, weights = (taps + tops[:, None, None]).flatten(0, 1), weights.repeat(count, 1)
+    rows = planes.flatten(0, 1).contiguous()
+    return functional.embedding_bag(taps, rows, mode="sum", per_sample_weights=weights).view(count, -1, width)
 
 
 class _Band(NamedTuple):

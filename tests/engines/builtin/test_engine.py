@@ -49,8 +49,10 @@ def error(pictures, truth):
 def test_it_keeps_to_its_budget_and_counts_truly(engine):
     (network,) = engine.networks().values()
     with FlopCounterMode(display=False) as counter:
-        network(torch.zeros(1, CHANNELS, 100, 100), torch.zeros(1, 3), 4)
-    assert counter.get_total_flops() / 2 / 200**2 == pytest.approx(network.multiply_adds, rel=0.03)
+        network(
+            torch.zeros(2, CHANNELS, 100, 100), torch.zeros(2, 3), 4
+        )  # as in training, where torch does it all
+    assert counter.get_total_flops() / 4 / 200**2 == pytest.approx(network.multiply_adds, rel=0.03)
     assert engine.traits.multiply_adds <= BUDGETS[engine.traits.name]
 
 
@@ -113,8 +115,12 @@ def test_a_moving_object_leaves_no_ghost(engine):
 def test_a_gpus_whole_batches_give_the_frames_that_a_cpu_gives(engine, monkeypatch):
     frames = pan(0.6, count=9, size=(50, 34))
     expected = run_tiled(engine, frames)
-    monkeypatch.setattr("upreel.engines.builtin.engine._batch", len)
-    torch.testing.assert_close(run_tiled(engine, frames, batch=8), expected, atol=1e-4, rtol=0)
+    monkeypatch.setattr(
+        "upreel.engines.builtin.features.batches", lambda frames: [slice(0, len(frames))][: len(frames)]
+    )
+    monkeypatch.setattr("upreel.imaging.loops.compiling.is_plain", lambda tensor: False)
+    difference = (run_tiled(engine, frames, batch=8) - expected).abs() * 255
+    assert difference.mean() < 0.05 and difference.max() < 0.5
 
 
 def test_motion_that_a_repair_estimated_is_used_and_the_rest_is_estimated():

@@ -114,14 +114,9 @@ class _Alignment:
         return observed
 
     def leave(self, results: Tensor) -> Iterator[Clip]:
-        batches = results.split(_batch(results)) if len(results) else ()
+        batches = (results[frames] for frames in features.batches(results))
         work = ((joined([self._under_way.popleft() for _ in range(len(batch))]), batch) for batch in batches)
         return single_frames(mapped(lambda pair: corrected(*pair), work, results.device))
-
-
-def _batch(clip: Tensor) -> int:
-    """A CPU works on a frame at a time, which stays in its cache. A GPU takes all at once."""
-    return 1 if clip.is_cpu else len(clip)
 
 
 class _Corrections:
@@ -131,17 +126,16 @@ class _Corrections:
 
     def push(self, clip: Tensor) -> Tensor:
         results = self._empty(len(clip))
-
-        def correct(work: tuple[Tensor, Tensor]) -> None:
-            observed, result = work
-            result.copy_(*self._network(observed.to(self._hints.dtype), self._hints, self._context.scale))
-
         # The past is made of inputs, so the network need not see the lead-in.
-        skipped, batch = min(self._lead_in, len(clip)), _batch(clip)
+        skipped = min(self._lead_in, len(clip))
         self._lead_in -= skipped
         results[:skipped] = 0
-        work = ((clip[at : at + batch], results[at : at + batch]) for at in range(skipped, len(clip), batch))
-        side_by_side(correct, work, frames_at_once(clip.device))
+        observed, corrections = clip[skipped:].to(self._hints.dtype), results[skipped:]
+
+        def correct(frames: slice) -> None:
+            corrections[frames].copy_(*self._network(observed[frames], self._hints, self._context.scale))
+
+        side_by_side(correct, features.batches(observed), frames_at_once(clip.device))
         return results
 
     def flush(self) -> Tensor:

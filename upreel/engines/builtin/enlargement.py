@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.frames import FrameFormat
+from upreel.frames import FrameFormat, Size
+from upreel.imaging.cells import unfold
 from upreel.imaging.clip import Clip
 from upreel.imaging.convert import converted, resized
 
@@ -24,7 +25,7 @@ def corrected(source: Clip, correction: Tensor) -> Clip:
     scale = math.isqrt(correction.shape[1] // 6)
     plain = resized(source, source.format.size.times(scale))
     bright, color = correction.tensor_split([4 * scale**2], 1)
-    luma, chroma = functional.pixel_shuffle(bright, 2 * scale), functional.pixel_shuffle(color, scale)
+    luma, chroma = unfold(bright, Size(2, 2).times(scale)), unfold(color, Size(scale, scale))
     if source.format.chroma_step != (2, 2) and scale > 1:
         # The source has the colour detail that the network would put back, so only coarser changes are made.
         chroma = functional.interpolate(
@@ -34,7 +35,7 @@ def corrected(source: Clip, correction: Tensor) -> Clip:
     (width, height), (chroma_width, chroma_height) = cells.size, cells.chroma_size
     planes = luma[:, 0, :height, :width], *chroma[..., :chroma_height, :chroma_width].unbind(1)
     changes = converted(Clip(plain.frames, planes, cells), plain.format)
-    return plain._replace(planes=tuple(map(torch.add, plain.planes, changes.planes)))
+    return plain._replace(planes=tuple(map(Tensor.add_, changes.planes, plain.planes)))
 
 
 def ideal_correction(source: Clip, truth: Clip) -> Tensor:

@@ -4,15 +4,19 @@ A cell is four luma samples and one of each chroma, as in 4:2:0. Alignment has n
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from upreel.frames import Size
+from upreel.imaging.cells import fold
 from upreel.imaging.cores import frames_at_once, side_by_side
 from upreel.imaging.kernels import blur, sample, shrink
+from upreel.imaging.loops import sampling
+from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.motion import Motion
 from upreel.imaging.optical_flow import follow_back
 
@@ -22,6 +26,7 @@ PICTURE_CHANNELS = 6
 CUES_PER_FRAME = 5
 CHANNELS = PICTURE_CHANNELS + DEPTH * (PICTURE_CHANNELS + CUES_PER_FRAME)
 
+_CELL = Size(2, 2)
 # Levels that the network sees as one. Powers of two keep 8-bit samples exact in bfloat16.
 _PICTURE_LEVELS, CHANGE_LEVELS = 64, 16
 _FAINTEST_CHANGE = 0.5 / CHANGE_LEVELS
@@ -42,17 +47,21 @@ class Past(NamedTuple):
 
 
 class Features(NamedTuple):
-    """All are T x channels x H/2 x W/2. Earlier frames come nearest first."""
+    """All are T x channels x H/2 x W/2, and views of one tensor. Earlier frames come nearest first."""
 
-    picture: Tensor
     changes: Tensor
     """For each earlier frame: its aligned samples minus the picture's."""
     cues: Tensor
     """For each earlier frame: how badly it matches here, and the sub-pixel phase of its motion."""
+    picture: Tensor
+    gated: Tensor
+    """The cues and the picture together, which is what the projector's gate reads."""
 
     @classmethod
     def of(cls, joined: Tensor) -> "Features":
-        return cls(*joined.split([PICTURE_CHANNELS, DEPTH * PICTURE_CHANNELS, DEPTH * CUES_PER_FRAME], 1))
+        changes, gated = joined.tensor_split([DEPTH * PICTURE_CHANNELS], 1)
+        cues, picture = gated.tensor_split([-PICTURE_CHANNELS], 1)
+        return cls(changes, cues, picture, gated)
 
 
 def observe(
@@ -69,54 +78,60 @@ def observe(
         )
     flow = _flow(torch.cat([past.luma[-1:], luma])[:, 0], known)
     seen = Past(*map(torch.cat, zip(past, (luma, chroma, flow), strict=True)))
-    features = _in_parts(_features, seen, DEPTH)
-    return features, Past(*(part[-DEPTH:] for part in seen))
+    joined = luma.new_empty(len(luma), CHANNELS, *chroma.shape[2:])
+
+    def describe(frames: slice) -> None:
+        with_past = slice(frames.start, frames.stop + DEPTH)
+        _describe(Past(*(part[with_past] for part in seen)), Features.of(joined[frames]))
+
+    side_by_side(describe, batches(luma), frames_at_once(luma.device))
+    return joined, Past(*(part[-DEPTH:] for part in seen))
 
 
-def _features(*frames: Tensor) -> Tensor:
-    """Takes the parts of a `Past`, and gives the features of all but its first `DEPTH` frames."""
-    seen = Past(*frames)
+def batches(frames: Tensor) -> list[slice]:
+    """A CPU works on a frame at a time, which stays in its cache. A GPU takes all at once."""
+    length = 1 if frames.is_cpu else max(1, len(frames))
+    return [slice(start, start + length) for start in range(0, len(frames), length)]
+
+
+def _describe(seen: Past, into: Features) -> None:
+    """Write the features of all but the first `DEPTH` frames."""
     luma, chroma, flow = (part[DEPTH:] for part in seen)
-    present = _cells(luma, chroma)
-    changes, cues = [], []
-    for lag in range(1, DEPTH + 1):
+    present = torch.cat([fold(luma, _CELL), chroma], 1)
+    changes, cues = into.changes.chunk(DEPTH, 1), into.cues.chunk(DEPTH, 1)
+    for lag, change, cue in zip(range(1, DEPTH + 1), changes, cues, strict=True):
         earlier = Past(*(part[DEPTH - lag : -lag] for part in seen))
-        pixel_flow = functional.interpolate(flow * 2, scale_factor=2.0)
-        aligned = _cells(sample(earlier.luma, pixel_flow, "bicubic"), sample(earlier.chroma, flow))
-        changes.append(aligned.sub_(present).div_(CHANGE_LEVELS))
-        cues += _cues(changes[-1], flow)
+        torch.sub(_moved_cells(earlier.luma, flow * 2), present[:, :4], out=change[:, :4])
+        torch.sub(sample(earlier.chroma, flow), chroma, out=change[:, 4:])
+        _write_cues(change.div_(CHANGE_LEVELS), flow, cue)
         if lag < DEPTH:
             flow = sample(earlier.flow, flow).add_(flow)
-    picture = present.sub_(128).div_(_PICTURE_LEVELS)
-    return torch.cat([picture, *changes, *cues], 1)
+    torch.div(present.sub_(128), _PICTURE_LEVELS, out=into.picture)
+
+
+@on_cpu(sampling.bicubic)
+def _moved_cells(luma: Tensor, flow: Tensor) -> Tensor:
+    """Takes a vector for each cell, in pixels."""
+    return fold(sample(luma, functional.interpolate(flow, scale_factor=2.0), "bicubic"), _CELL)
+
+
+def _write_cues(change: Tensor, flow: Tensor, into: Tensor) -> None:
+    """The network needs the phase to undo aliasing, and to allow for the softening of a warp."""
+    mismatch = blur(change[:, :4].square().mean(1, keepdim=True)).add_(_FAINTEST_CHANGE**2)
+    torch.add(mismatch.log_().div_(3), 1, out=into[:, :1])
+    phase = flow * (2 * math.tau)
+    torch.sin(phase, out=into[:, 1:3])
+    torch.cos(phase, out=into[:, 3:])
 
 
 def _flow(lumas: Tensor, known: Sequence[Motion | None]) -> Tensor:
     given = {at: shrink(motion.vectors, 2)[0] / 2 for at, motion in enumerate(known) if motion}
-    if len(given) == len(lumas) - 1:
+    count, at_once = len(lumas) - 1, frames_at_once(lumas.device)
+    if len(given) == count:
         return torch.stack(list(given.values()))
-    flow = _in_parts(follow_back, [lumas], 1)
+    run = -(-count // at_once)
+    runs = (lumas[start : start + run + 1] for start in range(0, count, run))
+    flow = torch.cat(side_by_side(follow_back, runs, at_once))
     for at, vectors in given.items():
         flow[at] = vectors
     return flow
-
-
-def _in_parts(work: Callable[..., Tensor], frames: Sequence[Tensor], lead_in: int) -> Tensor:
-    """`work` gives a result for each frame after the lead-in. A CPU's threads take a run of them each."""
-    count, at_once = len(frames[0]) - lead_in, frames_at_once(frames[0].device)
-    if at_once == 1:
-        return work(*frames)
-    run = -(-count // at_once)
-    runs = ([part[start : start + lead_in + run] for part in frames] for start in range(0, count, run))
-    return torch.cat(side_by_side(lambda parts: work(*parts), runs, at_once))
-
-
-def _cells(luma: Tensor, chroma: Tensor) -> Tensor:
-    return torch.cat([*(luma[..., y::2, x::2] for y in (0, 1) for x in (0, 1)), chroma], 1)
-
-
-def _cues(change: Tensor, flow: Tensor) -> list[Tensor]:
-    """The network needs the phase to undo aliasing, and to allow for the softening of a warp."""
-    mismatch = blur(change[:, :4].square().mean(1, keepdim=True)).add_(_FAINTEST_CHANGE**2)
-    phase = flow * (2 * math.tau)
-    return [mismatch.log_().div_(3).add_(1), phase.sin(), phase.cos()]

@@ -1,7 +1,7 @@
 """The network: a causal projector over the past, then layers that correct a plain enlargement."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,13 +12,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from upreel.engines.builtin.features import CHANGE_LEVELS, CUES_PER_FRAME, DEPTH, PICTURE_CHANNELS, Features
+from upreel.imaging.convolution import Layer, convolved
+from upreel.imaging.loops import cells
+from upreel.imaging.loops.compiling import on_cpu
 
 _LUMA_BLENDS, _CHROMA_BLENDS = 4, 2
 _LUMA_CONTEXT, _CHROMA_CONTEXT = 10, 2
 _LUMA_INPUTS = PICTURE_CHANNELS + 4 * _LUMA_BLENDS + _LUMA_CONTEXT
 _CHROMA_INPUTS = PICTURE_CHANNELS + 4 + 2 * _CHROMA_BLENDS + _CHROMA_CONTEXT
+_FILTERS = [_LUMA_BLENDS * DEPTH, _LUMA_CONTEXT, _CHROMA_BLENDS * DEPTH, _CHROMA_CONTEXT]
 _GUIDE_WIDTH = 32
 _LEAK = 0.1
+_LARGEST = 64  # of any layer's values, on all but contrived pictures
 
 
 class Hints(NamedTuple):
@@ -73,16 +78,26 @@ class Modulation(NamedTuple):
     gain: Tensor
     bias: Tensor
 
-    def convolve(self, layer: nn.Conv2d, planes: Tensor) -> Tensor:
-        assert layer.bias is not None
-        if len(self.gain) > 1:
-            return torch.mul(layer(planes), self.gain[..., None, None]).add_(self.bias[..., None, None])
-        # One shot's hints fold into the weights, and so cost nothing for each pixel.
-        weight, bias = (
-            layer.weight * self.gain[0, :, None, None, None],
-            layer.bias * self.gain[0] + self.bias[0],
+    def folded_into(self, layer: Layer) -> Layer:
+        """One shot's hints fold into the weights, and so cost nothing for each pixel."""
+        (gain,), (bias,) = self
+        return layer._replace(
+            weight=layer.weight * gain[:, None, None, None], bias=bias.addcmul(layer.bias, gain)
         )
-        return functional.conv2d(planes, weight, bias, padding=layer.padding)
+
+
+def _modulated(
+    planes: Tensor, hidden: Iterable[Layer], modulations: Sequence[Modulation], heads: Iterable[Layer]
+) -> list[Tensor]:
+    """What each head makes of the hidden layers' result."""
+    if len(modulations[0].gain) == 1:
+        folded = list(map(Modulation.folded_into, modulations, hidden))
+        return [convolved(planes, [*folded, head], _LARGEST) for head in heads]
+    planes = planes.contiguous(memory_format=torch.channels_last)
+    for layer, (gain, bias) in zip(hidden, modulations, strict=True):
+        planes = torch.mul(layer._replace(leak=1)(planes), gain[..., None, None]).add_(bias[..., None, None])
+        planes = functional.leaky_relu_(planes, layer.leak)
+    return [head(planes) for head in heads]
 
 
 class Guide(nn.Module):
@@ -109,15 +124,16 @@ class Projector(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self._outputs = [_LUMA_BLENDS * DEPTH, _LUMA_CONTEXT, _CHROMA_BLENDS * DEPTH, _CHROMA_CONTEXT]
         self.gate = nn.Conv2d(DEPTH * CUES_PER_FRAME + PICTURE_CHANNELS, width, 1)
-        self.filters = nn.Conv2d(width, sum(self._outputs), 1)
+        self.filters = nn.Conv2d(width, sum(_FILTERS), 1)
 
     def forward(self, features: Features, modulation: Modulation) -> tuple[Tensor, Tensor]:
-        hidden = modulation.convolve(self.gate, torch.cat([features.cues, features.picture], 1)).relu_()
-        luma_taps, luma_context, chroma_taps, chroma_context = self.filters(hidden).split(self._outputs, 1)
-        changes = rearrange(features.changes, "t (lag sample) h w -> lag t 1 sample h w", lag=DEPTH)
-        luma, chroma = _blend(luma_taps, changes[..., :4, :, :]), _blend(chroma_taps, changes[..., 4:, :, :])
+        (filters,) = _modulated(
+            features.gated, [Layer.of(self.gate, 0)], [modulation], [Layer.of(self.filters)]
+        )
+        luma_taps, luma_context, chroma_taps, chroma_context = filters.split(_FILTERS, 1)
+        changes = features.changes.unflatten(1, (DEPTH, PICTURE_CHANNELS))
+        luma, chroma = _blend(luma_taps, changes, 0, 4), _blend(chroma_taps, changes, 4, 2)
         own_luma, own_chroma = features.picture.split([4, 2], 1)
         return (
             torch.cat([own_luma, luma, own_chroma, luma_context], 1),
@@ -125,10 +141,11 @@ class Projector(nn.Module):
         )
 
 
-def _blend(taps: Tensor, changes: Tensor) -> Tensor:
-    """Weighted sums over the earlier frames, one for each of a cell's filters."""
+@on_cpu(cells.blend)
+def _blend(taps: Tensor, changes: Tensor, first: int, samples: int) -> Tensor:
+    """For some of a cell's samples, weighted sums over the earlier frames: one for each of its filters."""
     filters = rearrange(taps, "t (blend lag) h w -> lag t blend 1 h w", lag=DEPTH)
-    (tap, change), *older = zip(filters, changes, strict=True)
+    (tap, change), *older = zip(filters, changes[:, :, None, first : first + samples].unbind(1), strict=True)
     blends: Tensor = tap * change
     for tap, change in older:
         blends.addcmul_(tap, change)
@@ -150,12 +167,10 @@ class CellLayers(nn.Module):
             {f"by{scale}": nn.Conv2d(width, samples * scale**2, 2) for scale in scales}
         )
 
-    def forward(self, planes: Tensor, modulations: list[Modulation]) -> Tensor:
-        planes = planes.contiguous(memory_format=torch.channels_last)
-        for layer, modulation in zip(self.layers, modulations, strict=True):
-            assert isinstance(layer, nn.Conv2d)
-            planes = functional.leaky_relu_(modulation.convolve(layer, planes), _LEAK)
-        return planes
+    def forward(self, planes: Tensor, modulations: list[Modulation], scales: Sequence[int]) -> list[Tensor]:
+        hidden = (Layer.of(layer, _LEAK) for layer in self.layers)
+        heads = (Layer.of(self.heads[f"by{scale}"]) for scale in scales)
+        return _modulated(planes, hidden, modulations, heads)
 
 
 class Network(nn.Module):
@@ -175,12 +190,9 @@ class Network(nn.Module):
         """
         for_gate, *for_layers = self.guide(hints)
         luma, chroma = self.projector(Features.of(features), for_gate)
-        luma = self.luma(luma, for_layers[: len(self.luma.layers)])
-        chroma = self.chroma(chroma, for_layers[len(self.luma.layers) :])
-        heads = ((self.luma.heads[f"by{scale}"], self.chroma.heads[f"by{scale}"]) for scale in scales)
-        return [
-            torch.cat([bright(luma), color(chroma)], 1).float() * CHANGE_LEVELS for bright, color in heads
-        ]
+        bright = self.luma(luma, for_layers[: len(self.luma.layers)], scales)
+        color = self.chroma(chroma, for_layers[len(self.luma.layers) :], scales)
+        return [torch.cat(pair, 1).float().mul_(CHANGE_LEVELS) for pair in zip(bright, color, strict=True)]
 
     @property
     def halo(self) -> int:

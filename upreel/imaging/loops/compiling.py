@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 import numpy as np
 import torch
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -28,15 +29,25 @@ def compiled(loop: Loop) -> Loop:
     return cast(Loop, jit)
 
 
+def inlined(loop: Loop) -> Loop:
+    """A part of other loops, whose values then stay in registers."""
+    return cast(Loop, numba.njit(inline="always")(loop))
+
+
+def instructions(writer: Callable[..., Any]) -> Callable[..., Any]:
+    """A call to it, in a loop, becomes the instructions that it writes. Its first argument is Numba's own."""
+    return intrinsic(writer)
+
+
 def on_cpu(
-    loop: Callable[..., Floats],
+    loop: Callable[..., NDArray[Any]],
 ) -> Callable[[Callable[Arguments, Tensor]], Callable[Arguments, Tensor]]:
     """Use `loop` for float32 on the host, where no gradient is needed. It takes the same arguments."""
 
     def decorate(twin: Callable[Arguments, Tensor]) -> Callable[Arguments, Tensor]:
         @wraps(twin)
         def either(*arguments: Arguments.args, **named: Arguments.kwargs) -> Tensor:
-            if not all(_is_plain(each) for each in arguments if isinstance(each, Tensor)):
+            if not all(is_plain(each) for each in arguments if isinstance(each, Tensor)):
                 return twin(*arguments, **named)
             arrays = (each.contiguous().numpy() if isinstance(each, Tensor) else each for each in arguments)
             return torch.from_numpy(loop(*arrays, **named))
@@ -46,5 +57,5 @@ def on_cpu(
     return decorate
 
 
-def _is_plain(tensor: Tensor) -> bool:
-    return tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad
+def is_plain(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype in (torch.float32, torch.int64) and not tensor.requires_grad

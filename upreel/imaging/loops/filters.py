@@ -1,10 +1,13 @@
 """The filters of `kernels`, a row at a time. Constants are float32, or the sums would be made in float64."""
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from upreel.imaging.loops.compiling import Floats, compiled
 
-_SIXTEENTH = np.float32(1 / 16)
+_QUARTER, _SIXTEENTH = np.float32(1 / 4), np.float32(1 / 16)
 
 
 @compiled
@@ -17,7 +20,7 @@ def blur(planes: Floats, spacing: int = 1) -> Floats:
         below, into = planes[n, c, min(y + spacing, height - 1)], result[n, c, y]
         for x in range(width):
             middle[x] = above[x] + below[x] + (level[x] + level[x])
-        _repeat_ends(row, spacing)
+        repeat_ends(row, spacing)
         for x in range(width):
             into[x] = (left[x] + right[x] + (middle[x] + middle[x])) * _SIXTEENTH
     return result
@@ -30,8 +33,62 @@ def median(planes: Floats) -> Floats:
     for n, c, y in np.ndindex(planes.shape[:3]):
         above, below = planes[n, c, max(y - 1, 0)], planes[n, c, min(y + 1, height - 1)]
         _middles(above, planes[n, c, y], below, row[1:-1])
-        _repeat_ends(row, 1)
+        repeat_ends(row, 1)
         _middles(row[:-2], row[1:-1], row[2:], result[n, c, y])
+    return result
+
+
+def three_taps(planes: Floats, axis: int, spacing: int, taps: tuple[float, float, float]) -> Floats:
+    down = axis % planes.ndim == planes.ndim - 2
+    return _three_taps(_stacked(planes), down, spacing, *np.array(taps, np.float32)).reshape(planes.shape)
+
+
+@compiled
+def _three_taps(
+    planes: Floats, down: bool, spacing: int, a: np.float32, b: np.float32, c: np.float32
+) -> Floats:
+    count, height, width = planes.shape
+    result, row = np.empty_like(planes), np.empty(width + 2 * spacing, np.float32)
+    for n, y in np.ndindex(count, height):
+        level, into = planes[n, y], result[n, y]
+        if down:
+            before, after = planes[n, max(y - spacing, 0)], planes[n, min(y + spacing, height - 1)]
+        else:
+            copy(level, row[spacing:-spacing])
+            repeat_ends(row, spacing)
+            before, after = row, row[2 * spacing :]
+        for x in range(width):
+            into[x] = before[x] * a + after[x] * c + level[x] * b
+    return result
+
+
+def halve(planes: Floats) -> Floats:
+    return _halve(_stacked(planes)).reshape(*planes.shape[:-2], planes.shape[-2] // 2, planes.shape[-1] // 2)
+
+
+@compiled
+def _halve(planes: Floats) -> Floats:
+    count, height, width = planes.shape
+    result = np.empty((count, height // 2, width // 2), np.float32)
+    for n, y in np.ndindex(count, height // 2):
+        upper, lower, into = planes[n, 2 * y], planes[n, 2 * y + 1], result[n, y]
+        for x in range(len(into)):
+            into[x] = ((upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1])) * _QUARTER
+    return result
+
+
+def _stacked(planes: Floats) -> Floats:
+    """With three axes, since a loop is compiled anew for each number of them."""
+    return planes.reshape(math.prod(planes.shape[:-2]), *planes.shape[-2:])
+
+
+@compiled
+def rows_mixed(rows: Floats, taps: NDArray[np.int64], weights: Floats) -> Floats:
+    result = np.zeros((len(rows), len(taps), rows.shape[2]), np.float32)
+    for n, y, tap in np.ndindex(len(rows), *taps.shape):
+        own, weight, into = rows[n, taps[y, tap]], weights[y, tap], result[n, y]
+        for x in range(len(into)):
+            into[x] += own[x] * weight
     return result
 
 
@@ -44,7 +101,7 @@ def enlarge(planes: Floats, factor: int) -> Floats:
     for n, c in np.ndindex(count, channels):
         for y in range(height):
             copy(planes[n, c, y], row[1:-1])
-            _repeat_ends(row, 1)
+            repeat_ends(row, 1)
             for phase, offset in enumerate(offsets):
                 _lerp(row[1:-1], row[:-2] if offset < 0 else row[2:], abs(offset), wide[y, phase::factor])
         for y, phase in np.ndindex(height, factor):
@@ -60,7 +117,7 @@ def padded(plane: Floats, margin: int) -> Floats:
     result = np.empty((height + 2 * margin, width + 2 * margin), np.float32)
     for y in range(len(result)):
         copy(plane[min(max(y - margin, 0), height - 1)], result[y, margin:-margin])
-        _repeat_ends(result[y], margin)
+        repeat_ends(result[y], margin)
     return result
 
 
@@ -72,7 +129,7 @@ def copy(row: Floats, into: Floats) -> None:
 
 
 @compiled
-def _repeat_ends(row: Floats, margin: int) -> None:
+def repeat_ends(row: Floats, margin: int) -> None:
     for x in range(margin):
         row[x], row[-1 - x] = row[margin], row[-1 - margin]
 

@@ -2,18 +2,36 @@
 
 import numpy as np
 
+from upreel.imaging.loops.cells import deal
 from upreel.imaging.loops.compiling import Floats, compiled
 from upreel.imaging.loops.filters import copy, padded
 
-_ONE, _QUARTER = np.float32(1), np.float32(1 / 4)
+_ONE, _HALF, _QUARTER = np.float32(1), np.float32(1 / 2), np.float32(1 / 4)
 
 
 @compiled
-def cells(planes: Floats, side: int) -> Floats:
-    count, channels, height, width = planes.shape
-    result = np.empty((count, channels, side**2, height // side, width // side), np.float32)
-    for n, c, y, x in np.ndindex(count, channels, height, side):
-        copy(planes[n, c, y, x::side], result[n, c, y % side * side + x, y // side])
+def compressed(picture: Floats, brightness: Floats, knee: float) -> Floats:
+    result, steepness = np.empty_like(picture), np.float32(1 / knee)
+    own, level, into = picture.ravel(), brightness.ravel(), result.ravel()
+    for at in range(len(into)):
+        detail = own[at] - level[at]
+        into[at] = detail / (abs(detail) * steepness + _ONE)
+    return result
+
+
+@compiled
+def with_gradients(detail: Floats, side: int) -> Floats:
+    count, _, height, width = detail.shape
+    result = np.empty((count, 3, side**2, height // side, width // side), np.float32)
+    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
+    for n in range(count):
+        picture = padded(detail[n, 0], 1)
+        for y in range(height):
+            above, level, below = picture[y], picture[y + 1], picture[y + 2]
+            for x in range(width):
+                across[x], down[x] = (level[x + 2] - level[x]) * _HALF, (below[x + 1] - above[x + 1]) * _HALF
+            for number, row in enumerate((level[1:], across, down)):
+                deal(row, side, result[n, number, y % side * side :], y // side)
     return result
 
 
@@ -21,18 +39,65 @@ def cells(planes: Floats, side: int) -> Floats:
 def shifted_differences(now: Floats, then: Floats, radius: int) -> Floats:
     count, _, height, width = now.shape
     span = 2 * radius + 1
-    result = np.empty((count, span**2, height // 2, width // 2), np.float32)
-    field, row = np.zeros((height + 2 * radius, width + 2 * radius), np.float32), np.empty(width, np.float32)
+    result = np.zeros((count, height // 2, width // 2, span**2), np.float32)
+    # For each column, the rows of its window lie end to end, so that any pixel's window is one run.
+    windows = np.zeros((width, (height + 2 * radius) * span), np.float32)
     for n in range(count):
-        for y in range(height):
-            copy(then[n, 0, y], field[radius + y, radius:-radius])
-        for down, across, y in np.ndindex(span, span, height // 2):
-            upper, lower, into = now[n, 0, 2 * y], now[n, 0, 2 * y + 1], result[n, down * span + across, y]
-            moved_upper, moved_lower = field[2 * y + down, across:], field[2 * y + down + 1, across:]
-            for x in range(width):
-                row[x] = abs(moved_upper[x] - upper[x]) + abs(moved_lower[x] - lower[x])
-            for x in range(width // 2):
-                into[x] = (row[2 * x] + row[2 * x + 1]) * _QUARTER
+        for x, y in np.ndindex(width, height):
+            for other in range(max(0, x - radius), min(width, x + radius + 1)):
+                windows[x, (y + radius) * span + radius + other - x] = then[n, 0, y, other]
+        for y, x in np.ndindex(height, width):
+            own, window, into = now[n, 0, y, x], windows[x, y * span :], result[n, y // 2, x // 2]
+            for shift in range(len(into)):
+                into[shift] += abs(window[shift] - own) * _QUARTER
+    return result
+
+
+@compiled
+def blurred(costs: Floats, spacing: int) -> Floats:
+    count, rows, columns, _ = costs.shape
+    tall, result = np.empty_like(costs[0, 0]), np.empty_like(costs)
+    for n, y in np.ndindex(count, rows):
+        for x in range(columns):
+            above, below = costs[n, max(y - spacing, 0), x], costs[n, min(y + spacing, rows - 1), x]
+            _binomial(above, costs[n, y, x], below, tall[x])
+        for x in range(columns):
+            _binomial(
+                tall[max(x - spacing, 0)], tall[x], tall[min(x + spacing, columns - 1)], result[n, y, x]
+            )
+    return result
+
+
+@compiled
+def _binomial(before: Floats, middle: Floats, after: Floats, into: Floats) -> None:
+    for at in range(len(into)):
+        into[at] = (before[at] + after[at] + (middle[at] + middle[at])) * _QUARTER
+
+
+@compiled
+def better(best: Floats, candidate: Floats, cost: Floats) -> Floats:
+    result = np.empty_like(best)
+    for n, c in np.ndindex(len(best), 3):
+        tried, least, old = cost[n].ravel(), best[n, 2].ravel(), best[n, c].ravel()
+        new, into = tried if c == 2 else candidate[n, c].ravel(), result[n, c].ravel()
+        for at in range(len(into)):
+            one, other = new[at], old[at]
+            into[at] = one if tried[at] < least[at] else other
+    return result
+
+
+@compiled
+def stays_inside(flow: Floats, side: int) -> Floats:
+    count, _, rows, columns = flow.shape
+    result, share = np.empty((count, 1, rows, columns), np.float32), np.float32(1 / side)
+    for n, y in np.ndindex(count, rows):
+        across, down, into = flow[n, 0, y], flow[n, 1, y], result[n, 0, y]
+        for x in range(columns):
+            u, v = (
+                across[x] * share + np.float32(np.int32(x)) + _HALF,
+                down[x] * share + np.float32(y) + _HALF,
+            )
+            into[x] = (u > 0) & (u < np.float32(columns)) & (v > 0) & (v < np.float32(rows))
     return result
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from upreel.imaging.loops.compiling import Floats, compiled
 from upreel.imaging.loops.filters import padded
+from upreel.imaging.loops.lanes import mix_fours
 
 Places = NDArray[np.uint32]
 """Indices into a flattened picture. They are unsigned, so that no read tests for a negative one."""
@@ -36,18 +37,30 @@ def bilinear(planes: Floats, flow: Floats) -> Floats:
 
 @compiled
 def bicubic(planes: Floats, flow: Floats) -> Floats:
+    """Likewise."""
     count, channels, height, width = planes.shape
-    result = np.empty((count, channels, flow.shape[2], width), np.float32)
-    places, fractions = np.empty(width, np.uint32), np.empty((2, width), np.float32)
-    across, down = np.empty((4, width), np.float32), np.empty((4, width), np.float32)
+    rows, columns = flow.shape[2:]
+    side = width // columns
+    result = np.empty((count, channels * side**2, rows, columns), np.float32)
+    places, fractions = np.empty(columns, np.uint32), np.empty((2, columns), np.float32)
+    across, down = np.empty((4, columns), np.float32), np.empty((4, columns), np.float32)
+    mixed = np.empty(4 * columns, np.float32)
     for n in range(count):
         pictures = [padded(plane, _MARGIN) for plane in planes[n]]
-        for y in range(flow.shape[2]):
-            _locate(flow[n], y, 1, height, places, fractions)
+        for y in range(rows):
+            _locate(flow[n], y, side, height, places, fractions)
             _cubic_weights(fractions[0], across)
             _cubic_weights(fractions[1], down)
             for c, picture in enumerate(pictures):
-                _four_by_four(picture.reshape(-1), picture.shape[1], places, across, down, result[n, c, y])
+                stride = picture.shape[1]
+                for top, left in np.ndindex(side, side):
+                    corner, into = (top - 1) * stride + left - 1, result[n, (c * side + top) * side + left, y]
+                    for x in range(columns):
+                        weights = down[0, x], down[1, x], down[2, x], down[3, x]
+                        mix_fours(picture, places[x] + corner, stride, weights, mixed, 4 * x)
+                    for x in range(columns):
+                        near = mixed[4 * x + 1] * across[1, x] + mixed[4 * x + 2] * across[2, x]
+                        into[x] = near + mixed[4 * x] * across[0, x] + mixed[4 * x + 3] * across[3, x]
     return result
 
 
@@ -89,20 +102,3 @@ def _cubic_weights(fractions: Floats, into: Floats) -> None:
         s = _ONE - t
         before, after, smooth = _TENSION * t * s * s, _TENSION * t * t * s, t * t * (_ONE + s + s)
         into[0, x], into[1, x], into[2, x], into[3, x] = before, _ONE - smooth - after, smooth - before, after
-
-
-@compiled
-def _four_by_four(
-    flat: Floats, stride: int, places: Places, across: Floats, down: Floats, into: Floats
-) -> None:
-    one, step = np.uint64(1), np.uint64(stride)
-    for x in range(len(into)):
-        at, total = places[x] - step - one, np.float32(0)
-        a, b, c, d = across[0, x], across[1, x], across[2, x], across[3, x]
-        for tap in range(4):
-            line = (
-                flat[at] * a + flat[at + one] * b + flat[at + one + one] * c + flat[at + one + one + one] * d
-            )
-            total += line * down[tap, x]
-            at += step
-        into[x] = total

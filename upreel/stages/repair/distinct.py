@@ -36,7 +36,9 @@ class DistinctPictures:
         for frame in single_frames(clips):
             picture = self._pictures_in(frame.frames).start
             if self.edges[picture] == frame.frames.start:
-                yield converted(frame, frame.format.as_ycbcr()).numbered(picture)
+                # Motion that leads to a repeat does not lead to the next picture.
+                flow = frame.flow if self.edges[picture + 1] == frame.frames.stop else None
+                yield converted(frame, frame.format.as_ycbcr())._replace(flow=flow).numbered(picture)
 
     def _pictures_in(self, frames: range) -> range:
         first, last = self.edges.searchsorted([frames.start, frames.stop - 1], side="right").tolist()

@@ -23,6 +23,8 @@ class FlowStage:
     smoothness: float = SMOOTHNESS
     follows: Callable[[int], bool] = lambda frame: True
     """Motion is estimated only between frames that this holds for."""
+    afresh: bool = False
+    """Otherwise, motion that frames bring from the deinterlacer is kept."""
 
     def needs(self, wanted: range) -> range:
         return overlap(range(wanted.start - 1, wanted.stop + 1), self.shot)
@@ -37,13 +39,20 @@ class FlowStage:
             to_previous = back
 
     def _prepared(self, clip: Clip) -> _Frame:
-        return _Frame(clip, pyramid(clip.planes[0]) if self.follows(clip.frames.start) else None)
+        if self.afresh:
+            clip = clip._replace(flow=None)
+        is_due = self.follows(clip.frames.start) and not clip.flow
+        return _Frame(clip, pyramid(clip.planes[0]) if is_due else None)
 
     def _matched(
         self, pair: tuple[_Frame | None, _Frame | None]
     ) -> tuple[Clip, Motion | None, Motion | None]:
         present, following = pair
         assert present
-        if present.detail and following and following.detail:
-            return present.clip, *match(present.detail, following.detail, self.smoothness)
-        return present.clip, None, None
+        if not following or not all(self.follows(each.clip.frames.start) for each in (present, following)):
+            return present.clip, None, None
+        there, back = present.clip.flow, following.clip.flow
+        if there and there.to_next and back and back.to_previous:
+            return present.clip, there.to_next, back.to_previous
+        first, second = (each.detail or pyramid(each.clip.planes[0]) for each in (present, following))
+        return present.clip, *match(first, second, self.smoothness)

@@ -12,16 +12,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from einops import rearrange
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.imaging.convert import mix
-from upreel.imaging.kernels import blur, sample
-from upreel.imaging.motion import Motion
+from upreel.frames import Size
+from upreel.imaging.cells import fold
+from upreel.imaging.kernels import blur
+from upreel.imaging.loops import fields
+from upreel.imaging.loops.compiling import on_cpu
+from upreel.imaging.motion import Motion, warp
+from upreel.imaging.resample import Axis, resample
 
+CELL = Size(2, 1)
 _QUIETEST = 1.5  # levels; the least activity that features are divided by
-_SINC_ROWS = 12  # on each side
 
 
 class Neighbour(NamedTuple):
@@ -58,60 +61,76 @@ def channels(radius: int) -> int:
 
 def features(plane: Tensor, parity: int, neighbours: Sequence[Neighbour | None]) -> Features:
     """`plane` is N x H x W, and its rows `parity::2` are the field. None is a neighbour outside the shot."""
-    height = plane.shape[1]
-    missing = slice(1 - parity, None, 2)
-    count = len(range(height)[missing])
-    padded = functional.pad(plane[:, parity::2], (0, 0, _SINC_ROWS - 1 + parity, _SINC_ROWS), "replicate")
-    own = [padded[:, start : start + count] for start in range(2 * _SINC_ROWS)]
-    higher, above, below, lower = own[_SINC_ROWS - 2 : _SINC_ROWS + 2]
+    first = 1 - parity
+    own = plane[:, parity::2]
+    count = plane.shape[1] - own.shape[1]
+    padded = functional.pad(own, (0, 0, 1 + parity, 2), "replicate")
+    higher, above, below, lower = (padded[:, start : start + count] for start in range(4))
     # The cubic through those four rows, in powers of the distance below the missing row.
     square = (higher + lower - above - below) / 16
     cube = (lower - higher + 3 * (above - below)) / 48
     base, slope = (above + below) / 2 - square, (below - above) / 2 - cube
+    cubic = torch.stack([base, slope, square, cube], 1)
 
     between, beside, unmoved, places = [], [], [], []
-    nothing = torch.zeros_like(base)
-    # The missing rows are sampled as the top of a picture, so each is this far above where it belongs.
-    lowering = torch.arange(1 - parity, 1 - parity + count, device=plane.device)[:, None]
     for distance, neighbour in zip(distances(len(neighbours) // 2), neighbours, strict=True):
-        innovation = cos = sin = confidence = still = nothing
         if neighbour:
-            across, down = neighbour.motion.vectors[:, :, missing].unbind(1)
-            offset = (distance % 2 - down).remainder_(2).sub_(1)
-            flow = torch.stack([across, (down + offset).add_(lowering)], 1)
-            found = sample(neighbour.plane[:, None], flow, "bicubic")[:, 0]
-            innovation = found - base.addcmul(offset, slope.addcmul(offset, square.addcmul(offset, cube)))
-            cos, sin = (offset * (math.pi / 2)).cos_(), (offset * (math.pi / 2)).sin_()
-            confidence = neighbour.motion.confidence[:, missing]
+            vectors, confidence = neighbour.motion
+            found = warp(neighbour.plane, _to_nearest_rows(vectors, first, distance))
+            told, confidence = (
+                _innovations(found, cubic, vectors, first, distance),
+                confidence[:, None, first::2, ::2],
+            )
             if distance % 2:
-                still = neighbour.plane[:, missing] - base
+                still = neighbour.plane[:, first::2] - base
             else:
-                change = (neighbour.plane - plane)[:, parity::2]
+                change = neighbour.plane[:, parity::2] - own
                 still = functional.pad(change, (0, 0, parity, 1), "replicate")[:, :count]
-        between.append(innovation * cos)
-        beside.append(innovation * sin)
-        unmoved.append(still)
-        places += [cos[..., ::2], sin[..., ::2], confidence[..., ::2]]
+        else:
+            still, told = torch.zeros_like(base), to_cells(torch.zeros_like(cubic))
+            confidence = told[:, :1]
+        between.append(told[:, :2])
+        beside.append(told[:, 2:4])
+        unmoved.append(to_cells(still[:, None]))
+        places += [told[:, 4::2], confidence]
 
     sideways = functional.pad(base, (0, 1), "replicate").diff()
-    strength = (slope.abs() + sideways.abs() / 2 + (between[0].abs() + between[1].abs()) / 2)[:, None, :, ::2]
-    activity = blur(blur(strength), 2).add_(_QUIETEST)
-    differences = to_cells(
-        torch.stack([_sinc(own) - base, *between, *unmoved, *beside, below - above, sideways], 1)
-    )
-    cells = torch.cat([differences.div_(activity), torch.stack(places, 1), activity.log() - 1.5], 1)
+    # A long filter rings at edges, but only it resolves fine stripes.
+    long = resample(own, Axis(plane.shape[2], 0, 1), Axis(count, 0.5 - parity, 1), "sinc")
+    long, *gradients = to_cells(torch.stack([long - base, below - above, sideways], 1)).chunk(3, 1)
+    changes = gradients[1][:, :1].abs() + between[0][:, :1].abs() + between[1][:, :1].abs()
+    activity = blur(blur(slope[:, None, :, ::2].abs().add_(changes, alpha=0.5)), 2).add_(_QUIETEST)
+    differences = long, *between, *unmoved, *beside, *gradients
+    cells = torch.cat([*differences, *places, activity.log() - 1.5], 1)
+    cells[:, : 2 * len(differences)] /= activity
     return Features(cells, activity, base)
 
 
-def _sinc(rows: Sequence[Tensor]) -> Tensor:
-    """Lanczos interpolation midway along the rows. It rings at edges, but only it resolves fine stripes."""
-    places = torch.arange(len(rows)) - (len(rows) - 1) / 2
-    taps = places.sinc() * (places / (_SINC_ROWS + 0.5)).sinc()
-    return mix(rows, (taps / taps.sum()).tolist())
+@on_cpu(fields.to_nearest_rows)
+def _to_nearest_rows(vectors: Tensor, first: int, distance: int) -> Tensor:
+    """For the missing rows, which start at `first`, the flow that ends on one of the neighbour's own."""
+    across, down = vectors[:, :, first::2].unbind(1)
+    # The missing rows are sampled as the top of a picture, so each is this far above where it belongs.
+    lowering = torch.arange(first, first + down.shape[1], device=down.device)[:, None]
+    return torch.stack([across, (down + _offset(down, distance)).add_(lowering)], 1)
+
+
+@on_cpu(fields.innovations)
+def _innovations(found: Tensor, cubic: Tensor, vectors: Tensor, first: int, distance: int) -> Tensor:
+    """In cells: the innovation times the cosine and the sine of its distance, and then those two alone."""
+    offset, (base, slope, square, cube) = _offset(vectors[:, 1, first::2], distance), cubic.unbind(1)
+    innovation = found - base.addcmul(offset, slope.addcmul(offset, square.addcmul(offset, cube)))
+    cos, sin = (offset * (math.pi / 2)).cos_(), (offset * (math.pi / 2)).sin_()
+    return to_cells(torch.stack([innovation * cos, innovation * sin, cos, sin], 1))
+
+
+def _offset(down: Tensor, distance: int) -> Tensor:
+    """How many rows below a missing pixel the neighbour's nearest sample lands, from -1 to 1."""
+    return (distance % 2 - down).remainder_(2).sub_(1)
 
 
 def to_cells(rows: Tensor) -> Tensor:
     """N x C x rows x W as N x 2C x rows x cells."""
     if rows.shape[3] % 2:
         rows = torch.cat([rows, rows[..., -1:]], 3)
-    return rearrange(rows, "n c h (w pair) -> n (c pair) h w", pair=2)
+    return fold(rows, CELL)

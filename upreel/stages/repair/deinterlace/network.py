@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
-from einops import rearrange
 from torch import Tensor, nn
 
-from upreel.stages.repair.deinterlace.features import Neighbour, candidates, channels, features
+from upreel.imaging.cells import unfold
+from upreel.imaging.convolution import Layer, convolved
+from upreel.stages.repair.deinterlace.features import CELL, Neighbour, candidates, channels, features
+
+_LARGEST = 128  # of any layer's values, on all but contrived pictures
 
 
 class RowNetwork(nn.Module):
@@ -21,10 +23,9 @@ class RowNetwork(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         """The correction to each cell's two pixels, in units of its activity: N x 2 x rows x cells."""
-        hidden = self.head(cells.contiguous(memory_format=torch.channels_last)).relu_()
-        for layer in self.body:
-            hidden = hidden + layer(hidden).relu_()
-        own, weights = self.tail(hidden).contiguous().tensor_split([2], 1)
+        body = (Layer.of(layer, leak=0, skips=True) for layer in self.body)
+        verdict = convolved(cells, [Layer.of(self.head, leak=0), *body, Layer.of(self.tail)], _LARGEST)
+        own, weights = verdict.contiguous().tensor_split([2], 1)
         weighed = weights.sigmoid() * cells[:, : weights.shape[1]]
         correction: Tensor = own + weighed.unflatten(1, (-1, 2)).sum(1)
         return correction
@@ -32,7 +33,7 @@ class RowNetwork(nn.Module):
     def complete(self, plane: Tensor, parity: int, neighbours: Sequence[Neighbour | None]) -> Tensor:
         """`plane`, N x H x W, with its rows `parity::2` as they are and the others made anew."""
         cells, activity, base = features(plane, parity, neighbours)
-        correction = rearrange(self(cells) * activity, "n pair h w -> n h (w pair)")
+        correction = unfold(self(cells) * activity, CELL)[:, 0]
         whole = plane.clone()
         whole[:, 1 - parity :: 2] = base + correction[..., : plane.shape[2]]
         return whole

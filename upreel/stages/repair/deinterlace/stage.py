@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -13,7 +14,7 @@ from upreel.frames import Size
 from upreel.imaging.clip import Clip, Planes, with_device
 from upreel.imaging.convert import converted
 from upreel.imaging.cores import mapped
-from upreel.imaging.motion import Motion, compose
+from upreel.imaging.motion import Flow, Motion, compose
 from upreel.plan.condition import Condition
 from upreel.plan.series import Integers
 from upreel.plan.video import VideoPlan
@@ -55,7 +56,9 @@ class Deinterlace:
         windows = self.fields.windows(map(self._turned, clips), self._spanned(wanted))
         kept = (next(each for each in windows if each.number == self.places[number]) for number in wanted)
         for number, frame in zip(wanted, mapped(self.fields.mended, kept, device), strict=True):
-            yield self._turned(frame._replace(flow=None).numbered(number))
+            # Motion leads to the next field each way, which is the next frame only if none is left out.
+            spans = np.diff(self.places[max(0, number - 1) : number + 2])
+            yield self._turned(frame if spans.max() == 1 else frame._replace(flow=None)).numbered(number)
 
     def _spanned(self, wanted: range) -> range:
         return range(self.places[wanted.start], self.places[wanted.stop - 1] + 1)
@@ -91,11 +94,21 @@ class CompleteFields(WindowStage):
         frames = self.needs(wanted)
         return super().windows(FlowStage(frames, _SMOOTHNESS, self._is_near_field).run(clips, frames), wanted)
 
-    def mend(self, window: Window) -> Planes:
+    def mended(self, window: Window) -> Clip:
+        """A completed field keeps its motion, less the wobble, for the stages that follow."""
         present, parity = window.present, self._parity(window.number)
         if parity is None:
-            return tuple(map(without_combing, present.planes)) if self._is_film else present.planes
-        networks, aligned = _networks(present.device), self._aligned(window, parity)
+            return super().mended(window)._replace(flow=None)
+        aligned = self._aligned(window, parity)
+        flow = Flow(*(each and each[1] for each in aligned[:2]))
+        return present._replace(planes=self._completed(present, parity, aligned), flow=flow)
+
+    def mend(self, window: Window) -> Planes:
+        """A frame that has both its fields."""
+        return tuple(map(without_combing, window.present.planes)) if self._is_film else window.present.planes
+
+    def _completed(self, present: Clip, parity: int, aligned: list[tuple[Clip, Motion] | None]) -> Planes:
+        networks = _networks(present.device)
         neighbours = [each and Neighbour(each[0].planes[0], each[1]) for each in aligned]
         luma = networks.luma.complete(present.planes[0], parity ^ self.rows.luma_shift, neighbours)
         if self.rows.chroma_shift is None:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from upreel.frames import Size
+from upreel.imaging.cells import fold, unfold, weighted
 from upreel.imaging.kernels import enlarge, halve
-from upreel.stages.repair.parts.cells import Layers, fold, unfold, weighted
 from upreel.stages.repair.parts.filters import blur, median
+from upreel.stages.repair.parts.layers import Layers
 
 RADIUS = 2
 CELL = Size(4, 4)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from upreel.imaging.cells import weighted
 from upreel.imaging.clip import Planes
 from upreel.imaging.kernels import enlarge, halve
 from upreel.plan.repairs.dust import Dust
@@ -11,8 +12,8 @@ from upreel.stages.repair.dust.bridging import bridged
 from upreel.stages.repair.dust.fliers import fliers
 from upreel.stages.repair.dust.network import CELL, RADIUS, DustNetwork, observe
 from upreel.stages.repair.parts.alignment import align, source_size_chroma
-from upreel.stages.repair.parts.cells import trained, weighted
 from upreel.stages.repair.parts.filters import dilate
+from upreel.stages.repair.parts.layers import trained
 from upreel.stages.repair.window import Window, WindowStage
 
 _WEIGHTS = Path(__file__).with_name("weights.safetensors")

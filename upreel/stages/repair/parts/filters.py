@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from upreel.imaging.loops import filters
+from upreel.imaging.loops.compiling import on_cpu
+
 
 def neighbors(planes: Tensor, axis: int, spacing: int = 1) -> tuple[Tensor, Tensor]:
     """For each sample, those `spacing` before it and after it along an axis."""
@@ -18,19 +21,24 @@ def blur(planes: Tensor, across: Sequence[int] = (1,), down: Sequence[int] = (1,
     """Binomial filters of three taps, one at each spacing. Spacings that double make a cheap Gaussian."""
     for axis, spacings in ((-1, across), (-2, down)):
         for spacing in spacings:
-            planes = torch.add(*neighbors(planes, axis, spacing)).add_(planes, alpha=2).div_(4)
+            planes = _three_taps(planes, axis, spacing, (1 / 4, 1 / 2, 1 / 4))
     return planes
 
 
 def ridge(planes: Tensor, axis: int, spacing: int = 1) -> Tensor:
     """How far each sample stands above the mean of its neighbours along an axis."""
-    return planes.sub(torch.add(*neighbors(planes, axis, spacing)), alpha=0.5)
+    return _three_taps(planes, axis, spacing, (-1 / 2, 1, -1 / 2))
 
 
 def slope(planes: Tensor, axis: int, spacing: int = 1) -> Tensor:
     """The gradient along an axis, in levels a sample."""
+    return _three_taps(planes, axis, spacing, (-1 / 2 / spacing, 0, 1 / 2 / spacing))
+
+
+@on_cpu(filters.three_taps)
+def _three_taps(planes: Tensor, axis: int, spacing: int, taps: tuple[float, float, float]) -> Tensor:
     before, after = neighbors(planes, axis, spacing)
-    return (after - before).div_(2 * spacing)
+    return (before * taps[0]).add_(after, alpha=taps[2]).add_(planes, alpha=taps[1])
 
 
 def dilate(planes: Tensor, across: int, down: int = 0) -> Tensor:

@@ -8,7 +8,7 @@ from upreel.imaging.clip import Planes
 from upreel.imaging.devices import upload
 from upreel.plan.repairs.tape import Tape
 from upreel.stages.repair.parts.alignment import align, source_size_chroma
-from upreel.stages.repair.parts.cells import trained
+from upreel.stages.repair.parts.layers import trained
 from upreel.stages.repair.tape.jitter import straightened
 from upreel.stages.repair.tape.network import CELL, RADIUS, Condition, TapeNetwork, observe
 from upreel.stages.repair.window import Window, WindowStage

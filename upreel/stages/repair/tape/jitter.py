@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from upreel.imaging.loops import lines
+from upreel.imaging.loops.compiling import on_cpu
 from upreel.stages.repair.parts.alignment import Aligned
 from upreel.stages.repair.parts.filters import blur, slope
 
@@ -20,21 +22,26 @@ _SCENE_SPACINGS = (1, 2, 4, 8, 16)  # a blur of about 26 lines, over which the s
 
 def straightened(frames: Aligned, jitter: float, noise: float, strength: float) -> Aligned:
     """Match each neighbour's lines to the present's, and move all to where they lay on average."""
-    narrow = (frames.luma[..., :-1:2] + frames.luma[..., 1::2]).div_(2)
+    narrow = torch.lerp(frames.luma[..., :-1:2], frames.luma[..., 1::2], 0.5)
     slopes = slope(narrow, -1).div_(2)
-    changes = narrow[0] - narrow[1:]
-    common = (slopes[1:] + slopes[0]).div_(2)
-    weights = common / (changes / _UNRELATED).square_().add_(1)
+    along, squares = _fit_terms(narrow, slopes, _UNRELATED)
     # A line without upright edges says nothing of its place, and stays where it is.
     doubt = 2 * ((noise + 1) / jitter) ** 2
-    unmatched = (weights * changes).sum(2) / ((weights * common).sum(2) + doubt)
-    unmatched = functional.pad(unmatched.clamp_(-2, 2), (0, 0, 1, 0))
+    unmatched = functional.pad((along / (squares + doubt)).clamp_(-2, 2), (0, 0, 1, 0))
 
     shares = _shares(frames.offsets)
     absorbed = _jitter_in_flow(frames, slopes[0], shares, doubt)
     late = sum((line * share for line, share in zip(unmatched, shares, strict=True)), absorbed) * -strength
     luma = _shifted(frames.luma, unmatched + late)
     return frames._replace(luma=luma, chroma=_shifted_chroma(frames.chroma, late[::2] / 2))
+
+
+@on_cpu(lines.fit_terms)
+def _fit_terms(narrow: Tensor, slopes: Tensor, unrelated: float) -> Tensor:
+    """For each neighbour's lines, the two sums whose ratio is the shift that best matches the present's."""
+    changes, common = narrow[0] - narrow[1:], (slopes[1:] + slopes[0]).div_(2)
+    weights = common / (changes / unrelated).square_().add_(1)
+    return torch.stack([(weights * changes).sum(2), (weights * common).sum(2)])
 
 
 def _shares(offsets: tuple[int, ...]) -> list[float]:
@@ -55,10 +62,10 @@ def _jitter_in_flow(frames: Aligned, slopes: Tensor, shares: list[float], doubt:
         shift = (weights * stray).sum(1, keepdim=True) / evidence
     sureness = evidence / (evidence + doubt)
     shake = blur(shift * sureness, (), _SCENE_SPACINGS) / blur(sureness, (), _SCENE_SPACINGS)
-    lines: Tensor = functional.interpolate(
+    by_line: Tensor = functional.interpolate(
         ((shift - shake) * sureness).T[None], scale_factor=2.0, mode="linear"
     )
-    return lines[0, 0, : len(slopes)]
+    return by_line[0, 0, : len(slopes)]
 
 
 def _shifted(planes: Tensor, shifts: Tensor) -> Tensor:
@@ -67,9 +74,15 @@ def _shifted(planes: Tensor, shifts: Tensor) -> Tensor:
     taps = torch.arange(-reach, reach + 1, device=planes.device)
     distances = taps - shifts.clamp(-_LONGEST_SHIFT, _LONGEST_SHIFT)[..., None]
     weights = torch.sinc(distances) * torch.sinc((distances / _LOBES).clamp(-1, 1))
-    weights = (weights / weights.sum(-1, keepdim=True)).flatten(0, 1)[:, None]
-    lines = functional.pad(planes.flatten(0, 1)[None], (reach, reach), "replicate")
-    return functional.conv1d(lines, weights, groups=len(weights)).view(planes.shape)
+    return _filtered(planes, weights / weights.sum(-1, keepdim=True))
+
+
+@on_cpu(lines.filtered)
+def _filtered(planes: Tensor, weights: Tensor) -> Tensor:
+    """Each line by its own weights."""
+    reach, kernels = weights.shape[2] // 2, weights.flatten(0, 1)[:, None]
+    padded = functional.pad(planes.flatten(0, 1)[None], (reach, reach), "replicate")
+    return functional.conv1d(padded, kernels, groups=len(kernels)).view(planes.shape)
 
 
 def _shifted_chroma(chroma: Tensor, shifts: Tensor) -> Tensor:

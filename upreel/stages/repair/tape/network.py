@@ -12,9 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from upreel.frames import Size
+from upreel.imaging.cells import fold, unfold, weighted
 from upreel.imaging.kernels import halve
-from upreel.stages.repair.parts.cells import Layers, fold, unfold, weighted
+from upreel.imaging.loops import lines
+from upreel.imaging.loops.compiling import on_cpu
 from upreel.stages.repair.parts.filters import blur, median, ridge, slope
+from upreel.stages.repair.parts.layers import Layers
 
 RADIUS = 3
 CELL = Size(4, 2)
@@ -57,23 +60,30 @@ def observe(luma: Tensor, chroma: Tensor, confidence: Tensor, condition: Tensor)
     """Take the planes of one `Aligned`."""
     luma_noise, chroma_noise = condition[0, :2]
     usual = median(chroma.unbind())
-    changes = (luma[1:] - luma[0]).div_(luma_noise)
-    spike = (luma[:1] - median(luma[:3].unbind())).div_(luma_noise)
-    texture = ridge(luma[:1], -2).square_().add_(slope(luma[:1], -1).square_()).div_(luma_noise**2)
+    change, change_energy = _moments(luma[1:], luma[0])
+    spike, spike_energy = _moments(luma[:1], median(luma[:3].unbind()))
+    texture = ridge(luma[:1], -2).square_().add_(slope(luma[:1], -1).square_())
     cues = [
-        _asinh(_per_cell(halve(changes))),
-        _per_cell(halve(changes.square_())).log1p(),
+        _asinh(change / luma_noise),
+        (change_energy / luma_noise**2).log1p(),
         _per_cell(confidence[1:]),
-        _energy((chroma[1:] - chroma[0]) / chroma_noise),
-        _energy((chroma - usual) / chroma_noise),
-        _asinh(_per_cell(halve(spike))),
-        _per_cell(halve(spike.square_())).log1p(),
-        _per_cell(halve(texture)).log1p(),
-        _energy((torch.stack([chroma[0], usual]) - 128) / _UNIT),
+        _energy(chroma[1:] - chroma[0], chroma_noise),
+        _energy(chroma - usual, chroma_noise),
+        _asinh(spike / luma_noise),
+        (spike_energy / luma_noise**2).log1p(),
+        (_per_cell(halve(texture)) / luma_noise**2).log1p(),
+        _energy(torch.stack([chroma[0], usual]) - 128, _UNIT),
     ]
     told = torch.cat([condition[0, :2].log() - 1, condition[0, 2:]]).expand(-1, *cues[0].shape[1:])
     colors = torch.cat([chroma.flatten(0, 1), usual])
     return Features(luma[None], colors[None], torch.cat([*cues, told])[None])
+
+
+@on_cpu(lines.moments)
+def _moments(planes: Tensor, reference: Tensor) -> Tensor:
+    """Each cell's mean difference from the reference, and then its mean squared difference."""
+    differences = planes - reference
+    return _per_cell(halve(torch.stack([differences, differences.square()])))
 
 
 def _per_cell(half_size: Tensor) -> Tensor:
@@ -85,8 +95,9 @@ def _asinh(values: Tensor) -> Tensor:
     return values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
 
 
-def _energy(chroma: Tensor) -> Tensor:
-    return _per_cell(chroma.square_().mean(1)).log1p()
+def _energy(chroma: Tensor, unit: Tensor | float) -> Tensor:
+    blue, red = chroma.unbind(1)
+    return _per_cell(blue.square().addcmul_(red, red)).div_(2 * unit**2).log1p_()
 
 
 class TapeNetwork(nn.Module):

@@ -1,0 +1,74 @@
+"""The stacks of convolutions that the built-in networks are made of. Planes are N x C x H x W."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from upreel.imaging.loops import compiling, fixed_point, lanes
+
+
+class Layer(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+    padding: tuple[int, int]
+    dilation: tuple[int, int]
+    leak: float = 1.0
+    """Of the rectifier that follows: 0 is a ReLU, and 1 is none."""
+    skips: bool = False
+    """Whether its input is added to its result."""
+
+    @classmethod
+    def of(cls, module: nn.Module, leak: float = 1.0, *, skips: bool = False) -> "Layer":
+        assert isinstance(module, nn.Conv2d) and module.bias is not None
+        padding, dilation = (cast(tuple[int, int], each) for each in (module.padding, module.dilation))
+        return cls(module.weight, module.bias, padding, dilation, leak, skips)
+
+    def __call__(self, planes: Tensor) -> Tensor:
+        result = functional.conv2d(planes, self.weight, self.bias, 1, self.padding, self.dilation)
+        if self.leak != 1:
+            result = functional.leaky_relu_(result, self.leak)
+        return result + planes if self.skips else result
+
+
+def convolved(planes: Tensor, layers: Sequence[Layer], largest: float) -> Tensor:
+    """Through each layer in turn. The last has no rectifier.
+
+    A processor with AVX2 does it in fixed point, which divides the range from `-largest` to `largest` into
+    65,536 steps. A picture that leaves that range is done again in floats.
+    """
+    if lanes.AVAILABLE and all(map(compiling.is_plain, (planes, *(layer.weight for layer in layers)))):
+        result, fits = _in_fixed_point(planes, layers, largest)
+        if fits:
+            return result
+    planes = planes.contiguous(memory_format=torch.channels_last)
+    for layer in layers:
+        planes = layer(planes)
+    return planes
+
+
+def _in_fixed_point(planes: Tensor, layers: Sequence[Layer], largest: float) -> tuple[Tensor, bool]:
+    weights, steps = zip(
+        *(fixed_point.packed(each.weight.contiguous().numpy()) for each in layers), strict=True
+    )
+    biases = np.zeros(sum(map(len, steps)), np.float32)
+    records = np.empty(len(layers), fixed_point.LAYER)
+    (rows, columns), first_weight, first_output = planes.shape[2:], 0, 0
+    for number, layer in enumerate(layers):
+        (outputs, inputs, tall, wide), (above, left) = layer.weight.shape, layer.padding
+        down, across = layer.dilation
+        rows, columns = rows + 2 * above - (tall - 1) * down, columns + 2 * left - (wide - 1) * across
+        kernel = -(-inputs // 2), len(steps[number]), tall, wide, above, left, down, across
+        records[number] = (*kernel, rows, columns, first_weight, first_output, layer.leak, layer.skips)
+        biases[first_output : first_output + outputs] = layer.bias.numpy()
+        first_weight, first_output = first_weight + len(weights[number]), first_output + len(steps[number])
+    unit = np.float32(2**15 / largest)
+    stack = unit, records, np.concatenate(weights), np.concatenate(steps), biases * unit
+    result = torch.empty(len(planes), outputs, rows, columns)
+    pictures = zip(planes, result, strict=True)
+    return result, all(
+        fixed_point.run(each.contiguous().numpy(), *stack, into.numpy()) for each, into in pictures
+    )
