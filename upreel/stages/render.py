@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from upreel.frames import Frame, FrameFormat
-from upreel.imaging.clip import CLIP_FRAMES, Clip, single_frames
+from upreel.imaging.clip import CLIP_FRAMES, Clip, joined, single_frames
 from upreel.imaging.convert import converted, rgb_clip, to_codes, to_rgb
 from upreel.imaging.resample import Filter, resize
 from upreel.imaging.transfer import on_host
@@ -29,12 +30,18 @@ class Renderer:
     ) -> None:
         self._formats, self._filter = [output.format for output in outputs], filter
         self._tables = [[_Table(table, device) for table in output.tables] for output in outputs]
+        # A frame stays in a CPU's cache, and a GPU would rather have few launches.
+        self._frames_at_once = 1 if device.type == "cpu" else CLIP_FRAMES
 
     def frames(self, clips: Iterable[Clip], batch: int = CLIP_FRAMES) -> Iterator[list[Frame]]:
         """For each restored frame, a frame for each output, on the host."""
-        rendered = ((None, list(self._planes(frame))) for frame in single_frames(clips))
-        for _, planes in on_host(rendered, batch):
-            yield [tuple(plane[0] for plane in planes[at : at + 3]) for at in range(0, len(planes), 3)]
+        at_once = self._frames_at_once
+        runs = (run for _, run in groupby(single_frames(clips), lambda clip: clip.format))
+        groups = (joined(group) for run in runs for group in _in_groups(run, at_once))
+        rendered = ((None, list(self._planes(group))) for group in groups)
+        for _, planes in on_host(rendered, -(-batch // at_once)):
+            for frame in zip(*planes, strict=True):
+                yield [frame[at : at + 3] for at in range(0, len(frame), 3)]
 
     def _planes(self, restored: Clip) -> Iterator[Tensor]:
         for format, tables in zip(self._formats, self._tables, strict=True):
@@ -45,6 +52,10 @@ class Renderer:
                     pictures = table.look_up(pictures)
                 clip = rgb_clip(pictures, clip.frames.start)
             yield from to_codes(converted(clip, format))
+
+
+def _in_groups(frames: Iterator[Clip], count: int) -> Iterator[list[Clip]]:
+    return iter(lambda: list(islice(frames, count)), [])
 
 
 class _Table:
