@@ -11,7 +11,7 @@ from benchmarks.repairs import DAMAGE, TAPE_NOISE, filtered
 from upreel.options.repairs import REPAIRS
 
 _FIRST_RELEASE = "6b0bf73"
-_CLEAN_FRAMES, _TAPE_FIELDS, _SHORT_FRAMES = 300, 120, 60
+_CLEAN_FRAMES, _TAPE_FIELDS, _SHORT_FRAMES = 600, 300, 60
 
 
 def lite(bench: Bench) -> None:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from upreel.engines.builtin import features, network
 from upreel.frames import Size
-from upreel.imaging import cells, kernels, optical_flow
+from upreel.imaging import cells, convert, kernels, optical_flow
 from upreel.imaging.loops import compiling
 from upreel.imaging.motion import Motion
 from upreel.imaging.resample import resize
@@ -43,6 +43,7 @@ def test_filters_agree_at_any_size_and_on_views(height, width, step):
     assert_twins_agree(filters.blur, planes, [step], [1, step])
     assert_twins_agree(filters.slope, planes[0, 0], -2, step)
     assert_twins_agree(filters.ridge, planes[0], -1, step)
+    assert_twins_agree(convert._to_bytes, planes[0].mul(400).round() / 4, 1)
     assert_twins_agree(resize, planes, Size(width, 3 * step))
 
 

@@ -12,6 +12,8 @@ from torch import Tensor
 from upreel.frames import LUMA_WEIGHTS, Frame, FrameFormat, Size
 from upreel.imaging.clip import Clip, Planes
 from upreel.imaging.devices import upload
+from upreel.imaging.loops import filters
+from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.resample import Axis, resample, resize
 
 
@@ -24,13 +26,20 @@ def to_clip(frames: Sequence[Frame], first: int, format: FrameFormat, device: to
 
 def to_codes(clip: Clip) -> list[Tensor]:
     """Round to integer planes. Values outside the nominal range are kept as far as the codes go."""
-    depth, half = clip.format.bit_depth, torch.tensor(0.5)
-    planes = (
-        torch.add(half, plane, alpha=_codes_per_unit(clip.format)).clamp_(0, 2**depth - 1)
-        for plane in clip.planes
-    )
-    # A CPU converts floats to bytes several times faster by way of 16-bit integers.
-    return [plane.short().byte() if depth == 8 else plane.to(torch.uint16) for plane in planes]
+    unit, largest = _codes_per_unit(clip.format), 2**clip.format.bit_depth - 1
+    if clip.format.bit_depth == 8:
+        return [_to_bytes(plane, unit) for plane in clip.planes]
+    return [_rounded(plane, unit, largest).to(torch.uint16) for plane in clip.planes]
+
+
+@on_cpu(filters.to_bytes)
+def _to_bytes(plane: Tensor, unit: int) -> Tensor:
+    return _rounded(plane, unit, 255).byte()
+
+
+def _rounded(plane: Tensor, unit: int, largest: int) -> Tensor:
+    """Once the fraction is dropped."""
+    return torch.add(torch.tensor(0.5), plane, alpha=unit).clamp_(0, largest)
 
 
 def to_rgb(*clips: Clip) -> Tensor:

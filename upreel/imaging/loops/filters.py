@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from upreel.imaging.loops.compiling import Floats, compiled
 
-_QUARTER, _SIXTEENTH = np.float32(1 / 4), np.float32(1 / 16)
+_HALF, _QUARTER, _SIXTEENTH = np.float32(1 / 2), np.float32(1 / 4), np.float32(1 / 16)
 
 
 @compiled
@@ -93,6 +93,15 @@ def rows_mixed(rows: Floats, taps: NDArray[np.int64], weights: Floats) -> Floats
 
 
 @compiled
+def to_bytes(planes: Floats, unit: int) -> NDArray[np.uint8]:
+    result, scale = np.empty(planes.shape, np.uint8), np.float32(unit)
+    own, into = planes.ravel(), result.ravel()
+    for at in range(len(into)):
+        into[at] = np.int32(within(own[at] * scale + _HALF, np.float32(0), np.float32(255)))
+    return result
+
+
+@compiled
 def enlarge(planes: Floats, factor: int) -> Floats:
     count, channels, height, width = planes.shape
     result = np.empty((count, channels, height * factor, width * factor), np.float32)
@@ -126,6 +135,13 @@ def copy(row: Floats, into: Floats) -> None:
     """Numba's assignment to a slice is several times slower, to run and to compile."""
     for x in range(len(into)):
         into[x] = row[x]
+
+
+@compiled
+def within(value: np.float32, least: np.float32, most: np.float32) -> np.float32:
+    """NaN becomes the least."""
+    value = value if value > least else least
+    return value if value < most else most
 
 
 @compiled

@@ -136,9 +136,10 @@ def _convolve(
     """One row of one layer."""
     depth, pairs, stride = ring.shape
     taps = np.empty(layer.tall * layer.pairs * layer.wide, np.int64)
-    for tap, (y, pair, x) in enumerate(np.ndindex(layer.tall, layer.pairs, layer.wide)):
+    for y in range(layer.tall):
         line = (row - layer.above + y * layer.step_down) % depth
-        taps[tap] = (line * pairs + pair) * stride - layer.left + x * layer.step_across
+        for tap, (pair, x) in enumerate(np.ndindex(layer.pairs, layer.wide), y * layer.pairs * layer.wide):
+            taps[tap] = (line * pairs + pair) * stride - layer.left + x * layer.step_across
     steps, biases = steps[layer.first_output :], biases[layer.first_output :]
     given, highest = ring[row % depth], rectified(zeros(), 0, 0, 0)
     for x in range(_LINE, _LINE + layer.columns, LANES):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upreel.imaging.loops.compiling import Floats, compiled
-from upreel.imaging.loops.filters import padded
+from upreel.imaging.loops.filters import padded, within
 from upreel.imaging.loops.lanes import mix_fours
 
 Places = NDArray[np.uint32]
@@ -73,17 +73,10 @@ def _locate(flow: Floats, y: int, side: int, height: int, places: Places, fracti
     across, down, top = flow[0, y], flow[1, y], np.float32(y * side)
     for x in range(columns):
         left = np.float32(np.int32(x * side))
-        u, v = _within(across[x], least - left, right - left), _within(down[x], least - top, bottom - top)
+        u, v = within(across[x], least - left, right - left), within(down[x], least - top, bottom - top)
         whole_u, whole_v = np.floor(u), np.floor(v)
         fractions[0, x], fractions[1, x] = u - whole_u, v - whole_v
         places[x] = (np.int32(top + whole_v) + _MARGIN) * stride + np.int32(left + whole_u) + _MARGIN
-
-
-@compiled
-def _within(value: np.float32, least: np.float32, most: np.float32) -> np.float32:
-    """NaN becomes the least."""
-    value = value if value > least else least
-    return value if value < most else most
 
 
 @compiled

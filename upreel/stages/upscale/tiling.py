@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from torch import Tensor
 
@@ -56,8 +56,8 @@ class Tiler:
         """Take a run of one shot's frames through the engine, `batch` at a time, one frame to a clip."""
         framing = self.engine_pass.engine.framing()
         batches = iter(lambda: list(islice(frames, batch)), [])
-        for ready in self.through_streams(map(framing.enter, batches), first_frame):
-            yield from framing.leave(ready)
+        ready = self.through_streams(map(framing.enter, batches), first_frame)
+        yield from chain.from_iterable(map(framing.leave, ready))
 
     def through_streams(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         """Feed the streams consecutive clips, starting with no past, and join their results."""
@@ -66,12 +66,14 @@ class Tiler:
 
     def _together(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
         streams = [self._open(tile.fed, first_frame) for tile in self.layout.tiles]
-        for clip in clips:
+
+        def through_all(clip: Tensor) -> Tensor:
             pictures = self.engine_pass.engine.prepare(clip, self.engine_pass.picture)
-            yield self._join(
-                self._push(stream, tile.fed.of(pictures))
-                for stream, tile in zip(streams, self.layout.tiles, strict=True)
-            )
+            tiles = zip(streams, self.layout.tiles, strict=True)
+            return self._join(self._push(stream, tile.fed.of(pictures)) for stream, tile in tiles)
+
+        # A loop's variable would hold each clip while the next is made.
+        yield from map(through_all, clips)
         yield self._join(stream.flush() for stream in streams)
 
     def _in_turn(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
