@@ -35,10 +35,13 @@ _NOISE_THAT_TAPE_REMOVES = 0.75
 def build_stages(plan: Plan, options: Options, models: TiledChain, shot: range, advance: Advance) -> Cascade:
     stages: list[Stage] = []
     measured = condition = plan.condition_in(shot)
+    damage = plan.damage_in(shot)
     if follows_motion(plan.video, options):
-        stages.append(deinterlace := Deinterlace.of(plan.video, shot))
+        # The deinterlacer's motion is stiff, which suits a tape's noise. It leaves out the hop of weak sync.
+        shares_motion = damage.tape is not None and not damage.tape.weak_sync
+        stages.append(deinterlace := Deinterlace.of(plan.video, shot, shares_motion=shares_motion))
         condition = deinterlace.fields.leaves(condition)
-    if (damage := plan.damage_in(shot)).findings:
+    if damage.findings:
         edges = plan.video.timing.picture_edges(shot)
         repairs = list(repair_stages(damage, options.repairs, range(len(edges) - 1)))
         stages.append(DistinctPictures(Cascade(repairs), edges))
@@ -60,7 +63,7 @@ def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iter
     if damage.fade:
         yield Unfade(pictures, damage.fade, choice.strength("fade"))
     if damage.tape and damage.tape.weak_sync:
-        yield FlowStage(pictures, afresh=True)  # The deinterlacer takes the hop out of its motion.
+        yield FlowStage(pictures)
         yield Resync(pictures, choice.strength("tape"))
     if damage.tape and damage.tape.analog:
         yield SteadyColor(pictures, damage.tape, choice.strength("tape"))

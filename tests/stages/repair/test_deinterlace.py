@@ -8,9 +8,10 @@ from tests.commands import upreel
 from tests.scenery import as_bytes, as_shot, psnr, view
 from tests.stages.repair.contract import assert_same_however_cut, run_stage
 from tests.videos import ffmpeg, read_planes, write_video
-from upreel.imaging.motion import Motion
+from upreel.imaging.motion import SMOOTHNESS, Motion
 from upreel.plan.condition import Condition
 from upreel.plan.timeline import FieldSource
+from upreel.stages.repair import flow
 from upreel.stages.repair.deinterlace.combing import without_combing
 from upreel.stages.repair.deinterlace.rows import FieldRows
 from upreel.stages.repair.deinterlace.stage import CompleteFields
@@ -135,3 +136,15 @@ def test_residual_combing_is_removed_and_a_clean_picture_is_left_exactly():
 def test_the_model_is_not_asked_to_undo_blur_that_only_bwdif_makes(parities, down):
     stage = completed(as_shot([view(SIZE, 0)] * 4), parities)
     assert stage.leaves(Condition(noise=2, blur=(1, 1))).blur == pytest.approx((1, down))
+
+
+def test_the_tape_repair_takes_the_deinterlacers_motion_and_segments_do_not_show(source, monkeypatch):
+    smoothnesses, match = [], flow.match
+    monkeypatch.setattr(flow, "match", lambda *pair: smoothnesses.append(pair[2]) or match(*pair))
+    made = restored(source, "--repair", "tape")
+    assert len(smoothnesses) == FIELDS - 1
+    assert np.array_equal(restored(source, "--repair", "tape", "--segment-seconds", 0.06), made)
+    # With every other field left out, that motion would lead to the wrong frames.
+    smoothnesses.clear()
+    restored(source, "--repair", "tape", mode="frame")
+    assert smoothnesses.count(SMOOTHNESS) == FIELDS // 2 - 1

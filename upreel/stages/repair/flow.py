@@ -17,14 +17,15 @@ class _Frame(NamedTuple):
 
 @dataclass(frozen=True)
 class FlowStage:
-    """Takes Y'CbCr, and gives one-frame clips. Each pair of frames is matched once, for both."""
+    """Takes Y'CbCr, and gives one-frame clips. Each pair of frames is matched once, for both.
+
+    Motion that frames bring with them, from the deinterlacer, is kept.
+    """
 
     shot: range
     smoothness: float = SMOOTHNESS
     follows: Callable[[int], bool] = lambda frame: True
     """Motion is estimated only between frames that this holds for."""
-    afresh: bool = False
-    """Otherwise, motion that frames bring from the deinterlacer is kept."""
 
     def needs(self, wanted: range) -> range:
         return overlap(range(wanted.start - 1, wanted.stop + 1), self.shot)
@@ -39,8 +40,6 @@ class FlowStage:
             to_previous = back
 
     def _prepared(self, clip: Clip) -> _Frame:
-        if self.afresh:
-            clip = clip._replace(flow=None)
         is_due = self.follows(clip.frames.start) and not clip.flow
         return _Frame(clip, pyramid(clip.planes[0]) if is_due else None)
 

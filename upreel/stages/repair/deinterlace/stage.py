@@ -40,13 +40,17 @@ class Deinterlace:
 
     fields: "CompleteFields"
     places: Integers
+    shares_motion: bool = False
+    """Whether frames keep their motion, so that later stages need not estimate it."""
 
     @classmethod
-    def of(cls, video: VideoPlan, shot: range) -> "Deinterlace":
+    def of(cls, video: VideoPlan, shot: range, *, shares_motion: bool = False) -> "Deinterlace":
         sequence, is_film = FieldSequence.of(video.timing), video.timing.cadence != "progressive"
         frames = range(sequence.places[shot.start], sequence.places[shot.stop])
         rows = FieldRows.of(video.pictures)
-        return cls(CompleteFields(frames, sequence.field_sources, rows, is_film), sequence.places)
+        return cls(
+            CompleteFields(frames, sequence.field_sources, rows, is_film), sequence.places, shares_motion
+        )
 
     def needs(self, wanted: range) -> range:
         return self.fields.needs(self._spanned(wanted))
@@ -57,8 +61,8 @@ class Deinterlace:
         kept = (next(each for each in windows if each.number == self.places[number]) for number in wanted)
         for number, frame in zip(wanted, mapped(self.fields.mended, kept, device), strict=True):
             # Motion leads to the next field each way, which is the next frame only if none is left out.
-            spans = np.diff(self.places[max(0, number - 1) : number + 2])
-            yield self._turned(frame if spans.max() == 1 else frame._replace(flow=None)).numbered(number)
+            is_valid = self.shares_motion and np.diff(self.places[max(0, number - 1) : number + 2]).max() == 1
+            yield self._turned(frame if is_valid else frame._replace(flow=None)).numbered(number)
 
     def _spanned(self, wanted: range) -> range:
         return range(self.places[wanted.start], self.places[wanted.stop - 1] + 1)
