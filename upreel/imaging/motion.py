@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from upreel.frames import Size
 from upreel.imaging.kernels import enlarge, sample, stays_within
 from upreel.imaging.optical_flow import SMOOTHNESS, Pyramid, estimate, pyramid
 
@@ -41,6 +42,12 @@ class Motion(NamedTuple):
         """The same motion for a chroma plane, in that plane's own samples."""
         return Motion(subsample(self.vectors, step), self.confidence[:, :: step[1], :: step[0]])
 
+    def enlarged(self, factor: int, size: Size) -> "Motion":
+        """The same motion for pictures that many times as large, cut to `size`."""
+        within = ..., slice(size.height), slice(size.width)
+        confidence = enlarge(self.confidence[:, None], factor)[:, 0]
+        return Motion(enlarge(self.vectors * factor, factor)[within], confidence[within])
+
 
 class Flow(NamedTuple):
     """A frame's motion to its neighbours. There is none past either end of a shot."""
@@ -51,13 +58,7 @@ class Flow(NamedTuple):
 
 def match(first: Pyramid, second: Pyramid, smoothness: float = SMOOTHNESS) -> tuple[Motion, Motion]:
     """The motion from the first picture to the second, and from the second to the first."""
-    width, height = first.size
-    there, back = (
-        Motion(
-            enlarge(vectors * 2, 2)[..., :height, :width], enlarge(trust[:, None], 2)[:, 0, :height, :width]
-        )
-        for vectors, trust in match_halved(first, second, smoothness)
-    )
+    there, back = (each.enlarged(2, first.size) for each in match_halved(first, second, smoothness))
     return there, back
 
 

@@ -68,7 +68,8 @@ def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iter
     if damage.tape and damage.tape.analog:
         yield SteadyColor(pictures, damage.tape, choice.strength("tape"))
     if damage.tape or damage.dust:
-        yield FlowStage(pictures)
+        is_soft = damage.tape and damage.tape.analog and not damage.dust
+        yield FlowStage(pictures, shrinking=2 if is_soft else 1)
     if damage.tape:
         yield Denoise(pictures, damage.tape, choice.strength("tape"))
     if damage.dust:

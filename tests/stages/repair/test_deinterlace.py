@@ -139,8 +139,8 @@ def test_the_model_is_not_asked_to_undo_blur_that_only_bwdif_makes(parities, dow
 
 
 def test_the_tape_repair_takes_the_deinterlacers_motion_and_segments_do_not_show(source, monkeypatch):
-    smoothnesses, match = [], flow.match
-    monkeypatch.setattr(flow, "match", lambda *pair: smoothnesses.append(pair[2]) or match(*pair))
+    smoothnesses, match = [], flow.match_halved
+    monkeypatch.setattr(flow, "match_halved", lambda *pair: smoothnesses.append(pair[2]) or match(*pair))
     made = restored(source, "--repair", "tape")
     assert len(smoothnesses) == FIELDS - 1
     assert np.array_equal(restored(source, "--repair", "tape", "--segment-seconds", 0.06), made)

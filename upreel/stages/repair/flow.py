@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from upreel.imaging.clip import Clip, overlap, single_frames, with_device
 from upreel.imaging.cores import mapped
-from upreel.imaging.motion import SMOOTHNESS, Flow, Motion, Pyramid, match, pyramid
+from upreel.imaging.kernels import shrink
+from upreel.imaging.motion import SMOOTHNESS, Flow, Motion, Pyramid, match_halved, pyramid
 
 
 class _Frame(NamedTuple):
@@ -26,6 +27,8 @@ class FlowStage:
     smoothness: float = SMOOTHNESS
     follows: Callable[[int], bool] = lambda frame: True
     """Motion is estimated only between frames that this holds for."""
+    shrinking: int = 1
+    """Pictures are made this many times smaller first, which is quicker and, if they are soft, no worse."""
 
     def needs(self, wanted: range) -> range:
         return overlap(range(wanted.start - 1, wanted.stop + 1), self.shot)
@@ -41,7 +44,7 @@ class FlowStage:
 
     def _prepared(self, clip: Clip) -> _Frame:
         is_due = self.follows(clip.frames.start) and not clip.flow
-        return _Frame(clip, pyramid(clip.planes[0]) if is_due else None)
+        return _Frame(clip, self._pyramid(clip) if is_due else None)
 
     def _matched(
         self, pair: tuple[_Frame | None, _Frame | None]
@@ -53,5 +56,12 @@ class FlowStage:
         there, back = present.clip.flow, following.clip.flow
         if there and there.to_next and back and back.to_previous:
             return present.clip, there.to_next, back.to_previous
-        first, second = (each.detail or pyramid(each.clip.planes[0]) for each in (present, following))
-        return present.clip, *match(first, second, self.smoothness)
+        first, second = (each.detail or self._pyramid(each.clip) for each in (present, following))
+        onward, backward = (
+            motion.enlarged(2 * self.shrinking, present.clip.format.size)
+            for motion in match_halved(first, second, self.smoothness)
+        )
+        return present.clip, onward, backward
+
+    def _pyramid(self, clip: Clip) -> Pyramid:
+        return pyramid(shrink(clip.planes[0][:, None], self.shrinking)[:, 0])
