@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from upreel.analysis.condition import ConditionMeter
+from upreel.analysis.condition import ConditionMeter, noise_level
 from upreel.frames import FrameFormat, Size
 
 DOWN, ACROSS = np.meshgrid(np.fft.fftfreq(288), np.fft.rfftfreq(384), indexing="ij")
@@ -35,6 +35,19 @@ def test_noise_and_blur_are_told_apart(noise, blur, bit_depth):
     condition = measured(picture(noise, blur), noise, bit_depth)
     assert condition.noise == pytest.approx(noise, abs=0.3)
     assert condition.blur == pytest.approx(blur, abs=0.25)
+
+
+@pytest.mark.parametrize("speed", [0.4, 5, 11.3])
+def test_texture_in_a_pan_is_not_noise(speed):
+    random = np.random.default_rng(0)
+    spectrum = np.fft.rfft2(128 + filtered(random.normal(0, 60, (288, 384)), (0.9, 0.9)))
+    previous, present = (
+        (
+            np.fft.irfft2(spectrum * np.exp(2j * np.pi * ACROSS * shift)) + random.normal(0, 2, (288, 384))
+        ).astype("f4")
+        for shift in (0, speed)
+    )
+    assert noise_level(present, previous) == pytest.approx(2, abs=0.5)
 
 
 def test_a_background_out_of_focus_is_not_softness():

@@ -75,7 +75,7 @@ def _panned(previous: Floats, present: Floats) -> Floats:
     cross = np.fft.rfft2(present) * np.fft.rfft2(previous).conj()
     correlation = np.fft.irfft2(cross / (abs(cross) + 1e-6) ** _WHITENING, present.shape, (0, 1))
     down, across = divmod(int(correlation.argmax()), present.shape[1])
-    return np.asarray(np.roll(previous, (down, across), (0, 1)))
+    return np.roll(previous, (down, across), (0, 1))
 
 
 def _unexplained(present: Floats, previous: Floats) -> Floats:
@@ -83,7 +83,7 @@ def _unexplained(present: Floats, previous: Floats) -> Floats:
 
     def centred(picture: Floats) -> Floats:
         blocks = _blocks(picture, _BLOCK).reshape(-1, _BLOCK**2)
-        return blocks - blocks.mean(axis=1, keepdims=True)
+        return np.asarray(blocks - blocks.mean(axis=1, keepdims=True))
 
     change = centred(present - previous)
     for gradient in map(centred, reversed(np.gradient(present + previous))):
