@@ -121,7 +121,7 @@ def test_gpu_segments_wait_without_duplicates_until_gpu_workers_join(yard, redis
         }
         for worker in yard.fleet.roster.all()
     }
-    assert cards == {"cpu": {""}, "cuda:0": {"5"}, "cuda:1": {"7"}}
+    assert cards == {"cpu": {"-1"}, "cuda:0": {"5"}, "cuda:1": {"7"}}
     host.process.terminate()
     assert host.exit_status() == 0
 
