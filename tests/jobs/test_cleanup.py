@@ -1,5 +1,6 @@
 """What the store and the cache keep, and what `gc` takes."""
 
+import errno
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from upreel.jobs.cache import Cache
 from upreel.jobs.staged_weights import stage_weights, with_staged_weights
 from upreel.options import Options
 from upreel.storage.files import paths
+from upreel.storage.files.store import MARKER, Store
+from upreel.storage.sql import tables
 from upreel.storage.sql.database import Database, DatabaseFullError
 
 
@@ -105,6 +108,23 @@ def test_gc_makes_room_when_the_database_cannot_be_written(yard, run_here, monke
     assert json.loads(yard.run("gc", "--failed", "--json").stdout)["bytes"] == 6
     assert yard.fleet.store.names("jobs") == [live.id]
     assert yard.steps(failed, "state") == ["done", "held", "held", "held"]
+
+
+def test_gc_makes_room_when_the_store_cannot_be_marked(yard, run_here, monkeypatch):
+    live, failed = stopped(yard, run_here, "live", "ctrl-c"), stopped(yard, run_here, "failed", "refusal")
+    yard.fleet.store.remove(MARKER)
+    with yard.fleet.database.writing() as connection:
+        connection.execute(tables.fleet.update().values(store=None))
+    write = Store.write
+
+    def refusing_while_full(store, *arguments):
+        if yard.stored(failed):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(store, *arguments)
+
+    monkeypatch.setattr(Store, "write", refusing_while_full)
+    assert json.loads(yard.run("gc", "--failed", "--json").stdout)["bytes"] == 6
+    assert yard.fleet.store.names("jobs") == [live.id]
 
 
 def test_gc_drops_the_parts_that_a_killed_upload_left_at_a_stopped_jobs_output(yard, run_here, s3):

@@ -12,7 +12,7 @@ from upreel.states import LIVE, JobState
 from upreel.storage.files import buckets, paths
 from upreel.storage.files.paths import FileStat
 from upreel.storage.files.store import Store, job_key, weights_folder_key, weights_receipt_key
-from upreel.storage.fleet import Fleet, open_fleet
+from upreel.storage.fleet import Fleet, StoreFullError, open_fleet
 from upreel.storage.sql.database import Database, DatabaseFullError
 from upreel.storage.sql.values import Job
 
@@ -32,7 +32,7 @@ def collect_garbage(*, failed_too: bool) -> Collected:
     kept: tuple[JobState, ...] = LIVE if failed_too else (*LIVE, "failed")
     try:
         return _collect(open_fleet(), kept)
-    except DatabaseFullError:
+    except (DatabaseFullError, StoreFullError):
         job_bytes = _make_room(load_settings(), kept)
     rest = _collect(open_fleet(), kept)
     return replace(rest, bytes=rest.bytes + job_bytes)

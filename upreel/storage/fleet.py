@@ -1,5 +1,7 @@
 """A fleet is one record, one store and one Redis. This opens the first two and checks that they match."""
 
+import errno
+
 from sqlalchemy import select, update
 
 from upreel.errors import OptionError
@@ -12,6 +14,10 @@ from upreel.storage.sql.claims import Claims
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.record import Record
 from upreel.storage.sql.roster import Roster
+
+
+class StoreFullError(OptionError):
+    """The store has no room even for its marker file."""
 
 
 class Fleet:
@@ -53,7 +59,8 @@ class Fleet:
             self.store.write(MARKER, f"{self.id}\n".encode())
         except OSError as error:
             cause = error.strerror or error
-            raise OptionError(f"the store {self.store.name}: {cause}; check UPREEL_STORAGE_URL") from None
+            kind = StoreFullError if error.errno in (errno.ENOSPC, errno.EDQUOT) else OptionError
+            raise kind(f"the store {self.store.name}: {cause}; check UPREEL_STORAGE_URL") from None
 
     def _mismatch(self, owner: str | None, known: str | None) -> str:
         if owner:
