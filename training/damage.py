@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.optics import blur_widths, draw_optics, gaussian
-from upreel.frames import Frame, FrameFormat, Matrix, Siting, Size
+from upreel.frames import LUMA_WEIGHTS, Frame, FrameFormat, Matrix, Siting, Size
 from upreel.imaging.clip import Clip
 from upreel.imaging.convert import converted, rgb_clip, to_codes
 from upreel.imaging.resample import Filter, resize
@@ -22,7 +22,6 @@ _CODEC_SHARES = {"none": 6, "h264": 9, "mpeg2": 6}
 _NOISY_SHARE = {"none": 0.4, "h264": 0.4, "mpeg2": 0.75}
 _SOFT_SHARE, _TWICE_ENCODED_SHARE, _GRAINY_SHARE = 0.45, 0.12, 0.07
 _SMEARED_SHARE_OF_SOFT, _SMEARED_SHARE_OF_SHARP = 0.25, 0.04
-_LUMA_WEIGHTS = 0.299, 0.587, 0.114
 _SOFT_COLOR_SHARE, _MISLABELED_SHARE = 0.5, 0.4
 
 
@@ -72,7 +71,7 @@ def damage(rng: Random, scene: Tensor, scale: int) -> Damaged:
 
 def _with_soft_color(scene: Tensor, blur: float) -> Tensor:
     """A camera's colour is often softer than its luma. Without that, colour is drawn to every edge."""
-    gray = torch.einsum("tchw,c->thw", scene, torch.tensor(_LUMA_WEIGHTS))[:, None]
+    gray = torch.einsum("tchw,c->thw", scene, torch.tensor(LUMA_WEIGHTS["bt601"]))[:, None]
     return (gray + gaussian(scene - gray, blur, blur)).clamp_(0, 1)
 
 

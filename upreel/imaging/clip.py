@@ -1,7 +1,7 @@
 """Clips, the runs of up to four frames that stages pass along, and boxes within their pictures."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import torch
@@ -51,6 +51,11 @@ def with_device(clips: Iterator[Clip]) -> tuple[Iterator[Clip], torch.device]:
 
 def single_frames(clips: Iterable[Clip]) -> Iterator[Clip]:
     return (clip.part(range(number, number + 1)) for clip in clips for number in clip.frames)
+
+
+def in_groups(clips: Iterator[Clip], count: int) -> Iterator[list[Clip]]:
+    """`count` at a time. The last group may have fewer."""
+    return iter(lambda: list(islice(clips, count)), [])
 
 
 def joined(clips: Sequence[Clip]) -> Clip:

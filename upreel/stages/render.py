@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 from typing import NamedTuple
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from upreel.frames import Frame, FrameFormat
-from upreel.imaging.clip import CLIP_FRAMES, Clip, joined, single_frames
+from upreel.imaging.clip import CLIP_FRAMES, Clip, in_groups, joined, single_frames
 from upreel.imaging.convert import converted, rgb_clip, to_codes, to_rgb
 from upreel.imaging.resample import Filter, resize
 from upreel.imaging.transfer import on_host
@@ -37,7 +37,7 @@ class Renderer:
         """For each restored frame, a frame for each output, on the host."""
         at_once = self._frames_at_once
         runs = (run for _, run in groupby(single_frames(clips), lambda clip: clip.format))
-        groups = (joined(group) for run in runs for group in _in_groups(run, at_once))
+        groups = (joined(group) for run in runs for group in in_groups(run, at_once))
         rendered = ((None, list(self._planes(group))) for group in groups)
         for _, planes in on_host(rendered, -(-batch // at_once)):
             for frame in zip(*planes, strict=True):
@@ -52,10 +52,6 @@ class Renderer:
                     pictures = table.look_up(pictures)
                 clip = rgb_clip(pictures, clip.frames.start)
             yield from to_codes(converted(clip, format))
-
-
-def _in_groups(frames: Iterator[Clip], count: int) -> Iterator[list[Clip]]:
-    return iter(lambda: list(islice(frames, count)), [])
 
 
 class _Table:

@@ -118,6 +118,7 @@ def test_a_gpus_whole_batches_give_the_frames_that_a_cpu_gives(engine, monkeypat
     monkeypatch.setattr(
         "upreel.engines.builtin.features.batches", lambda frames: [slice(0, len(frames))][: len(frames)]
     )
+    torch.testing.assert_close(run_tiled(engine, frames, batch=8), expected, atol=1e-4, rtol=0)
     monkeypatch.setattr("upreel.imaging.loops.compiling.is_plain", lambda tensor: False)
     difference = (run_tiled(engine, frames, batch=8) - expected).abs() * 255
     assert difference.mean() < 0.05 and difference.max() < 0.5

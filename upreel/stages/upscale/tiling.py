@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 
 from torch import Tensor
 
 from upreel.engines.protocol import Engine, Guidance, Stream, TileContext
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES, Box, Clip
+from upreel.imaging.clip import CLIP_FRAMES, Box, Clip, in_groups
 from upreel.imaging.rng import Noise
 from upreel.stages.upscale.layout import Layout
 from upreel.stages.upscale.spool import open_spool
@@ -55,8 +55,7 @@ class Tiler:
     def restore(self, frames: Iterator[Clip], first_frame: int, batch: int = CLIP_FRAMES) -> Iterator[Clip]:
         """Take a run of one shot's frames through the engine, `batch` at a time, one frame to a clip."""
         framing = self.engine_pass.engine.framing()
-        batches = iter(lambda: list(islice(frames, batch)), [])
-        ready = self.through_streams(map(framing.enter, batches), first_frame)
+        ready = self.through_streams(map(framing.enter, in_groups(frames, batch)), first_frame)
         yield from chain.from_iterable(map(framing.leave, ready))
 
     def through_streams(self, clips: Iterable[Tensor], first_frame: int) -> Iterator[Tensor]:
