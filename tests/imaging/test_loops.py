@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from upreel.engines.builtin import features, network
 from upreel.frames import Size
-from upreel.imaging import cells, convert, kernels, optical_flow
+from upreel.imaging import cells, convert, kernels, motion, optical_flow
 from upreel.imaging.loops import compiling
 from upreel.imaging.motion import Motion
 from upreel.imaging.resample import resize
@@ -18,6 +18,8 @@ from upreel.stages.repair.tape import jitter
 from upreel.stages.repair.tape import network as tape
 
 sides = st.integers(1, 21)
+# A run that moves as one is read in another way from one that does not.
+speeds = st.sampled_from([0.2, 1, 30])
 quickly = settings(max_examples=25, deadline=None, derandomize=True)
 
 
@@ -44,7 +46,8 @@ def test_filters_agree_at_any_size_and_on_views(height, width, step):
     assert_twins_agree(filters.slope, planes[0, 0], -2, step)
     assert_twins_agree(filters.ridge, planes[0], -1, step)
     assert_twins_agree(convert._to_bytes, planes[0].mul(400).round() / 4, 1)
-    assert_twins_agree(resize, planes, Size(width, 3 * step))
+    assert_twins_agree(resize, planes, Size(5 * step, 3 * step))
+    assert_twins_agree(kernels.neighbours, planes, step)
 
 
 @quickly
@@ -57,10 +60,10 @@ def test_cells_agree(rows, columns, wide, tall):
 
 
 @quickly
-@given(sides, sides, st.sampled_from([1, 30]))
+@given(sides, sides, speeds)
 def test_the_built_in_models_sums_agree(rows, columns, speed):
     flow = noise(2, 2, rows, columns, seed=1) * speed
-    assert_twins_agree(features._moved_cells, noise(2, 1, 2 * rows, 2 * columns), flow)
+    assert_twins_agree(features._moved, noise(2, 1, 2 * rows, 2 * columns), flow)
     assert_twins_agree(
         network._blend, noise(2, 8, rows, columns), noise(2, 4, 6, rows, columns, seed=1), 4, 2
     )
@@ -89,35 +92,38 @@ def test_the_tape_repairs_sums_agree(rows, columns):
 
 
 @quickly
-@given(sides, sides, st.sampled_from(["bilinear", "bicubic"]), st.sampled_from([0, 1, 30]), st.booleans())
-def test_sampling_agrees_within_the_picture_and_far_outside_it(height, width, mode, speed, top_only):
-    flow = noise(2, 2, (height + 1) // 2 if top_only else height, width, seed=1) * speed
-    assert_twins_agree(kernels.sample, noise(2, 3, height, width), flow, mode)
+@given(sides, st.integers(1, 70), speeds, st.sampled_from([0, 1.5, -3.7, 100]), st.booleans())
+def test_sampling_agrees_within_the_picture_and_far_outside_it(height, width, speed, pan, top_only):
+    planes, flow = noise(2, 3, height, width), noise(2, 2, height, width, seed=1) * speed + pan
+    for mode in ("bilinear", "bicubic"):
+        assert_twins_agree(
+            kernels.sample, planes, flow[:, :, : (height + 1) // 2] if top_only else flow, mode
+        )
+    assert_twins_agree(motion.compose, Motion(flow, planes[:, 0]), Motion(planes[:, 1:], planes[:, 0]))
 
 
 @quickly
-@given(sides, sides, st.sampled_from([2, 4]), st.sampled_from([1, 30]))
+@given(sides, sides, st.sampled_from([2, 4]), speeds)
 def test_the_sums_of_optical_flow_agree(rows, columns, side, speed):
     planes, flow = noise(2, 3, rows * side, columns * side) * 10, noise(2, 2, rows, columns, seed=1) * speed
     now, then = planes[:, :1], planes[:, 1:2]
-    cells = optical_flow._with_gradients(now, side)
-    assert_twins_agree(optical_flow._with_gradients, now, side)
     assert_twins_agree(optical_flow._compressed, now, then, 30.0)
     assert_twins_agree(optical_flow._stays_inside, flow, side)
-    assert_twins_agree(optical_flow._better, planes, planes[:, 1:].flip(3), then)
+    assert_twins_agree(optical_flow._better, planes.clone(), planes[:, 1:].flip(3), then)
+    assert_twins_agree(optical_flow._cheapest, planes, planes.flip(0), 0.5, planes[:, 0, 0])
     assert_twins_agree(optical_flow._blurred, planes.movedim(1, 3), side // 2)
-    assert_twins_agree(optical_flow._fetch, then / 10, flow)
     assert_twins_agree(optical_flow._shifted_differences, now, then, 3)
-    assert_twins_agree(optical_flow._mean_difference, cells[:, 0], cells[:, 1])
-    assert_twins_agree(optical_flow._normal_equations, cells, cells[:, 1], 6.0)
-    sums = optical_flow._normal_equations(cells, cells[:, 1].flip(1), 6.0)
+    assert_twins_agree(optical_flow._mismatch, now / 10, then / 10, flow)
+    assert_twins_agree(optical_flow._normal_equations, now / 10, then / 10, flow, 0.6)
+    sums = optical_flow._normal_equations(now, then, flow / speed / 4, 6.0)
     assert_twins_agree(optical_flow._solve, sums, flow / speed, 0.3, 3)
 
 
 @pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("width", [7, 40])
 @pytest.mark.parametrize("vector", [float("nan"), float("inf"), -float("inf"), 1e30])
-def test_a_senseless_vector_reads_from_the_picture_and_nowhere_else(mode, vector):
-    moved = kernels.sample(torch.full((1, 1, 5, 7), 3.0), torch.full((1, 2, 5, 7), vector), mode)
+def test_a_senseless_vector_reads_from_the_picture_and_nowhere_else(mode, width, vector):
+    moved = kernels.sample(torch.full((1, 1, 5, width), 3.0), torch.full((1, 2, 5, width), vector), mode)
     assert moved.eq(3).all()
 
 

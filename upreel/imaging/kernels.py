@@ -32,12 +32,17 @@ def median(planes: Tensor) -> Tensor:
     return planes
 
 
-def neighbours(planes: Tensor, reach: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def neighbours(planes: Tensor, reach: int) -> tuple[Tensor, ...]:
     """What lies `reach` samples above, below, left and right."""
+    return _neighbours(planes, reach).unbind()
+
+
+@on_cpu(filters.neighbours)
+def _neighbours(planes: Tensor, reach: int) -> Tensor:
     padded = functional.pad(planes, (reach,) * 4, "replicate")
     above, level, below = _taps(padded, 2, reach)
     left, _, right = _taps(level, 3, reach)
-    return above[..., reach:-reach], below[..., reach:-reach], left, right
+    return torch.stack([above[..., reach:-reach], below[..., reach:-reach], left, right])
 
 
 @on_cpu(filters.halve)

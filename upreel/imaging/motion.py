@@ -11,6 +11,8 @@ from torch import Tensor
 
 from upreel.frames import Size
 from upreel.imaging.kernels import enlarge, sample, stays_within
+from upreel.imaging.loops import sampling
+from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.optical_flow import SMOOTHNESS, Pyramid, estimate, pyramid
 
 __all__ = [
@@ -70,8 +72,16 @@ def match_halved(first: Pyramid, second: Pyramid, smoothness: float = SMOOTHNESS
 
 def compose(near: Motion, far: Motion) -> Motion:
     """Follow `near` to some frame, and then that frame's own motion, `far`, to a third."""
-    carried = sample(torch.cat([far.vectors, far.confidence[:, None]], 1), near.vectors)
-    return Motion(near.vectors + carried[:, :2], near.confidence * carried[:, 2])
+    planes = _composed(*near, *far)
+    return Motion(planes[:, :2], planes[:, 2])
+
+
+@on_cpu(sampling.composed)
+def _composed(near: Tensor, near_confidence: Tensor, far: Tensor, far_confidence: Tensor) -> Tensor:
+    carried = sample(torch.cat([far, far_confidence[:, None]], 1), near)
+    carried[:, :2] += near
+    carried[:, 2] *= near_confidence
+    return carried
 
 
 def warp(plane: Tensor, flow: Tensor) -> Tensor:

@@ -13,9 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.frames import Size
-from upreel.imaging.cells import fold
-from upreel.imaging.kernels import blur, centres, enlarge, halve, median, neighbours
-from upreel.imaging.loops import matching, sampling
+from upreel.imaging.kernels import blur, centres, enlarge, halve, median, neighbours, sample, shrink
+from upreel.imaging.loops import matching
 from upreel.imaging.loops.compiling import on_cpu
 
 SMOOTHNESS = 0.1
@@ -41,17 +40,10 @@ _SWEEPS = 3
 _TRUSTED_STEP = 1.0  # samples; a gradient says nothing of what lies further
 
 
-class Level(NamedTuple):
-    detail: Tensor
-    """The picture less its local brightness."""
-    cells: Tensor
-    """The same and its gradients across and down, folded into cells."""
-
-
 class Pyramid(NamedTuple):
     """What `estimate` compares: a picture's detail at full size, half size and so on."""
 
-    levels: tuple[Level, ...]
+    levels: tuple[Tensor, ...]
     size: Size
 
 
@@ -62,11 +54,10 @@ def pyramid(luma: Tensor) -> Pyramid:
     cell = 2 ** (count + 1)
     picture = functional.pad(luma[:, None], (0, -width % cell, 0, -height % cell), "replicate")
     levels = []
-    for number in range(count + 1):
+    for _ in range(count + 1):
         soft = blur(picture)
         picture = halve(soft)
-        detail = _compressed(soft, enlarge(blur(picture), 2), _CONTRAST_KNEE)
-        levels.append(Level(detail, _with_gradients(detail, 2 if number else 4)))
+        levels.append(_compressed(soft, enlarge(blur(picture), 2), _CONTRAST_KNEE))
     return Pyramid(tuple(levels), Size(width, height))
 
 
@@ -76,46 +67,36 @@ def _compressed(picture: Tensor, brightness: Tensor, knee: float) -> Tensor:
     return detail / detail.abs().mul_(1 / knee).add_(1)
 
 
-@on_cpu(matching.with_gradients)
-def _with_gradients(detail: Tensor, side: int) -> Tensor:
-    """N x 3 x samples of a cell x rows x columns."""
-    above, below, left, right = neighbours(detail / 2, 1)
-    cells = fold(torch.cat([detail, right - left, below - above], 1), Size(side, side))
-    return torch.unflatten(cells, 1, (3, -1))
-
-
 def estimate(first: Pyramid, second: Pyramid, smoothness: float) -> Tensor:
     """The flows from `first` to `second` and then those back, at half size: 2N x 2 x H/2 x W/2."""
-    levels = [
-        (Level(*map(torch.cat, zip(one, other, strict=True))), torch.cat([other.detail, one.detail]))
-        for one, other in zip(first.levels, second.levels, strict=True)
-    ]
+    pairs = zip(first.levels, second.levels, strict=True)
+    levels = [(torch.cat([one, other]), torch.cat([other, one])) for one, other in pairs]
     return _coarse_to_fine(levels, first.size, smoothness, both_ways=True)
 
 
 def follow_back(lumas: Tensor) -> Tensor:
     """The flow from each of N + 1 pictures to the one before it, at half size: N x 2 x H/2 x W/2."""
     levels, size = pyramid(lumas)
-    pairs = [(Level(detail[1:], cells[1:]), detail[:-1]) for detail, cells in levels]
+    pairs = [(level[1:], level[:-1]) for level in levels]
     return _coarse_to_fine(pairs, size, SMOOTHNESS, both_ways=False)
 
 
 def _coarse_to_fine(
-    levels: list[tuple[Level, Tensor]], size: Size, smoothness: float, *, both_ways: bool
+    levels: list[tuple[Tensor, Tensor]], size: Size, smoothness: float, *, both_ways: bool
 ) -> Tensor:
-    """Each level is of the pictures that flows start from, with the detail of those that they reach."""
+    """Each level has the pictures that flows start from, and those that they reach."""
     full, *smaller = levels
     now, then = smaller[-1]
-    flow = _refine(now, then, median(_search(now.detail, then)), smoothness)
+    flow = _refine(now, then, median(_search(now, then)), smoothness)
     for number, (now, then) in reversed(list(enumerate(smaller))):
         # A thing that was found from one side only is offered to the other.
         reverse = [-flow.roll(len(flow) // 2, 0)] if both_ways else []
-        flow = _refine(now, then, median(_propagate(now.cells[:, 0], then, flow, *reverse)), smoothness)
+        flow = _refine(now, then, median(_propagate(now, then, flow, *reverse)), smoothness)
         if number:
             flow = functional.interpolate(flow * 2, scale_factor=2.0)
     flow = _refine(*full, flow * 2, smoothness) / 2
     # A last choice for each sample of the half-size level sharpens the outlines of moving things.
-    flow = median(_propagate(now.detail, then, enlarge(flow, 2)))
+    flow = median(_propagate(now, then, enlarge(flow, 2)))
     width, height = size
     return flow[..., : -(-height // 2), : -(-width // 2)]
 
@@ -125,9 +106,14 @@ def _search(now: Tensor, then: Tensor) -> Tensor:
     narrow = _blurred(_shifted_differences(now, then, _SEARCH_RADIUS), 1)
     offsets = torch.arange(-_SEARCH_RADIUS, _SEARCH_RADIUS + 1, device=now.device, dtype=now.dtype)
     shifts = torch.cartesian_prod(offsets, offsets).flip(1)
-    prior = _GLOBAL_WEIGHT * narrow.mean((1, 2), keepdim=True) + _LENGTH_COST * shifts.norm(dim=1)
-    cost = narrow.add_(_blurred(_blurred(narrow, 2), 1), alpha=_CONTEXT_WEIGHT).add_(prior)
-    return shifts[cost.argmin(3)].movedim(3, 1).contiguous()
+    priors = _GLOBAL_WEIGHT * narrow.mean((1, 2)) + _LENGTH_COST * shifts.norm(dim=1)
+    chosen = _cheapest(narrow, _blurred(_blurred(narrow, 2), 1), _CONTEXT_WEIGHT, priors)
+    return shifts[chosen].movedim(3, 1).contiguous()
+
+
+@on_cpu(matching.cheapest)
+def _cheapest(narrow: Tensor, wide: Tensor, weight: float, priors: Tensor) -> Tensor:
+    return narrow.add(wide, alpha=weight).add_(priors[:, None, None]).argmin(3)
 
 
 @on_cpu(matching.shifted_differences)
@@ -144,37 +130,36 @@ def _blurred(costs: Tensor, spacing: int) -> Tensor:
     return blur(costs.movedim(3, 1), spacing).movedim(1, 3)
 
 
-def _propagate(cells: Tensor, then: Tensor, flow: Tensor, *others: Tensor) -> Tensor:
+def _propagate(now: Tensor, then: Tensor, flow: Tensor, *others: Tensor) -> Tensor:
     """Give each cell the vector that matches best: its own, a neighbour's, another, or none at all."""
-    cells, side = cells.contiguous(), then.shape[2] // flow.shape[2]
 
-    def cost(moved: Tensor) -> Tensor:
-        return blur(_mean_difference(moved, cells))
+    def cost(candidate: Tensor) -> Tensor:
+        return blur(_mismatch(now, then, candidate))
 
     # A vector that leaves the picture cannot be checked, so it stands.
-    least = (cost(_fetch(then, flow)) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(flow, side)
+    least = (cost(flow) * _SWITCH_GAIN - _SWITCH_COST) * _stays_inside(flow, _side(now, flow))
     best = torch.cat([flow, least], 1)
-    for candidate in map(Tensor.contiguous, (*neighbours(flow, _REACH), *others)):
-        best = _better(best, candidate, cost(_fetch(then, candidate)))
+    for candidate in (*neighbours(flow, _REACH), *others):
+        best = _better(best, candidate, cost(candidate))
     # Captions, logos and borders stand still, and are often too thin to show at a coarser level.
-    return best[:, :2] * cost(fold(then, Size(side, side))).ge_(best[:, 2:] * _STILL_GAIN)
+    return best[:, :2] * cost(torch.zeros_like(flow)).ge_(best[:, 2:] * _STILL_GAIN)
 
 
 @on_cpu(matching.better)
 def _better(best: Tensor, candidate: Tensor, cost: Tensor) -> Tensor:
-    """`best` is a flow, and then its cost."""
+    """`best` is a flow, and then its cost. It may be overwritten."""
     return torch.where(cost < best[:, 2:], torch.cat([candidate, cost], 1), best)
 
 
-@on_cpu(matching.mean_difference)
-def _mean_difference(first: Tensor, second: Tensor) -> Tensor:
-    return (first - second).abs_().mean(1, keepdim=True)
+@on_cpu(matching.mismatch)
+def _mismatch(now: Tensor, then: Tensor, flow: Tensor) -> Tensor:
+    """Each cell's mean difference from where its vector points."""
+    return shrink(_change(now, then, flow).abs_(), _side(now, flow))
 
 
-def _refine(now: Level, then: Tensor, flow: Tensor, smoothness: float) -> Tensor:
+def _refine(now: Tensor, then: Tensor, flow: Tensor, smoothness: float) -> Tensor:
     """A Lucas-Kanade step, tied to the neighbours' vectors as in Horn and Schunck's method."""
-    inside = _stays_inside(flow, then.shape[2] // flow.shape[2])
-    sums = _normal_equations(now.cells, _fetch(then, flow), _OUTLIER_LEVELS).mul_(inside)
+    sums = _normal_equations(now, then, flow, _OUTLIER_LEVELS).mul_(_stays_inside(flow, _side(now, flow)))
     # Each cell's equations are put in terms of the whole vector, so that they can be pooled with others'.
     sums[:, 3:5].addcmul_(sums[:, 0:2], flow[:, :1]).addcmul_(sums[:, 1:3], flow[:, 1:])
     sums = blur(sums)
@@ -183,14 +168,14 @@ def _refine(now: Level, then: Tensor, flow: Tensor, smoothness: float) -> Tensor
 
 
 @on_cpu(matching.normal_equations)
-def _normal_equations(cells: Tensor, moved: Tensor, outlier: float) -> Tensor:
+def _normal_equations(now: Tensor, then: Tensor, flow: Tensor, outlier: float) -> Tensor:
     """Each cell's weighted means of xx, xy, yy, xt, yt and tt, for gradients x and y and a change t."""
-    samples, across, down = cells.unbind(1)
-    change = samples - moved
+    above, below, left, right = neighbours(now / 2, 1)
+    across, down, change = right - left, below - above, _change(now, then, flow)
     weight = (change / outlier).square_().add_(1).reciprocal_()
     wx, wy, wt = across * weight, down * weight, change * weight
     pairs = (wx, across), (wx, down), (wy, down), (wx, change), (wy, change), (wt, change)
-    return torch.stack([(first * second).mean(1) for first, second in pairs], 1)
+    return shrink(torch.cat([first * second for first, second in pairs], 1), _side(now, flow))
 
 
 @on_cpu(matching.solve)
@@ -210,19 +195,14 @@ def _solve(sums: Tensor, flow: Tensor, boundary: float, sweeps: int) -> Tensor:
     return flow
 
 
-@on_cpu(sampling.bilinear)
-def _fetch(picture: Tensor, flow: Tensor) -> Tensor:
-    """The samples of each cell, from where its vector points: N x samples x rows x columns."""
-    count, _, rows, columns = flow.shape
-    height, width = picture.shape[2:]
-    side = height // rows
-    grid = flow.new_empty(count, 2, side, side, rows, columns)
-    across = centres(width, flow).view(columns, side).T.contiguous()[:, None].expand(side, side, 1, columns)
-    down = centres(height, flow).view(rows, side).T[:, None, :, None].expand(side, side, rows, 1)
-    torch.add(across, flow[:, 0, None, None], alpha=2 / width, out=grid[:, 0])
-    torch.add(down, flow[:, 1, None, None], alpha=2 / height, out=grid[:, 1])
-    moved = functional.grid_sample(picture, grid.flatten(2, 4).movedim(1, 3), "bilinear", "border", False)
-    return moved.view(count, side * side, rows, columns)
+def _change(now: Tensor, then: Tensor, flow: Tensor) -> Tensor:
+    """Each sample, less the one that its cell's vector points to."""
+    return now - sample(then, functional.interpolate(flow, now.shape[2:]))
+
+
+def _side(picture: Tensor, flow: Tensor) -> int:
+    """Of the cells that have a vector each."""
+    return picture.shape[2] // flow.shape[2]
 
 
 @on_cpu(matching.stays_inside)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.frames import Size
-from upreel.imaging.loops import filters
+from upreel.imaging.loops import filters, vectors
 from upreel.imaging.loops.compiling import on_cpu
 
 Filter = Literal["nearest", "linear", "bicubic", "lanczos", "sinc"]
@@ -75,35 +75,35 @@ def _rows_mixed(planes: Tensor, taps: Tensor, weights: Tensor) -> Tensor:
     return functional.embedding_bag(taps, rows, mode="sum", per_sample_weights=weights).view(count, -1, width)
 
 
-class _Band(NamedTuple):
-    """The weights (outputs x inputs) from a run of columns to a run of columns."""
-
-    inputs: slice
-    outputs: slice
-    weights: Tensor
-
-
 @lru_cache(maxsize=64)
-def _bands(length: int, axis: Axis, kind: Filter, device: torch.device) -> list[_Band]:
-    taps, weights = _taps(length, axis, kind, torch.device("cpu"))
+def _bands(length: int, axis: Axis, kind: Filter, device: torch.device) -> tuple[Tensor, Tensor]:
+    """For each band of outputs, the first input that it reads, and its weights (inputs x outputs)."""
     # Narrow bands skip the zeros of the full matrix; a GPU would rather have few launches.
-    band_length = 16 if device.type == "cpu" else 512
-    bands = []
-    for start in range(0, axis.length, band_length):
-        outputs = slice(start, start + band_length)
-        inputs = slice(int(taps[outputs].min()), int(taps[outputs].max()) + 1)
-        matrix = torch.zeros(len(taps[outputs]), inputs.stop - inputs.start)
-        matrix.scatter_add_(1, taps[outputs] - inputs.start, weights[outputs])
-        bands.append(_Band(inputs, outputs, matrix.to(device)))
-    return bands
+    outputs = vectors.WIDTH if device.type == "cpu" else 512
+    whole = axis._replace(length=axis.length + -axis.length % outputs)
+    taps, weights = (
+        each.unflatten(0, (-1, outputs)) for each in _taps(length, whole, kind, torch.device("cpu"))
+    )
+    inputs = int((taps.amax((1, 2)) - taps.amin((1, 2))).max()) + 1
+    firsts = taps.amin((1, 2)).clamp_(max=length - inputs)
+    matrices = torch.zeros(len(taps), outputs, inputs).scatter_add_(2, taps - firsts[:, None, None], weights)
+    return firsts, matrices.mT.contiguous().to(device)
 
 
 def _across(planes: Tensor, axis: Axis, kind: Filter) -> Tensor:
-    rows = planes.reshape(-1, planes.shape[-1])
-    result = rows.new_empty(len(rows), axis.length)
-    for band in _bands(rows.shape[1], axis, kind, planes.device):
-        torch.mm(rows[:, band.inputs], band.weights.T, out=result[:, band.outputs])
-    return result.view(*planes.shape[:-1], axis.length)
+    width = planes.shape[-1]
+    mixed = _columns_mixed(planes.reshape(-1, width), *_bands(width, axis, kind, planes.device), axis.length)
+    return mixed.view(*planes.shape[:-1], axis.length)
+
+
+@on_cpu(filters.columns_mixed)
+def _columns_mixed(rows: Tensor, firsts: Tensor, matrices: Tensor, length: int) -> Tensor:
+    result = rows.new_empty(len(rows), length)
+    for first, matrix, into in zip(
+        firsts.tolist(), matrices, result.split(matrices.shape[2], 1), strict=True
+    ):
+        torch.mm(rows[:, first : first + len(matrix)], matrix[:, : into.shape[1]], out=into)
+    return result
 
 
 def resample(planes: Tensor, across: Axis, down: Axis, kind: Filter) -> Tensor:

@@ -133,7 +133,7 @@ class _Corrections:
         observed, corrections = clip[skipped:].to(self._hints.dtype), results[skipped:]
 
         def correct(frames: slice) -> None:
-            corrections[frames].copy_(*self._network(observed[frames], self._hints, self._context.scale))
+            self._network.correct(observed[frames], self._hints, self._context.scale, corrections[frames])
 
         side_by_side(correct, features.batches(observed), frames_at_once(clip.device))
         return results

@@ -101,7 +101,7 @@ def _describe(seen: Past, into: Features) -> None:
     changes, cues = into.changes.chunk(DEPTH, 1), into.cues.chunk(DEPTH, 1)
     for lag, change, cue in zip(range(1, DEPTH + 1), changes, cues, strict=True):
         earlier = Past(*(part[DEPTH - lag : -lag] for part in seen))
-        torch.sub(_moved_cells(earlier.luma, flow * 2), present[:, :4], out=change[:, :4])
+        torch.sub(fold(_moved(earlier.luma, flow * 2), _CELL), present[:, :4], out=change[:, :4])
         torch.sub(sample(earlier.chroma, flow), chroma, out=change[:, 4:])
         _write_cues(change.div_(CHANGE_LEVELS), flow, cue)
         if lag < DEPTH:
@@ -110,9 +110,9 @@ def _describe(seen: Past, into: Features) -> None:
 
 
 @on_cpu(sampling.bicubic)
-def _moved_cells(luma: Tensor, flow: Tensor) -> Tensor:
+def _moved(luma: Tensor, flow: Tensor) -> Tensor:
     """Takes a vector for each cell, in pixels."""
-    return fold(sample(luma, functional.interpolate(flow, scale_factor=2.0), "bicubic"), _CELL)
+    return sample(luma, functional.interpolate(flow, scale_factor=2.0), "bicubic")
 
 
 def _write_cues(change: Tensor, flow: Tensor, into: Tensor) -> None:

@@ -188,11 +188,22 @@ class Network(nn.Module):
 
         The channels are the luma samples that a cell becomes, row by row, then its Cb and its Cr samples.
         """
+        return [
+            torch.cat(pair, 1).float().mul_(CHANGE_LEVELS) for pair in self._heads(features, hints, scales)
+        ]
+
+    def correct(self, features: Tensor, hints: Tensor, scale: int, into: Tensor) -> None:
+        """The same for one scale, written in its place."""
+        ((bright, color),) = self._heads(features, hints, [scale])
+        torch.mul(bright, CHANGE_LEVELS, out=into[:, : bright.shape[1]])
+        torch.mul(color, CHANGE_LEVELS, out=into[:, bright.shape[1] :])
+
+    def _heads(self, features: Tensor, hints: Tensor, scales: Sequence[int]) -> list[tuple[Tensor, Tensor]]:
         for_gate, *for_layers = self.guide(hints)
         luma, chroma = self.projector(Features.of(features), for_gate)
         bright = self.luma(luma, for_layers[: len(self.luma.layers)], scales)
         color = self.chroma(chroma, for_layers[len(self.luma.layers) :], scales)
-        return [torch.cat(pair, 1).float().mul_(CHANGE_LEVELS) for pair in zip(bright, color, strict=True)]
+        return list(zip(bright, color, strict=True))
 
     @property
     def halo(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upreel.imaging.loops.compiling import Floats, compiled
+from upreel.imaging.loops.vectors import WIDTH, load, load_whole, run_start, store, zeros
 
 _HALF, _QUARTER, _SIXTEENTH = np.float32(1 / 2), np.float32(1 / 4), np.float32(1 / 16)
 
@@ -83,12 +84,46 @@ def _stacked(planes: Floats) -> Floats:
 
 
 @compiled
+def neighbours(planes: Floats, reach: int) -> Floats:
+    count, channels, height, width = planes.shape
+    result = np.empty((4, count, channels, height, width), np.float32)
+    for n, c in np.ndindex(count, channels):
+        picture = padded(planes[n, c], reach)
+        for number, (top, left) in enumerate(((0, 1), (2, 1), (1, 0), (1, 2))):
+            for y in range(height):
+                for run in range(0, width, WIDTH):
+                    x = run_start(run, width)
+                    store(result, (number, n, c, y, x), load(picture, (y + top * reach, x + left * reach)))
+    return result
+
+
+@compiled
 def rows_mixed(rows: Floats, taps: NDArray[np.int64], weights: Floats) -> Floats:
-    result = np.zeros((len(rows), len(taps), rows.shape[2]), np.float32)
-    for n, y, tap in np.ndindex(len(rows), *taps.shape):
-        own, weight, into = rows[n, taps[y, tap]], weights[y, tap], result[n, y]
-        for x in range(len(into)):
-            into[x] += own[x] * weight
+    count, _, width = rows.shape
+    result = np.empty((count, len(taps), width), np.float32)
+    for n, y in np.ndindex(count, len(taps)):
+        for run in range(0, width, WIDTH):
+            x, total = run_start(run, width), zeros()
+            for tap in range(taps.shape[1]):
+                total += load(rows, (n, taps[y, tap], x)) * weights[y, tap]
+            store(result, (n, y, x), total)
+    return result
+
+
+@compiled
+def columns_mixed(rows: Floats, firsts: NDArray[np.int64], weights: Floats, length: int) -> Floats:
+    """Each band is one vector of outputs. Four rows share its weights, and hide each other's latency."""
+    result, last = np.empty((len(rows), length), np.float32), len(rows) - 1
+    for top in range(0, len(rows), 4):
+        ys = top, min(top + 1, last), min(top + 2, last), min(top + 3, last)
+        for band in range(len(firsts)):
+            a = b = c = d = zeros()
+            for tap in range(weights.shape[1]):
+                x, weight = np.uint64(firsts[band] + tap), load_whole(weights, (band, tap, 0))
+                a, b = a + weight * rows[ys[0], x], b + weight * rows[ys[1], x]
+                c, d = c + weight * rows[ys[2], x], d + weight * rows[ys[3], x]
+            for y, total in zip(ys, (a, b, c, d)):  # noqa: B905
+                store(result, (y, band * WIDTH), total)
     return result
 
 

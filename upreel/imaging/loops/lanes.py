@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
-from upreel.imaging.loops.compiling import instructions
+from upreel.imaging.loops.compiling import instructions, llvm_call, splat
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 AVAILABLE = "+avx2" in _FEATURES
@@ -70,7 +70,7 @@ def plus_products(_: Any, sums: Any, pairs: Any, weights: Any) -> Any:
 
     def each(builder: Any, total: Any, *factors: Any) -> Any:
         halves = (builder.bitcast(factor, _HALVES) for factor in factors)
-        return builder.add(total, _call(builder, _MULTIPLY_PAIRS, _WORDS, *halves))
+        return builder.add(total, llvm_call(builder, _MULTIPLY_PAIRS, _WORDS, *halves))
 
     return _words(_words, _words, types.int32), _by_register(each)
 
@@ -80,7 +80,7 @@ def rectified(_: Any, sums: Any, step: Any, bias: Any, leak: Any) -> Any:
     """A leaky ReLU of `sums * step + bias`, in floats."""
 
     def each(builder: Any, total: Any, step: Any, bias: Any, leak: Any) -> Any:
-        value = _call(builder, f"fma.v{_WIDTH}f32", _FLOATS, builder.sitofp(total, _FLOATS), step, bias)
+        value = llvm_call(builder, f"fma.v{_WIDTH}f32", _FLOATS, builder.sitofp(total, _FLOATS), step, bias)
         return _larger(builder, value, builder.fmul(value, leak))
 
     return _floats(_words, *[types.float32] * 3), _by_register(each)
@@ -113,26 +113,9 @@ def peak(_: Any, so_far: Any, values: Any) -> Any:
     """The larger of `so_far` and the size of `values`."""
 
     def each(builder: Any, so_far: Any, value: Any) -> Any:
-        return _larger(builder, so_far, _call(builder, f"fabs.v{_WIDTH}f32", _FLOATS, value))
+        return _larger(builder, so_far, llvm_call(builder, f"fabs.v{_WIDTH}f32", _FLOATS, value))
 
     return _floats(_floats, _floats), _by_register(each)
-
-
-@instructions
-def mix_fours(_: Any, array: Any, at: Any, stride: Any, weights: Any, into: Any, to: Any) -> Any:
-    """The weighted sum of runs of four floats, `stride` apart. Every processor has registers for this."""
-    four = ir.VectorType(ir.FloatType(), 4)
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        source, start, step, factors, *target = values
-        total = four(None)
-        for factor in cgutils.unpack_tuple(builder, factors):
-            run = builder.load(_address(context, builder, array, (source, start), four), align=_ALIGNMENT)
-            total = _call(builder, "fmuladd.v4f32", four, run, _spread(builder, factor, 4), total)
-            start = builder.add(start, step)
-        builder.store(total, _address(context, builder, into, target, four), align=_ALIGNMENT)
-
-    return types.void(array, types.intp, types.intp, weights, into, types.intp), emit
 
 
 def _by_register(operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -142,7 +125,7 @@ def _by_register(operation: Callable[..., Any]) -> Callable[..., Any]:
         def registers(value: Any) -> Any:
             if isinstance(value.type, ir.ArrayType):
                 return cgutils.unpack_tuple(builder, value)
-            return [_spread(builder, value, _WIDTH)] * _REGISTERS
+            return [splat(builder, value, _WIDTH)] * _REGISTERS
 
         arguments = zip(*map(registers, values), strict=True)
         return cgutils.pack_array(builder, [operation(builder, *each) for each in arguments])
@@ -150,18 +133,8 @@ def _by_register(operation: Callable[..., Any]) -> Callable[..., Any]:
     return emit
 
 
-def _spread(builder: Any, number: Any, width: int) -> Any:
-    first = builder.insert_element(ir.VectorType(number.type, width)(None), number, _WORDS.element(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_WORDS.element, width)(None))
-
-
 def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
-
-
-def _call(builder: Any, name: str, result: ir.VectorType, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), arguments)
 
 
 def _address(context: Any, builder: Any, kind: Any, place: Any, held: ir.Type) -> Any:

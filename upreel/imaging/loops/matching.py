@@ -1,12 +1,14 @@
 """The inner sums of `optical_flow`, which says what each one means."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from upreel.imaging.loops.cells import deal
-from upreel.imaging.loops.compiling import Floats, compiled
+from upreel.imaging.loops.compiling import Floats, compiled, merged
 from upreel.imaging.loops.filters import copy, padded
+from upreel.imaging.loops.sampling import MARGIN, linear, spread
+from upreel.imaging.loops.vectors import WIDTH, load, run_start, store, zeros
 
-_ONE, _HALF, _QUARTER = np.float32(1), np.float32(1 / 2), np.float32(1 / 4)
+_ONE, _HALF, _QUARTER, _SIXTEENTH = np.array([1, 1 / 2, 1 / 4, 1 / 16], np.float32)
 
 
 @compiled
@@ -16,22 +18,6 @@ def compressed(picture: Floats, brightness: Floats, knee: float) -> Floats:
     for at in range(len(into)):
         detail = own[at] - level[at]
         into[at] = detail / (abs(detail) * steepness + _ONE)
-    return result
-
-
-@compiled
-def with_gradients(detail: Floats, side: int) -> Floats:
-    count, _, height, width = detail.shape
-    result = np.empty((count, 3, side**2, height // side, width // side), np.float32)
-    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
-    for n in range(count):
-        picture = padded(detail[n, 0], 1)
-        for y in range(height):
-            above, level, below = picture[y], picture[y + 1], picture[y + 2]
-            for x in range(width):
-                across[x], down[x] = (level[x + 2] - level[x]) * _HALF, (below[x + 1] - above[x + 1]) * _HALF
-            for number, row in enumerate((level[1:], across, down)):
-                deal(row, side, result[n, number, y % side * side :], y // side)
     return result
 
 
@@ -55,35 +41,47 @@ def shifted_differences(now: Floats, then: Floats, radius: int) -> Floats:
 
 @compiled
 def blurred(costs: Floats, spacing: int) -> Floats:
-    count, rows, columns, _ = costs.shape
+    count, rows, columns, shifts = costs.shape
     tall, result = np.empty_like(costs[0, 0]), np.empty_like(costs)
     for n, y in np.ndindex(count, rows):
+        above, below = max(y - spacing, 0), min(y + spacing, rows - 1)
         for x in range(columns):
-            above, below = costs[n, max(y - spacing, 0), x], costs[n, min(y + spacing, rows - 1), x]
-            _binomial(above, costs[n, y, x], below, tall[x])
+            for run in range(0, shifts, WIDTH):
+                at = run_start(run, shifts)
+                outer = load(costs, (n, above, x, at)) + load(costs, (n, below, x, at))
+                store(tall, (x, at), outer + load(costs, (n, y, x, at)) * 2)
         for x in range(columns):
-            _binomial(
-                tall[max(x - spacing, 0)], tall[x], tall[min(x + spacing, columns - 1)], result[n, y, x]
-            )
+            left, right = max(x - spacing, 0), min(x + spacing, columns - 1)
+            for run in range(0, shifts, WIDTH):
+                at = run_start(run, shifts)
+                outer = load(tall, (left, at)) + load(tall, (right, at))
+                store(result, (n, y, x, at), (outer + load(tall, (x, at)) * 2) * _SIXTEENTH)
     return result
 
 
 @compiled
-def _binomial(before: Floats, middle: Floats, after: Floats, into: Floats) -> None:
-    for at in range(len(into)):
-        into[at] = (before[at] + after[at] + (middle[at] + middle[at])) * _QUARTER
+def cheapest(narrow: Floats, wide: Floats, weight: float, priors: Floats) -> NDArray[np.int64]:
+    result, costs = np.zeros(narrow.shape[:3], np.int64), np.empty(narrow.shape[3], np.float32)
+    share = np.float32(weight)
+    for n, y, x in np.ndindex(result.shape):
+        for shift in range(len(costs)):
+            costs[shift] = narrow[n, y, x, shift] + wide[n, y, x, shift] * share + priors[n, shift]
+        least = costs[0]
+        for shift in range(len(costs)):
+            if costs[shift] < least:
+                least, result[n, y, x] = costs[shift], shift
+    return result
 
 
 @compiled
 def better(best: Floats, candidate: Floats, cost: Floats) -> Floats:
-    result = np.empty_like(best)
-    for n, c in np.ndindex(len(best), 3):
-        tried, least, old = cost[n].ravel(), best[n, 2].ravel(), best[n, c].ravel()
-        new, into = tried if c == 2 else candidate[n, c].ravel(), result[n, c].ravel()
-        for at in range(len(into)):
-            one, other = new[at], old[at]
-            into[at] = one if tried[at] < least[at] else other
-    return result
+    count, _, rows, columns = best.shape
+    for n, y in np.ndindex(count, rows):
+        for x in range(columns):
+            if cost[n, 0, y, x] < best[n, 2, y, x]:
+                best[n, 0, y, x], best[n, 1, y, x] = candidate[n, 0, y, x], candidate[n, 1, y, x]
+                best[n, 2, y, x] = cost[n, 0, y, x]
+    return best
 
 
 @compiled
@@ -102,40 +100,65 @@ def stays_inside(flow: Floats, side: int) -> Floats:
 
 
 @compiled
-def mean_difference(first: Floats, second: Floats) -> Floats:
-    count, samples, rows, columns = first.shape
-    result, share = np.zeros((count, 1, rows, columns), np.float32), np.float32(1 / samples)
-    for n, sample in np.ndindex(count, samples):
-        one, other, into = first[n, sample].ravel(), second[n, sample].ravel(), result[n].ravel()
-        for at in range(len(into)):
-            into[at] += abs(one[at] - other[at]) * share
+def mismatch(now: Floats, then: Floats, flow: Floats) -> Floats:
+    count, _, rows, columns = flow.shape
+    width, result = now.shape[3], np.empty((count, 1, rows, columns), np.float32)
+    side, vectors, sums = width // columns, np.empty((2, width), np.float32), np.empty((1, width), np.float32)
+    for n in range(count):
+        picture = padded(then[n, 0], MARGIN)
+        for row in range(rows):
+            spread(flow, n, row, vectors)
+            for run in range(0, width, WIDTH):
+                x, total = run_start(run, width), zeros()
+                across, down = load(vectors, (0, x)), load(vectors, (1, x))
+                for y in range(row * side, (row + 1) * side):
+                    total += abs(load(now, (n, 0, y, x)) - linear(picture, y, x, across, down))
+                store(sums, (0, x), total)
+            _cell_means(sums, result, n, row)
     return result
 
 
 @compiled
-def normal_equations(cells: Floats, moved: Floats, outlier: float) -> Floats:
-    count, samples, rows, columns = moved.shape
-    result = np.zeros((count, 6, rows, columns), np.float32)
-    share, leniency = np.float32(1 / samples), np.float32(outlier**-2)
-    change, weight = np.empty(columns, np.float32), np.empty(columns, np.float32)
-    for n, y, sample in np.ndindex(count, rows, samples):
-        own, across, down = cells[n, 0, sample, y], cells[n, 1, sample, y], cells[n, 2, sample, y]
-        for x in range(columns):
-            change[x] = own[x] - moved[n, sample, y, x]
-            weight[x] = share / (change[x] * change[x] * leniency + _ONE)
-        pairs = (
-            (across, across),
-            (across, down),
-            (down, down),
-            (across, change),
-            (down, change),
-            (change, change),
-        )
-        for number, (first, second) in enumerate(pairs):
-            into = result[n, number, y]
-            for x in range(columns):
-                into[x] += first[x] * weight[x] * second[x]
+def normal_equations(now: Floats, then: Floats, flow: Floats, outlier: float) -> Floats:
+    count, _, rows, columns = flow.shape
+    width, result = now.shape[3], np.empty((count, 6, rows, columns), np.float32)
+    side, vectors, sums = width // columns, np.empty((2, width), np.float32), np.empty((6, width), np.float32)
+    leniency = outlier**-2
+    for n in range(count):
+        own, picture = padded(now[n, 0], 1), padded(then[n, 0], MARGIN)
+        for row in range(rows):
+            spread(flow, n, row, vectors)
+            for run in range(0, width, WIDTH):
+                x = run_start(run, width)
+                u, v = load(vectors, (0, x)), load(vectors, (1, x))
+                xx = xy = yy = xt = yt = tt = zeros()
+                for y in range(row * side, (row + 1) * side):
+                    across = (load(own, (y + 1, x + 2)) - load(own, (y + 1, x))) * 0.5
+                    down = (load(own, (y + 2, x + 1)) - load(own, (y, x + 1))) * 0.5
+                    change = load(own, (y + 1, x + 1)) - linear(picture, y, x, u, v)
+                    weight = 1 / (change * change * leniency + 1)
+                    wx, wy, wt = across * weight, down * weight, change * weight
+                    xx, xy, yy = xx + wx * across, xy + wx * down, yy + wy * down
+                    xt, yt, tt = xt + wx * change, yt + wy * change, tt + wt * change
+                for number, total in enumerate((xx, xy, yy, xt, yt, tt)):
+                    store(sums, (number, x), total)
+            _cell_means(sums, result, n, row)
     return result
+
+
+@merged
+def _cell_means(sums: Floats, into: Floats, n: int, row: int) -> None:
+    """From the sums down each column of a row of cells."""
+    side = sums.shape[1] // into.shape[3]
+    for c in range(len(sums)):
+        for x in range(into.shape[3]):
+            if side == 1:
+                into[n, c, row, x] = sums[c, x]
+            elif side == 2:
+                into[n, c, row, x] = (sums[c, 2 * x] + sums[c, 2 * x + 1]) * _QUARTER
+            else:
+                total = sums[c, 4 * x] + sums[c, 4 * x + 1] + sums[c, 4 * x + 2] + sums[c, 4 * x + 3]
+                into[n, c, row, x] = total * _SIXTEENTH
 
 
 @compiled

@@ -1,97 +1,172 @@
-"""Reading pictures along a flow. Each row's places and weights are worked out first, many at once."""
+"""Reading pictures along a flow, sixteen samples at a time.
+
+Neighbouring samples nearly always move alike. A run of them is then a weighted sum of a few runs of the
+picture, one sample apart. Only a run that a motion boundary crosses is read sample by sample.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from upreel.imaging.loops.compiling import Floats, compiled
-from upreel.imaging.loops.filters import padded, within
-from upreel.imaging.loops.lanes import mix_fours
+from upreel.imaging.loops.compiling import Floats, compiled, inlined, merged
+from upreel.imaging.loops.filters import padded
+from upreel.imaging.loops.vectors import (
+    WIDTH,
+    Vector,
+    counting,
+    floor,
+    gather,
+    load,
+    load_whole,
+    middle,
+    none_above_one,
+    run_start,
+    store,
+    zeros,
+)
 
-Places = NDArray[np.uint32]
-"""Indices into a flattened picture. They are unsigned, so that no read tests for a negative one."""
-
-_ONE = np.float32(1)
-_TENSION = np.float32(-0.75)  # of the cubic, as in `grid_sample`
-_MARGIN = 5  # samples that are read beyond the edge, at most, for a cell of 4x4
+MARGIN = 4
+"""Samples by which a picture must be padded, since they may be read beyond its edge."""
+_TENSION = -0.75  # of the cubic, as in `grid_sample`
 
 
 @compiled
 def bilinear(planes: Floats, flow: Floats) -> Floats:
-    """A coarser flow moves whole cells, of up to 4x4, whose samples then come out as channels."""
-    count, channels, height, width = planes.shape
-    rows, columns = flow.shape[2:]
-    side = width // columns
-    result = np.empty((count, channels * side**2, rows, columns), np.float32)
-    places, fractions = np.empty(columns, np.uint32), np.empty((2, columns), np.float32)
-    for n in range(count):
-        pictures = [padded(plane, _MARGIN) for plane in planes[n]]
-        for y in range(rows):
-            _locate(flow[n], y, side, height, places, fractions)
-            for c, picture in enumerate(pictures):
-                stride, flat = picture.shape[1], picture.reshape(-1)
-                for down, across in np.ndindex(side, side):
-                    into = result[n, (c * side + down) * side + across, y]
-                    _two_by_two(flat[down * stride + across :], stride, places, fractions, into)
+    count, channels, _, width = planes.shape
+    result = np.empty((count, channels, flow.shape[2], width), np.float32)
+    for n, c in np.ndindex(count, channels):
+        picture = padded(planes[n, c], MARGIN)
+        for y in range(flow.shape[2]):
+            for run in range(0, width, WIDTH):
+                x = run_start(run, width)
+                across, down = load(flow, (n, 0, y, x)), load(flow, (n, 1, y, x))
+                store(result, (n, c, y, x), linear(picture, y, x, across, down))
     return result
 
 
 @compiled
 def bicubic(planes: Floats, flow: Floats) -> Floats:
-    """Likewise."""
-    count, channels, height, width = planes.shape
-    rows, columns = flow.shape[2:]
-    side = width // columns
-    result = np.empty((count, channels * side**2, rows, columns), np.float32)
-    places, fractions = np.empty(columns, np.uint32), np.empty((2, columns), np.float32)
-    across, down = np.empty((4, columns), np.float32), np.empty((4, columns), np.float32)
-    mixed = np.empty(4 * columns, np.float32)
-    for n in range(count):
-        pictures = [padded(plane, _MARGIN) for plane in planes[n]]
-        for y in range(rows):
-            _locate(flow[n], y, side, height, places, fractions)
-            _cubic_weights(fractions[0], across)
-            _cubic_weights(fractions[1], down)
-            for c, picture in enumerate(pictures):
-                stride = picture.shape[1]
-                for top, left in np.ndindex(side, side):
-                    corner, into = (top - 1) * stride + left - 1, result[n, (c * side + top) * side + left, y]
-                    for x in range(columns):
-                        weights = down[0, x], down[1, x], down[2, x], down[3, x]
-                        mix_fours(picture, places[x] + corner, stride, weights, mixed, 4 * x)
-                    for x in range(columns):
-                        near = mixed[4 * x + 1] * across[1, x] + mixed[4 * x + 2] * across[2, x]
-                        into[x] = near + mixed[4 * x] * across[0, x] + mixed[4 * x + 3] * across[3, x]
+    """A coarser flow has a vector for each square cell."""
+    count, channels, _, width = planes.shape
+    rows, side = flow.shape[2], width // flow.shape[3]
+    result, vectors = (
+        np.empty((count, channels, rows * side, width), np.float32),
+        np.empty((2, width), np.float32),
+    )
+    for n, c in np.ndindex(count, channels):
+        picture = padded(planes[n, c], MARGIN)
+        for row in range(rows):
+            spread(flow, n, row, vectors)
+            for y in range(row * side, (row + 1) * side):
+                for run in range(0, width, WIDTH):
+                    x = run_start(run, width)
+                    store(
+                        result,
+                        (n, c, y, x),
+                        _cubic(picture, y, x, load(vectors, (0, x)), load(vectors, (1, x))),
+                    )
     return result
 
 
 @compiled
-def _locate(flow: Floats, y: int, side: int, height: int, places: Places, fractions: Floats) -> None:
-    """Where the first sample of each cell in row `y` comes from, in the padded picture."""
-    columns = flow.shape[2]
-    stride = columns * side + 2 * _MARGIN
-    least, right, bottom = np.float32(-side), np.float32(columns * side), np.float32(height)
-    across, down, top = flow[0, y], flow[1, y], np.float32(y * side)
-    for x in range(columns):
-        left = np.float32(np.int32(x * side))
-        u, v = within(across[x], least - left, right - left), within(down[x], least - top, bottom - top)
-        whole_u, whole_v = np.floor(u), np.floor(v)
-        fractions[0, x], fractions[1, x] = u - whole_u, v - whole_v
-        places[x] = (np.int32(top + whole_v) + _MARGIN) * stride + np.int32(left + whole_u) + _MARGIN
+def composed(near: Floats, near_confidence: Floats, far: Floats, far_confidence: Floats) -> Floats:
+    count, _, height, width = near.shape
+    result = np.empty((count, 3, height, width), np.float32)
+    for n, c in np.ndindex(count, 3):
+        picture = padded(far[n, c] if c < 2 else far_confidence[n], MARGIN)
+        for y in range(height):
+            for run in range(0, width, WIDTH):
+                x = run_start(run, width)
+                across, down = load(near, (n, 0, y, x)), load(near, (n, 1, y, x))
+                onward = linear(picture, y, x, across, down)
+                if c < 2:
+                    store(result, (n, c, y, x), onward + (down if c else across))
+                else:
+                    store(result, (n, c, y, x), onward * load(near_confidence, (n, y, x)))
+    return result
 
 
-@compiled
-def _two_by_two(flat: Floats, stride: int, places: Places, fractions: Floats, into: Floats) -> None:
-    a, b, c, d = flat, flat[1:], flat[stride:], flat[stride + 1 :]
-    for x in range(len(into)):
-        at, u = places[x], fractions[0, x]
-        upper, lower = a[at] + (b[at] - a[at]) * u, c[at] + (d[at] - c[at]) * u
-        into[x] = upper + (lower - upper) * fractions[1, x]
+@merged
+def spread(flow: Floats, n: int, row: int, into: Floats) -> None:
+    """A row of cells' vectors, for each of their samples. Cells have sides of 1, 2 or 4."""
+    columns = flow.shape[3]
+    side = into.shape[1] // columns
+    for c in range(2):
+        for x in range(columns):
+            vector = flow[n, c, row, x]
+            if side == 1:
+                into[c, x] = vector
+            elif side == 2:
+                into[c, 2 * x] = into[c, 2 * x + 1] = vector
+            else:
+                into[c, 4 * x] = into[c, 4 * x + 1] = into[c, 4 * x + 2] = into[c, 4 * x + 3] = vector
 
 
-@compiled
-def _cubic_weights(fractions: Floats, into: Floats) -> None:
-    for x in range(len(fractions)):
-        t = fractions[x]
-        s = _ONE - t
-        before, after, smooth = _TENSION * t * s * s, _TENSION * t * t * s, t * t * (_ONE + s + s)
-        into[0, x], into[1, x], into[2, x], into[3, x] = before, _ONE - smooth - after, smooth - before, after
+@merged
+def linear(picture: Floats, y: int, x: int, across: Vector, down: Vector) -> Vector:
+    """The run that starts at (x, y), each sample from so far away in a picture that has its `MARGIN`."""
+    top, left, across, down = _centred(picture, y, x, across, down)
+    total = zeros()
+    if none_above_one(max(abs(across), abs(down))):
+        before, level, after = _linear_weights(across)
+        for row, weight in enumerate(_linear_weights(down)):
+            at = top + row - 1
+            line = load_whole(picture, (at, left - 1)) * before + load_whole(picture, (at, left)) * level
+            total += (line + load_whole(picture, (at, left + 1)) * after) * weight
+        return total
+    rows, columns = floor(down), floor(across)
+    across, down, columns = across - columns, down - rows, columns + counting()
+    for row, weight in enumerate((1 - down, down)):
+        first = gather(picture, (top + row, left), rows, columns)
+        total += (first + (gather(picture, (top + row, left + 1), rows, columns) - first) * across) * weight
+    return total
+
+
+@merged
+def _cubic(picture: Floats, y: int, x: int, across: Vector, down: Vector) -> Vector:
+    top, left, across, down = _centred(picture, y, x, across, down)
+    total = zeros()
+    if none_above_one(max(abs(across), abs(down))):
+        a, b, c, d, e = _cubic_weights(across)
+        for row, weight in enumerate(_cubic_weights(down)):
+            at = top + row - 2
+            line = load_whole(picture, (at, left - 2)) * a + load_whole(picture, (at, left - 1)) * b
+            line = line + load_whole(picture, (at, left)) * c + load_whole(picture, (at, left + 1)) * d
+            total += (line + load_whole(picture, (at, left + 2)) * e) * weight
+        return total
+    rows, columns = floor(down), floor(across)
+    across, down, columns = across - columns, down - rows, columns + counting()
+    for row, weight in enumerate(_cubic_weights(down)[1:]):
+        for column, share in enumerate(_cubic_weights(across)[1:]):
+            total += gather(picture, (top + row - 1, left + column - 1), rows, columns) * share * weight
+    return total
+
+
+@inlined
+def _centred(
+    picture: Floats, y: int, x: int, across: Vector, down: Vector
+) -> tuple[int, int, Vector, Vector]:
+    """Where the run would start if all of it moved as its middle does, and what is left of each vector.
+
+    No vector reaches further than one sample beyond the edge, where all are alike. NaN becomes the least.
+    """
+    height, width = picture.shape[0] - 2 * MARGIN, picture.shape[1] - 2 * MARGIN
+    places = counting() + x
+    across, down = min(max(across, -1 - places), width - places), min(max(down, -1 - y), height - y)
+    right, below = np.rint(middle(across)), np.rint(middle(down))
+    return y + int(below) + MARGIN, x + int(right) + MARGIN, across - right, down - below
+
+
+@inlined
+def _linear_weights(offset: Vector) -> tuple[Vector, Vector, Vector]:
+    """Of three samples, for a place within one of the middle."""
+    after = max(offset, 0)
+    return after - offset, 1 - abs(offset), after
+
+
+@merged
+def _cubic_weights(offset: Vector) -> tuple[Vector, Vector, Vector, Vector, Vector]:
+    """Likewise of five, one of which is always 0."""
+    after = max(offset, 0)
+    before, near = after - offset, abs(offset)
+    far = 1 - near
+    rise, lobe, lean = near * (1 + far + far), near * far * _TENSION, offset * far * far * _TENSION
+    return before * lobe, before * rise + lean, 1 - near * (rise + lobe), after * rise - lean, after * lobe
