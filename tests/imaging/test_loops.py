@@ -13,6 +13,7 @@ from upreel.imaging.motion import Motion
 from upreel.imaging.resample import resize
 from upreel.stages.repair.deinterlace import features as fields
 from upreel.stages.repair.deinterlace import wobble
+from upreel.stages.repair.dust import network as dust
 from upreel.stages.repair.parts import filters
 from upreel.stages.repair.tape import jitter
 from upreel.stages.repair.tape import network as tape
@@ -45,6 +46,9 @@ def test_filters_agree_at_any_size_and_on_views(height, width, step):
     assert_twins_agree(filters.blur, planes, [step], [1, step])
     assert_twins_agree(filters.slope, planes[0, 0], -2, step)
     assert_twins_agree(filters.ridge, planes[0], -1, step)
+    assert_twins_agree(filters.dilate, planes, step, step // 2)
+    assert_twins_agree(filters.dilate, planes[0], 1)
+    assert_twins_agree(filters.median, planes.movedim(2, 0))
     assert_twins_agree(convert._to_bytes, planes[0].mul(400).round() / 4, 1)
     assert_twins_agree(resize, planes, Size(5 * step, 3 * step))
     assert_twins_agree(kernels.neighbours, planes, step)
@@ -64,6 +68,7 @@ def test_cells_agree(rows, columns, wide, tall):
 def test_the_built_in_models_sums_agree(rows, columns, speed):
     flow = noise(2, 2, rows, columns, seed=1) * speed
     assert_twins_agree(features._moved, noise(2, 1, 2 * rows, 2 * columns), flow)
+    assert_twins_agree(features._phases, flow)
     assert_twins_agree(
         network._blend, noise(2, 8, rows, columns), noise(2, 4, 6, rows, columns, seed=1), 4, 2
     )
@@ -89,6 +94,14 @@ def test_the_tape_repairs_sums_agree(rows, columns):
     assert_twins_agree(tape._moments, planes[1:], planes[0])
     assert_twins_agree(jitter._fit_terms, planes * 10, planes.flip(2), 25.0)
     assert_twins_agree(jitter._shifted, planes, noise(3, 2 * rows, seed=1) * 3)
+
+
+@quickly
+@given(sides, sides)
+def test_the_dust_repairs_sums_agree(rows, columns):
+    changes = noise(4, 4 * rows, 4 * columns) * 20
+    assert_twins_agree(dust._unrest, changes)
+    assert_twins_agree(dust._compressed, changes)
 
 
 @quickly

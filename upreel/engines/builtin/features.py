@@ -15,7 +15,7 @@ from upreel.frames import Size
 from upreel.imaging.cells import fold
 from upreel.imaging.cores import frames_at_once, side_by_side
 from upreel.imaging.kernels import blur, sample, shrink
-from upreel.imaging.loops import sampling
+from upreel.imaging.loops import phases, sampling
 from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.motion import Motion
 from upreel.imaging.optical_flow import follow_back
@@ -119,9 +119,13 @@ def _write_cues(change: Tensor, flow: Tensor, into: Tensor) -> None:
     """The network needs the phase to undo aliasing, and to allow for the softening of a warp."""
     mismatch = blur(change[:, :4].square().mean(1, keepdim=True)).add_(_FAINTEST_CHANGE**2)
     torch.add(mismatch.log_().div_(3), 1, out=into[:, :1])
-    phase = flow * (2 * math.tau)
-    torch.sin(phase, out=into[:, 1:3])
-    torch.cos(phase, out=into[:, 3:])
+    into[:, 1:] = _phases(flow * 2)
+
+
+@on_cpu(phases.phases)
+def _phases(turns: Tensor) -> Tensor:
+    angles = turns * math.tau
+    return torch.cat([angles.sin(), angles.cos()], 1)
 
 
 def _flow(lumas: Tensor, known: Sequence[Motion | None]) -> Tensor:

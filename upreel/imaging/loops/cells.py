@@ -30,7 +30,7 @@ def unfold(folded: Floats, cell: Size) -> Floats:
     (count, channels, rows, columns), (wide, tall) = folded.shape, cell
     result = np.empty((count, channels // (tall * wide), rows * tall, columns * wide), np.float32)
     for n, c, y in np.ndindex(result.shape[:3]):
-        _interleave(folded[n, (c * tall + y % tall) * wide :], y // tall, wide, result[n, c, y])
+        interleave(folded[n, (c * tall + y % tall) * wide :], y // tall, wide, result[n, c, y])
     return result
 
 
@@ -40,7 +40,7 @@ def weighted(planes: Floats, weights: Floats) -> Floats:
     tall, wide = height // weights.shape[2], width // weights.shape[3]
     result, spread = np.zeros((count, channels, height, width), np.float32), np.empty(width, np.float32)
     for n, row, term in np.ndindex(count, height // tall, terms):
-        _interleave(weights[n, term:], row, wide, spread, 0)
+        interleave(weights[n, term:], row, wide, spread, 0)
         for c, y in np.ndindex(channels, tall):
             own, into = planes[n, term, c, row * tall + y], result[n, c, row * tall + y]
             for x in range(width):
@@ -64,7 +64,7 @@ def blend(taps: Floats, changes: Floats, first: int, samples: int) -> Floats:
 
 
 @compiled
-def _interleave(planes: Floats, y: int, wide: int, into: Floats, step: int = 1) -> None:
+def interleave(planes: Floats, y: int, wide: int, into: Floats, step: int = 1) -> None:
     """Row `y` of `wide` planes, `step` apart, as one row."""
     if wide == 2:
         a, b = planes[0, y], planes[step, y]

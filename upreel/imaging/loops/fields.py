@@ -1,17 +1,12 @@
 """The inner sums of the deinterlacer, whose `features` and `wobble` say what each one means."""
 
-import math
-
 import numpy as np
 
 from upreel.imaging.loops.cells import deal
 from upreel.imaging.loops.compiling import Floats, compiled, inlined
+from upreel.imaging.loops.phases import quarter_sine
 
 _ZERO, _HALF, _ONE, _TWO = np.array([0, 1 / 2, 1, 2], np.float32)
-# Of sin(x * pi / 2) / x, in powers of x squared, highest first. NumPy's sine takes one number at a time.
-_SINE = tuple(
-    np.float32((-1) ** n * (math.pi / 2) ** (2 * n + 1) / math.factorial(2 * n + 1)) for n in range(5, -1, -1)
-)
 
 
 @compiled
@@ -41,7 +36,7 @@ def innovations(found: Floats, cubic: Floats, vectors: Floats, first: int, dista
         down, sample = vectors[n, 1, first + 2 * y], found[n, y]
         for x in range(width):
             offset[x] = at = _offset(down[x], odd)
-            cos[x], sin[x] = _quarter_sine(_ONE - abs(at)), _quarter_sine(at)
+            cos[x], sin[x] = quarter_sine(_ONE - abs(at)), quarter_sine(at)
         for x in range(width):
             at = offset[x]
             innovation[x] = sample[x] - (base[x] + at * (slope[x] + at * (square[x] + at * cube[x])))
@@ -57,14 +52,6 @@ def innovations(found: Floats, cubic: Floats, vectors: Floats, first: int, dista
 def _offset(down: np.float32, odd: np.float32) -> np.float32:
     apart = odd - down
     return np.float32(apart - np.floor(apart * _HALF) * _TWO - _ONE)
-
-
-@inlined
-def _quarter_sine(x: np.float32) -> np.float32:
-    total = _ZERO
-    for coefficient in _SINE:
-        total = total * (x * x) + coefficient
-    return np.float32(total * x)
 
 
 @compiled

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from upreel.imaging.loops.cells import interleave
 from upreel.imaging.loops.compiling import Floats, compiled
 from upreel.imaging.loops.vectors import WIDTH, load, load_whole, run_start, store, zeros
 
@@ -36,6 +37,52 @@ def median(planes: Floats) -> Floats:
         _middles(above, planes[n, c, y], below, row[1:-1])
         repeat_ends(row, 1)
         _middles(row[:-2], row[1:-1], row[2:], result[n, c, y])
+    return result
+
+
+def middle(planes: Floats) -> Floats:
+    return _middle(planes.reshape(len(planes), -1)).reshape(planes.shape[1:])
+
+
+@compiled
+def _middle(planes: Floats) -> Floats:
+    count, length = planes.shape
+    result, runs = np.empty(length, np.float32), np.empty((count, WIDTH), np.float32)
+    for x in range(0, length, WIDTH):
+        for n in range(count):
+            store(runs, (n, 0), load(planes, (n, x)))
+        greatest = zeros()
+        # Each pass of a bubble sort carries the greatest to the end, where it is dropped.
+        for left in range(count, (count - 1) // 2, -1):
+            greatest = load_whole(runs, (0, 0))
+            for n in range(1, left):
+                other = load_whole(runs, (n, 0))
+                store(runs, (n - 1, 0), min(greatest, other))
+                greatest = max(greatest, other)
+        store(result, (x,), greatest)
+    return result
+
+
+def dilate(planes: Floats, across: int, down: int = 0) -> Floats:
+    return _dilate(_stacked(planes), across, down).reshape(planes.shape)
+
+
+@compiled
+def _dilate(planes: Floats, across: int, down: int) -> Floats:
+    count, height, width = planes.shape
+    result, row = np.empty_like(planes), np.empty(width + 2 * across, np.float32)
+    for n, y in np.ndindex(count, height):
+        for x in range(0, width, WIDTH):
+            greatest = load(planes, (n, y, x))
+            for other in range(max(y - down, 0), min(y + down + 1, height)):
+                greatest = max(greatest, load(planes, (n, other, x)))
+            store(row, (x + across,), greatest)
+        repeat_ends(row, across)
+        for x in range(0, width, WIDTH):
+            greatest = load(row, (x,))
+            for step in range(1, 2 * across + 1):
+                greatest = max(greatest, load(row, (x + step,)))
+            store(result, (n, y, x), greatest)
     return result
 
 
@@ -141,13 +188,15 @@ def enlarge(planes: Floats, factor: int) -> Floats:
     count, channels, height, width = planes.shape
     result = np.empty((count, channels, height * factor, width * factor), np.float32)
     offsets = [np.float32((phase + 0.5) / factor - 0.5) for phase in range(factor)]
-    row, wide = np.empty(width + 2, np.float32), np.empty((height, width * factor), np.float32)
+    row, phases = np.empty(width + 2, np.float32), np.empty((factor, 1, width), np.float32)
+    wide = np.empty((height, width * factor), np.float32)
     for n, c in np.ndindex(count, channels):
         for y in range(height):
             copy(planes[n, c, y], row[1:-1])
             repeat_ends(row, 1)
             for phase, offset in enumerate(offsets):
-                _lerp(row[1:-1], row[:-2] if offset < 0 else row[2:], abs(offset), wide[y, phase::factor])
+                _lerp(row[1:-1], row[:-2] if offset < 0 else row[2:], abs(offset), phases[phase, 0])
+            interleave(phases, 0, factor, wide[y])
         for y, phase in np.ndindex(height, factor):
             other = max(y - 1, 0) if offsets[phase] < 0 else min(y + 1, height - 1)
             _lerp(wide[y], wide[other], abs(offsets[phase]), result[n, c, y * factor + phase])

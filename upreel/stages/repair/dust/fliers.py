@@ -20,7 +20,7 @@ _ALIKE = 0.8  # the logarithm of the ratio by which a flier's strength may chang
 def fliers(luma: Tensor, offsets: tuple[int, ...]) -> Tensor:
     """From five aligned frames, 1 x H/4 x W/4: true in and around the cells where the present shows one."""
     cells = dict(zip(offsets, halve(halve(luma)), strict=True))
-    scene = median([*cells.values()][: len(cells) - 1 + len(cells) % 2])
+    scene = median(torch.stack([*cells.values()][: len(cells) - 1 + len(cells) % 2]))
     marks = {offset: torch.stack([cell - scene, scene - cell]) for offset, cell in cells.items()}
     present = marks.pop(0)
     strength = dilate(present, 2, 2)

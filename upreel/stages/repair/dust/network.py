@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from upreel.frames import Size
 from upreel.imaging.cells import fold, unfold, weighted
 from upreel.imaging.kernels import enlarge, halve
+from upreel.imaging.loops import specks
+from upreel.imaging.loops.compiling import on_cpu
 from upreel.stages.repair.parts.filters import blur, median
 from upreel.stages.repair.parts.layers import Layers
 
@@ -48,33 +50,35 @@ class Verdict(NamedTuple):
 def observe(luma: Tensor, confidence: Tensor) -> Features:
     """Take the planes of one `Aligned`."""
     present = luma[:1]
-    changes = _without_flicker(present - luma[1:])
+    changes = _without_flicker(present - luma)
     # The spike is the difference that the nearest two frames agree on; the outlier, that most of all four do.
-    nothing = torch.zeros_like(present[0])
-    spike, outlier = median([nothing, *changes[:2]]), median([nothing, *changes])
+    spike, outlier = median(changes[:3]), median(changes)
     detail = present[0] - blur(present[0], (1, 2), (1, 2))
     signs = _compressed(torch.stack([spike, outlier, detail]))[None]
-    disagreement = changes - changes[[1, 2, 3, 0]]
-    per_cell = [
-        _compressed(halve(halve(torch.cat([changes, disagreement]).abs_()))),
-        halve(confidence[1:]),
-        halve(halve(present)) / 64 - 2,
-    ]
-    cues = [fold(signs, CELL), fold(_compressed(halve(changes))[None], Size(2, 2)), torch.cat(per_cell)[None]]
+    per_cell = [_compressed(_unrest(changes[1:])), halve(confidence[1:]), halve(halve(present)) / 64 - 2]
+    moved = fold(_compressed(halve(changes[1:]))[None], Size(2, 2))
+    cues = [fold(signs, CELL), moved, torch.cat(per_cell)[None]]
     sizes = torch.cat([signs[:, :2].abs(), signs[:, :2] * signs[:, 2:].clamp(-1, 1)], 1)
-    return Features(torch.cat([present, present - changes])[None], sizes, torch.cat(cues, 1))
+    return Features((present - changes)[None], sizes, torch.cat(cues, 1))
+
+
+@on_cpu(specks.unrest)
+def _unrest(changes: Tensor) -> Tensor:
+    """Each cell's mean size of every change, and then of its difference from the next neighbour's."""
+    return halve(halve(torch.cat([changes, changes - changes.roll(-1, 0)]).abs_()))
 
 
 def _without_flicker(changes: Tensor) -> Tensor:
     """Take out what is even over about 30 pixels. Large differences count little, so that dirt stays in."""
     coarse = halve(halve(changes))
-    level = coarse.flatten(1).median(1).values[:, None, None]
+    level = coarse[:, ::2, ::2].flatten(1).median(1).values[:, None, None]
     weight = ((coarse - level) / 6).square_().add_(1).reciprocal_().square_()
     sums = blur(torch.stack([(coarse - level) * weight, weight]), (1, 2, 4), (1, 2, 4))
     even = level + sums[0] / (sums[1] + 0.05)
     return changes - enlarge(even[None], 4)[0]
 
 
+@on_cpu(specks.compressed)
 def _compressed(levels: Tensor) -> Tensor:
     """Faint dirt in a clear sky must count as well as black dirt in a busy street."""
     return levels / levels.abs().add_(6).sqrt_().mul_(2)

@@ -14,7 +14,7 @@ from upreel.imaging.clip import Clip, Planes
 from upreel.imaging.motion import Motion
 from upreel.plan.repairs.dust import Dust
 from upreel.stages.repair.parts.alignment import steps
-from upreel.stages.repair.parts.filters import blur, dilate, neighbors
+from upreel.stages.repair.parts.filters import blur, dilate, median, neighbors
 from upreel.stages.repair.window import Window, WindowStage
 
 _STRIPS = 8
@@ -68,7 +68,7 @@ def _scratched_columns(window: Window, expected: bool) -> Tensor:
     stays, follows, travels = [], [], []
     for direction, clips in ((-1, window.before), (1, window.after)):
         if clips:
-            stays.append(dilate(_ridges(clips[0]), across=3).median(1, keepdim=True).values)
+            stays.append(median(dilate(_ridges(clips[0]), across=3).transpose(0, 1))[:, None])
             shift = _scene_shift(steps(window.present, clips, direction))
             travels.append(shift.abs().mean(0))
             carried = _moved(_ridges(clips[-1]), shift)
@@ -90,7 +90,7 @@ def _ridges(clip: Clip) -> Tensor:
     rows = luma[torch.linspace(0, len(luma) - 1, _STRIPS * _ROWS_PER_STRIP, device=luma.device).long()]
     left, right = neighbors(rows, 1, _HALF_WIDTH)
     ridges = rows - rows.clamp(torch.minimum(left, right), torch.maximum(left, right))
-    usual = ridges.unflatten(0, (_STRIPS, -1)).median(1).values
+    usual = median(ridges.unflatten(0, (_STRIPS, -1)).transpose(0, 1))
     return torch.stack([usual, -usual]).clamp_(min=0)
 
 
@@ -101,7 +101,7 @@ def _scene_shift(motions: Iterable[Motion]) -> Tensor:
     strip = height // _STRIPS
     total = torch.stack([step[strip // 2 :: strip, ::_SCENE_STEP][:_STRIPS] for step in across]).sum(0)
     total = functional.pad(total[None], (_SCENE_STEPS // 2,) * 2, "replicate")
-    wide = total.unfold(2, _SCENE_STEPS, 1).median(3).values
+    wide = median(total.unfold(2, _SCENE_STEPS, 1).movedim(3, 0))
     shift: Tensor = functional.interpolate(wide, width, mode="linear")[0]
     return shift
 

@@ -41,6 +41,7 @@ def _three_taps(planes: Tensor, axis: int, spacing: int, taps: tuple[float, floa
     return (before * taps[0]).add_(after, alpha=taps[2]).add_(planes, alpha=taps[1])
 
 
+@on_cpu(filters.dilate)
 def dilate(planes: Tensor, across: int, down: int = 0) -> Tensor:
     """The greatest value within so many samples."""
     for axis in [-1] * across + [-2] * down:
@@ -48,17 +49,7 @@ def dilate(planes: Tensor, across: int, down: int = 0) -> Tensor:
     return planes
 
 
-def median(planes: Sequence[Tensor]) -> Tensor:
-    """The middle of an odd number of planes. For so few, exchanges are many times faster than a sort."""
-    rest = list(planes)
-    for _ in range(len(planes) // 2):
-        # One pass of a bubble sort carries the greatest to the end, where it is dropped.
-        greatest, *others = rest
-        rest = []
-        for plane in others:
-            rest.append(torch.minimum(greatest, plane))
-            greatest = torch.maximum(greatest, plane)
-    middle, *others = rest
-    for plane in others:
-        middle = torch.maximum(middle, plane)
-    return middle
+@on_cpu(filters.middle)
+def median(planes: Tensor) -> Tensor:
+    """Over the first axis, which must be short. Of an even number, it is the lower of the middle two."""
+    return planes.median(0).values

@@ -59,19 +59,19 @@ class Features(NamedTuple):
 def observe(luma: Tensor, chroma: Tensor, confidence: Tensor, condition: Tensor) -> Features:
     """Take the planes of one `Aligned`."""
     luma_noise, chroma_noise = condition[0, :2]
-    usual = median(chroma.unbind())
+    usual = median(chroma)
     change, change_energy = _moments(luma[1:], luma[0])
-    spike, spike_energy = _moments(luma[:1], median(luma[:3].unbind()))
+    spike, spike_energy = _moments(luma[:1], median(luma[:3]))
     texture = ridge(luma[:1], -2).square_().add_(slope(luma[:1], -1).square_())
     cues = [
         _asinh(change / luma_noise),
-        (change_energy / luma_noise**2).log1p(),
+        _log1p(change_energy / luma_noise**2),
         _per_cell(confidence[1:]),
         _energy(chroma[1:] - chroma[0], chroma_noise),
         _energy(chroma - usual, chroma_noise),
         _asinh(spike / luma_noise),
-        (spike_energy / luma_noise**2).log1p(),
-        (_per_cell(halve(texture)) / luma_noise**2).log1p(),
+        _log1p(spike_energy / luma_noise**2),
+        _log1p(_per_cell(halve(texture)) / luma_noise**2),
         _energy(torch.stack([chroma[0], usual]) - 128, _UNIT),
     ]
     told = torch.cat([condition[0, :2].log() - 1, condition[0, 2:]]).expand(-1, *cues[0].shape[1:])
@@ -87,7 +87,11 @@ def _moments(planes: Tensor, reference: Tensor) -> Tensor:
 
 
 def _per_cell(half_size: Tensor) -> Tensor:
-    return (half_size[..., ::2] + half_size[..., 1::2]).div_(2)
+    return (
+        fold(half_size.reshape(-1, 1, *half_size.shape[-2:]), Size(2, 1))
+        .mean(1)
+        .unflatten(0, half_size.shape[:-2])
+    )
 
 
 def _asinh(values: Tensor) -> Tensor:
@@ -95,9 +99,14 @@ def _asinh(values: Tensor) -> Tensor:
     return values.square().add_(1).sqrt_().add_(values.abs()).log_().copysign_(values)
 
 
+def _log1p(values: Tensor) -> Tensor:
+    """Likewise."""
+    return values.add(1).log_()
+
+
 def _energy(chroma: Tensor, unit: Tensor | float) -> Tensor:
     blue, red = chroma.unbind(1)
-    return _per_cell(blue.square().addcmul_(red, red)).div_(2 * unit**2).log1p_()
+    return _log1p(_per_cell(blue.square().addcmul_(red, red)).div_(2 * unit**2))
 
 
 class TapeNetwork(nn.Module):

@@ -1,14 +1,16 @@
 """Steadies a tape whose sync is weak: its fields hop up and down, and their top lines swing like a flag."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.imaging.clip import Clip, Planes
-from upreel.imaging.motion import warp_planes
+from upreel.imaging.clip import Clip, Planes, with_device
+from upreel.imaging.cores import mapped
+from upreel.imaging.motion import Flow, Motion, warp_planes
 from upreel.stages.repair.parts.alignment import steps
 from upreel.stages.repair.parts.filters import blur, slope
 from upreel.stages.repair.window import Window, WindowStage
@@ -28,7 +30,9 @@ class Resync(WindowStage):
         self._strength = strength
 
     def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
-        return (clip._replace(flow=None) for clip in super().run(clips, wanted))
+        clips, device = with_device(clips)
+        by_lines = mapped(_with_motion_of_lines, clips, device)
+        return (clip._replace(flow=None) for clip in super().run(by_lines, wanted))
 
     def mend(self, window: Window) -> Planes:
         present = window.present
@@ -50,15 +54,24 @@ class Resync(WindowStage):
 
 def _path(present: Clip, clips: Sequence[Clip], direction: int) -> list[Tensor]:
     """For each neighbour on one side, 2 x bands: how far across and down the present's lines lie in it."""
-    path: list[Tensor] = []
-    for origin, motion in zip([present, *clips], steps(present, clips, direction), strict=False):
-        grid = np.s_[0, ..., ::_GRID, ::_GRID]
-        luma, (across, down), trust = origin.planes[0][grid], motion.vectors[grid], motion.confidence[grid]
-        upright, level = (slope(luma, axis).square_().clamp_(max=_STRONG_EDGE) * trust for axis in (-1, -2))
-        swing = _usual(across, upright)
-        hop = _usual(down.reshape(1, -1), level.reshape(1, -1)).expand_as(swing)
-        path.append(torch.stack([swing, hop])[..., 0] + (path[-1] if path else 0))
-    return path
+    return list(accumulate(motion.vectors[0, ..., 0] for motion in steps(present, clips, direction)))
+
+
+def _with_motion_of_lines(frame: Clip) -> Clip:
+    """Its flow becomes one column wide, with a vector for each band of lines."""
+    assert frame.flow, "the flow stage must come first"
+    grid = np.s_[0, ..., ::_GRID, ::_GRID]
+    upright, level = (
+        slope(frame.planes[0][grid], axis).square_().clamp_(max=_STRONG_EDGE) for axis in (-1, -2)
+    )
+
+    def of_lines(motion: Motion) -> Motion:
+        (across, down), trust = motion.vectors[grid], motion.confidence[grid]
+        swing = _usual(across, upright * trust)
+        hop = _usual(down.reshape(1, -1), (level * trust).reshape(1, -1)).expand_as(swing)
+        return Motion(torch.stack([swing, hop])[None], torch.ones_like(swing)[None])
+
+    return frame._replace(flow=Flow(*(motion and of_lines(motion) for motion in frame.flow)))
 
 
 def _usual(motion: Tensor, edges: Tensor) -> Tensor:
