@@ -16,7 +16,7 @@ from training.scenes import film
 from upreel.frames import FrameFormat, Size
 from upreel.imaging.clip import Clip
 from upreel.imaging.kernels import halve
-from upreel.imaging.motion import Flow, Motion, match, pyramid
+from upreel.imaging.motion import Flow, Motion, match_halved, pyramid
 from upreel.stages.repair.parts.alignment import Aligned, align
 
 SIDE = 128
@@ -124,7 +124,7 @@ def stored(rng: Random, take: Tensor, lossy_share: float) -> tuple[Tensor, Tenso
 
 def aligned_frames(luma: Tensor, chroma: Tensor, numbers: list[int], radius: int) -> Iterator[Aligned]:
     """Some frames of a take, each with its neighbours lined up as the repair will see them."""
-    onward, back = match(pyramid(luma[:-1]), pyramid(luma[1:]))
+    onward, back = match_halved(pyramid(luma[:-1]), pyramid(luma[1:]))
 
     def pair(motion: Motion, first: int) -> Motion | None:
         return Motion(*(part[first, None] for part in motion)) if 0 <= first < FRAMES - 1 else None

@@ -52,7 +52,7 @@ class Motion(NamedTuple):
 
 
 class Flow(NamedTuple):
-    """A frame's motion to its neighbours. There is none past either end of a shot."""
+    """A frame's motion to its neighbours, at half size. There is none past either end of a shot."""
 
     to_previous: Motion | None
     to_next: Motion | None

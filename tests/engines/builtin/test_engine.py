@@ -126,7 +126,7 @@ def test_a_gpus_whole_batches_give_the_frames_that_a_cpu_gives(engine, monkeypat
 
 def test_motion_that_a_repair_estimated_is_used_and_the_rest_is_estimated():
     luma, chroma = pan(4, count=3)[:, :1] * 255, torch.full((3, 2, 48, 64), 128.0)
-    given = Motion(torch.full((1, 2, 96, 128), 10.0), torch.ones(1, 96, 128))
+    given = Motion(torch.full((1, 2, 48, 64), 5.0), torch.ones(1, 48, 64))
     flow = observe(luma, chroma, None, [None, given, None])[1].flow
     assert (flow[-2] == 5).all()
     assert abs(flow[-1, 0].median().item()) == pytest.approx(2, abs=0.1)

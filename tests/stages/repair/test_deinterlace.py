@@ -116,8 +116,8 @@ def test_any_mixture_of_fields_and_frames_is_the_same_however_cut():
     ids=["wobble", "wobble at a cut", "acceleration", "film", "jolt"],
 )
 def test_only_a_small_alternation_is_taken_out_of_the_motion(found, kept):
-    motions = {at: Motion(torch.tensor([0.0, down]).view(1, 2, 1, 1), None) for at, down in found.items()}
-    steadied = [motion.vectors[0, 1].item() for motion in without_wobble(motions).values()]
+    motions = {at: Motion(torch.tensor([0.0, down / 2]).view(1, 2, 1, 1), None) for at, down in found.items()}
+    steadied = [2 * motion.vectors[0, 1].item() for motion in without_wobble(motions).values()]
     assert steadied == pytest.approx(kept, abs=0.001)
 
 

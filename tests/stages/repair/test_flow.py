@@ -16,7 +16,7 @@ def with_flow(shot, wanted):
 
 def test_each_frame_gets_its_motion_to_the_neighbours_that_it_has():
     flows = [clip.flow for clip in with_flow(SHOT, SHOT)]
-    across = [motion and motion.vectors[0, 0].median().item() for flow in flows for motion in flow]
+    across = [motion and 2 * motion.vectors[0, 0].median().item() for flow in flows for motion in flow]
     assert across == pytest.approx([None, -1, 1, -2, 2, -3, 3, None], abs=0.1)
 
 

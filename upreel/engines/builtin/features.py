@@ -14,7 +14,7 @@ from torch.nn import functional
 from upreel.frames import Size
 from upreel.imaging.cells import fold
 from upreel.imaging.cores import frames_at_once, side_by_side
-from upreel.imaging.kernels import blur, sample, shrink
+from upreel.imaging.kernels import blur, sample
 from upreel.imaging.loops import phases, sampling
 from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.motion import Motion
@@ -129,7 +129,7 @@ def _phases(turns: Tensor) -> Tensor:
 
 
 def _flow(lumas: Tensor, known: Sequence[Motion | None]) -> Tensor:
-    given = {at: shrink(motion.vectors, 2)[0] / 2 for at, motion in enumerate(known) if motion}
+    given = {at: motion.vectors[0] for at, motion in enumerate(known) if motion}
     count, at_once = len(lumas) - 1, frames_at_once(lumas.device)
     if len(given) == count:
         return torch.stack(list(given.values()))

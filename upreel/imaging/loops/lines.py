@@ -4,6 +4,7 @@ import numpy as np
 
 from upreel.imaging.loops.compiling import Floats, compiled
 from upreel.imaging.loops.filters import copy, repeat_ends
+from upreel.imaging.loops.vectors import WIDTH, load_whole, store, zeros
 
 _EIGHTH, _HALF, _ONE = np.array([1 / 8, 1 / 2, 1], np.float32)
 
@@ -11,15 +12,15 @@ _EIGHTH, _HALF, _ONE = np.array([1 / 8, 1 / 2, 1], np.float32)
 @compiled
 def filtered(planes: Floats, weights: Floats) -> Floats:
     (count, height, width), reach = planes.shape, weights.shape[2] // 2
-    result, line = np.zeros_like(planes), np.empty(width + 2 * reach, np.float32)
+    result, line = np.empty_like(planes), np.zeros(width + 2 * reach + WIDTH, np.float32)
     for n, y in np.ndindex(count, height):
-        copy(planes[n, y], line[reach:-reach])
-        repeat_ends(line, reach)
-        for tap, weight in enumerate(weights[n, y]):
-            own, into = line[tap:], result[n, y]
-            if weight:
-                for x in range(width):
-                    into[x] += own[x] * weight
+        copy(planes[n, y], line[reach : reach + width])
+        repeat_ends(line[:-WIDTH], reach)
+        for x in range(0, width, WIDTH):
+            total = zeros()
+            for tap in range(weights.shape[2]):
+                total += load_whole(line, (x + tap,)) * weights[n, y, tap]
+            store(result, (n, y, x), total)
     return result
 
 

@@ -1,7 +1,7 @@
 """The flow stage: it changes no pixel, and gives each frame its motion to both neighbours."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -57,10 +57,11 @@ class FlowStage:
         if there and there.to_next and back and back.to_previous:
             return present.clip, there.to_next, back.to_previous
         first, second = (each.detail or self._pyramid(each.clip) for each in (present, following))
-        onward, backward = (
-            motion.enlarged(2 * self.shrinking, present.clip.format.size)
-            for motion in match_halved(first, second, self.smoothness)
-        )
+        motions = match_halved(first, second, self.smoothness)
+        if self.shrinking == 1:
+            return present.clip, *motions
+        half_size = replace(present.clip.format, chroma_step=(2, 2)).chroma_size
+        onward, backward = (motion.enlarged(self.shrinking, half_size) for motion in motions)
         return present.clip, onward, backward
 
     def _pyramid(self, clip: Clip) -> Pyramid:

@@ -113,6 +113,7 @@ class CompleteFields(WindowStage):
 
     def _completed(self, present: Clip, parity: int, aligned: list[tuple[Clip, Motion] | None]) -> Planes:
         networks = _networks(present.device)
+        aligned = [each and (each[0], each[1].enlarged(2, present.format.size)) for each in aligned]
         neighbours = [each and Neighbour(each[0].planes[0], each[1]) for each in aligned]
         luma = networks.luma.complete(present.planes[0], parity ^ self.rows.luma_shift, neighbours)
         if self.rows.chroma_shift is None:

@@ -15,12 +15,11 @@ from upreel.imaging.loops import fields
 from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.motion import Motion
 
-_LARGEST_WOBBLE = 1.0  # pixels
-_STILL = 0.2  # pixels
+_LARGEST_WOBBLE, _STILL = 0.5, 0.1  # samples at half size
 
 
 def without_wobble(motions: Mapping[int, Motion]) -> dict[int, Motion]:
-    """`motions` lead to the fields at distances from -2 to 2."""
+    """`motions` are at half size, and lead to the fields at distances from -2 to 2."""
     flows = {distance: motion.vectors for distance, motion in motions.items()}
     if len(flows) < 3:
         return dict(motions)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from upreel.imaging.clip import Clip
 from upreel.imaging.kernels import enlarge, halve, sample
-from upreel.imaging.motion import Flow, Motion, subsample
+from upreel.imaging.motion import Flow, Motion
 from upreel.stages.repair.parts.filters import blur, dilate
 from upreel.stages.repair.window import Window
 
@@ -20,7 +20,7 @@ def bridged(window: Window) -> Clip:
         return present
     own, before, after = (_half_size(clip) for clip in (present, window.before[0], window.after[0]))
     first, second = (
-        own - sample(other, subsample(motion.vectors, (2, 2))[..., : own.shape[2], : own.shape[3]])
+        own - sample(other, motion.vectors[..., : own.shape[2], : own.shape[3]])
         for other, motion in ((before, flow.to_previous), (after, flow.to_next))
     )
     spike = ((first + second).abs_().div_(2) - (first - second).abs_()).clamp_(min=0)
@@ -37,9 +37,9 @@ def _half_size(clip: Clip) -> Tensor:
 def _filled(motion: Motion, holes: Tensor) -> Motion:
     rows, columns = holes.shape[2:]
     planes = torch.cat([motion.vectors, motion.confidence[:, None]], 1)
-    covered = planes[..., : rows * 4, : columns * 4]
-    cells = covered[..., 2::4, 2::4]
+    covered = planes[..., : rows * 2, : columns * 2]
+    cells = covered[..., 1::2, 1::2]
     weights = (1 - holes) * (cells[:, 2:] + 0.01) + 1e-6
     sums = blur(torch.cat([cells * weights, weights], 1), (1, 2, 4), (1, 2, 4))
-    covered += enlarge((sums[:, :3] / sums[:, 3:] - cells) * holes, 4)
+    covered += enlarge((sums[:, :3] / sums[:, 3:] - cells) * holes, 2)
     return Motion(planes[:, :2], planes[:, 2].clamp(0, 1))

@@ -69,7 +69,7 @@ def _scratched_columns(window: Window, expected: bool) -> Tensor:
     for direction, clips in ((-1, window.before), (1, window.after)):
         if clips:
             stays.append(median(dilate(_ridges(clips[0]), across=3).transpose(0, 1))[:, None])
-            shift = _scene_shift(steps(window.present, clips, direction))
+            shift = _scene_shift(steps(window.present, clips, direction), present.shape[-1])
             travels.append(shift.abs().mean(0))
             carried = _moved(_ridges(clips[-1]), shift)
             follows.append(
@@ -94,12 +94,11 @@ def _ridges(clip: Clip) -> Tensor:
     return torch.stack([usual, -usual]).clamp_(min=0)
 
 
-def _scene_shift(motions: Iterable[Motion]) -> Tensor:
+def _scene_shift(motions: Iterable[Motion], width: int) -> Tensor:
     """Strips x W: pixels that the scene goes to the right, judged too widely for a scratch to sway."""
     across = [motion.vectors[0, 0] for motion in motions]
-    height, width = across[0].shape
-    strip = height // _STRIPS
-    total = torch.stack([step[strip // 2 :: strip, ::_SCENE_STEP][:_STRIPS] for step in across]).sum(0)
+    rows = ((torch.arange(_STRIPS, device=across[0].device) + 0.5) * len(across[0]) / _STRIPS).long()
+    total = torch.stack([step[rows, :: _SCENE_STEP // 2] for step in across]).sum(0) * 2
     total = functional.pad(total[None], (_SCENE_STEPS // 2,) * 2, "replicate")
     wide = median(total.unfold(2, _SCENE_STEPS, 1).movedim(3, 0))
     shift: Tensor = functional.interpolate(wide, width, mode="linear")[0]

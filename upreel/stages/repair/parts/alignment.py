@@ -55,7 +55,7 @@ def align(present: Clip, before: Sequence[Clip], after: Sequence[Clip], radius: 
     nothing = torch.zeros_like(chroma[:, 0])
     frames = {0: (luma, chroma, nothing + 1, nothing)}
     for direction, clips in ((-1, before), (1, after)):
-        motions = accumulate((step.subsampled((2, 2)) for step in steps(present, clips, direction)), compose)
+        motions = accumulate(steps(present, clips, direction), compose)
         for distance, (clip, motion) in enumerate(zip(clips, motions, strict=True), 1):
             vectors = enlarge(motion.vectors * 2, 2)
             frames[direction * distance] = (

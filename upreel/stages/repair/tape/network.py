@@ -87,11 +87,8 @@ def _moments(planes: Tensor, reference: Tensor) -> Tensor:
 
 
 def _per_cell(half_size: Tensor) -> Tensor:
-    return (
-        fold(half_size.reshape(-1, 1, *half_size.shape[-2:]), Size(2, 1))
-        .mean(1)
-        .unflatten(0, half_size.shape[:-2])
-    )
+    left, right = fold(half_size.flatten(0, -3)[:, None], Size(2, 1)).unbind(1)
+    return left.lerp(right, 0.5).view(*half_size.shape[:-1], -1)
 
 
 def _asinh(values: Tensor) -> Tensor:

@@ -58,15 +58,13 @@ def _path(present: Clip, clips: Sequence[Clip], direction: int) -> list[Tensor]:
 
 
 def _with_motion_of_lines(frame: Clip) -> Clip:
-    """Its flow becomes one column wide, with a vector for each band of lines."""
+    """Its flow becomes one column wide, with a vector in pixels for each band of lines."""
     assert frame.flow, "the flow stage must come first"
-    grid = np.s_[0, ..., ::_GRID, ::_GRID]
-    upright, level = (
-        slope(frame.planes[0][grid], axis).square_().clamp_(max=_STRONG_EDGE) for axis in (-1, -2)
-    )
+    luma, grid = frame.planes[0][0, ::_GRID, ::_GRID], np.s_[0, ..., :: _GRID // 2, :: _GRID // 2]
+    upright, level = (slope(luma, axis).square_().clamp_(max=_STRONG_EDGE) for axis in (-1, -2))
 
     def of_lines(motion: Motion) -> Motion:
-        (across, down), trust = motion.vectors[grid], motion.confidence[grid]
+        (across, down), trust = motion.vectors[grid] * 2, motion.confidence[grid]
         swing = _usual(across, upright * trust)
         hop = _usual(down.reshape(1, -1), (level * trust).reshape(1, -1)).expand_as(swing)
         return Motion(torch.stack([swing, hop])[None], torch.ones_like(swing)[None])
