@@ -63,7 +63,7 @@ def repair_stages(damage: Damage, choice: RepairChoice, pictures: range) -> Iter
     if damage.fade:
         yield Unfade(pictures, damage.fade, choice.strength("fade"))
     if damage.tape and damage.tape.weak_sync:
-        yield FlowStage(pictures)
+        yield FlowStage(pictures, shrinking=2)
         yield Resync(pictures, choice.strength("tape"))
     if damage.tape and damage.tape.analog:
         yield SteadyColor(pictures, damage.tape, choice.strength("tape"))
