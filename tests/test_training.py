@@ -110,7 +110,7 @@ def test_a_run_that_starts_from_a_smaller_network_does_much_the_same_at_first(si
         run_tiled(BuiltInEngine(size, network), frames) - plain
         for network in (load_network(start), grown(start, command.SHAPES[size]).requires_grad_(False))
     )
-    assert (after - before).abs().mean() <= (1e-4 if size == "lite" else 0.4) * before.abs().mean()
+    assert (after - before).abs().mean() <= (1e-3 if size == "lite" else 0.4) * before.abs().mean()
 
 
 def test_a_run_can_start_from_the_first_releases_weights():

@@ -92,6 +92,9 @@ def test_the_deinterlacers_sums_agree(height, width, parity, speed):
 def test_the_tape_repairs_sums_agree(rows, columns):
     planes = noise(3, 2 * rows, 4 * columns)
     assert_twins_agree(tape._moments, planes[1:], planes[0])
+    assert_twins_agree(
+        tape._color_squares, noise(3, 2, rows, 2 * columns), noise(2, rows, 2 * columns, seed=1)
+    )
     assert_twins_agree(jitter._fit_terms, planes * 10, planes.flip(2), 25.0)
     assert_twins_agree(jitter._shifted, planes, noise(3, 2 * rows, seed=1) * 3)
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from upreel.imaging.loops.compiling import Floats, compiled
 from upreel.imaging.loops.filters import copy, repeat_ends
-from upreel.imaging.loops.vectors import WIDTH, load_whole, store, zeros
+from upreel.imaging.loops.vectors import WIDTH, load, load_whole, store, zeros
 
-_EIGHTH, _HALF, _ONE = np.array([1 / 8, 1 / 2, 1], np.float32)
+_EIGHTH, _QUARTER, _HALF, _ONE = np.array([1 / 8, 1 / 4, 1 / 2, 1], np.float32)
 
 
 @compiled
@@ -66,4 +66,19 @@ def moments(planes: Floats, reference: Floats) -> Floats:
         for row, into in ((sums, result[0, n, y]), (squares, result[1, n, y])):
             for x in range(len(into)):
                 into[x] = (row[4 * x] + row[4 * x + 1] + row[4 * x + 2] + row[4 * x + 3]) * _EIGHTH
+    return result
+
+
+@compiled
+def color_squares(chroma: Floats, reference: Floats) -> Floats:
+    count, _, height, width = chroma.shape
+    result, squares = np.empty((count, height, width // 2), np.float32), np.empty(width, np.float32)
+    for n, y in np.ndindex(count, height):
+        for x in range(0, width, WIDTH):
+            blue = load(chroma, (n, 0, y, x)) - load(reference, (0, y, x))
+            red = load(chroma, (n, 1, y, x)) - load(reference, (1, y, x))
+            store(squares, (x,), blue * blue + red * red)
+        into = result[n, y]
+        for x in range(len(into)):
+            into[x] = (squares[2 * x] + squares[2 * x + 1]) * _QUARTER
     return result

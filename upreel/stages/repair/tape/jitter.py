@@ -55,7 +55,7 @@ def _jitter_in_flow(frames: Aligned, slopes: Tensor, shares: list[float], doubt:
     stray = torch.stack([drift * share for drift, share in zip(frames.drift, shares, strict=True)]).sum(0)
     stray, trust = stray[:, :columns], frames.confidence[1:3, :, :columns].amax(0)
     edges = slopes[::2].square().clamp_(max=100) * trust
-    shift = stray.median(1, keepdim=True).values
+    shift = stray[:, ::4].median(1, keepdim=True).values
     for _ in range(2):
         weights = edges / ((stray - shift) / _OTHER_MOTION).square_().add_(1).square_()
         evidence = weights.sum(1, keepdim=True) + 1

@@ -67,12 +67,12 @@ def observe(luma: Tensor, chroma: Tensor, confidence: Tensor, condition: Tensor)
         _asinh(change / luma_noise),
         _log1p(change_energy / luma_noise**2),
         _per_cell(confidence[1:]),
-        _energy(chroma[1:] - chroma[0], chroma_noise),
-        _energy(chroma - usual, chroma_noise),
+        _energy(chroma[1:], chroma[0], chroma_noise),
+        _energy(chroma, usual, chroma_noise),
         _asinh(spike / luma_noise),
         _log1p(spike_energy / luma_noise**2),
         _log1p(_per_cell(halve(texture)) / luma_noise**2),
-        _energy(torch.stack([chroma[0], usual]) - 128, _UNIT),
+        _energy(torch.stack([chroma[0], usual]), torch.full_like(usual, 128), _UNIT),
     ]
     told = torch.cat([condition[0, :2].log() - 1, condition[0, 2:]]).expand(-1, *cues[0].shape[1:])
     colors = torch.cat([chroma.flatten(0, 1), usual])
@@ -101,9 +101,14 @@ def _log1p(values: Tensor) -> Tensor:
     return values.add(1).log_()
 
 
-def _energy(chroma: Tensor, unit: Tensor | float) -> Tensor:
-    blue, red = chroma.unbind(1)
-    return _log1p(_per_cell(blue.square().addcmul_(red, red)).div_(2 * unit**2))
+def _energy(chroma: Tensor, reference: Tensor, unit: Tensor | float) -> Tensor:
+    return _log1p(_color_squares(chroma, reference).div_(unit**2))
+
+
+@on_cpu(lines.color_squares)
+def _color_squares(chroma: Tensor, reference: Tensor) -> Tensor:
+    """Each cell's mean squared difference from the reference, over Cb and Cr."""
+    return _per_cell((chroma - reference).square_().mean(1))
 
 
 class TapeNetwork(nn.Module):

@@ -74,7 +74,7 @@ def _with_motion_of_lines(frame: Clip) -> Clip:
 
 def _usual(motion: Tensor, edges: Tensor) -> Tensor:
     """Rows x 1: the motion that most of the edges in and around each row share."""
-    usual, weights = motion.median(1, keepdim=True).values, edges
+    usual, weights = motion[:, ::3].median(1, keepdim=True).values, edges
     for _ in range(3):
         sums = blur(torch.stack([weights * motion, weights]).sum(2, keepdim=True), (), (1, 2, 4))
         usual = (sums[0] + usual) / (sums[1] + 1)
