@@ -14,10 +14,10 @@ from tests.videos import make_video
 from training import __main__ as command
 from training.branches import add_branches, folded_weights
 from training.damage import damage
-from training.examples import Examples
+from training.examples import Batch, Examples
 from training.material import SCENE_FRAMES, gather
 from training.optics import blur_widths, gaussian
-from training.run import Run
+from training.run import Run, _loss
 from training.starting import fresh_network, from_first_design, grown
 from upreel.engines.builtin.engine import BuiltInEngine, load_network
 from upreel.engines.builtin.enlargement import corrected, ideal_correction
@@ -130,6 +130,14 @@ def test_learning_lowers_the_error(checkpoint, run_folder):
     for _ in range(70):
         run.learn(examples, 0, 6e-3)
     assert run.validate(examples)["x2"] > 0.05
+
+
+def test_harm_to_colour_costs_more_than_as_much_gain_earns():
+    batch = Batch(None, None, {2: torch.full((1, 24, 2, 2), 4.0)}, torch.zeros(1))
+    better, plain, worse = (
+        _loss({2: [torch.ones(1), torch.tensor([error])]}, batch) for error in (8, 16, 32)
+    )
+    assert worse - plain > 5 * (plain - better) > 0
 
 
 @pytest.mark.parametrize("scale", [1, 2, 4])

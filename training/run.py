@@ -22,7 +22,7 @@ _LARGEST_GRADIENT = 2.0
 _FRAME_ERROR_SHARE = 0.05
 _INVISIBLE_ERRORS = 1.0, 0.08
 """Of luma and of chroma, in squared levels."""
-_SCALE_1_WEIGHT, _CHROMA_WEIGHT = 0.4, 0.5
+_SCALE_1_WEIGHT, _CHROMA_WEIGHT, _HARM_WEIGHT = 0.4, 0.5, 3.0
 _ROUNDING_ERROR = 1 / 12
 
 
@@ -39,7 +39,7 @@ class Run:
         """Take one step, `progress` (0 to 1) of the way through the run."""
         batch = examples.draw(self._generator, _PATCHES_PER_STEP, _PATCH_CELLS, self._device)
         self._optimiser.zero_grad()
-        _loss(self._errors(batch), batch.plain_error).backward()
+        _loss(self._errors(batch), batch).backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
         self.step += 1
         share = min(self.step / _WARM_UP_STEPS, 1, (1 - progress) / _DECAYING_SHARE)
@@ -55,6 +55,7 @@ class Run:
                 luma, chroma = map(_gains_db, _mean_squares(batch.ideal[scale]), errors)
                 gains[f"x{scale}"] += luma
                 gains[f"x{scale} chroma"] += chroma
+                gains[f"x{scale} chroma harm"] += [min(gain, 0) for gain in chroma]
                 for number, gain in zip(numbers, luma, strict=True):
                     content, damage = examples.labels[number]
                     gains[f"x{scale} {content if content == 'drawing' else damage}"].append(gain)
@@ -96,20 +97,20 @@ def _mean_squares(correction: Tensor) -> list[Tensor]:
     return [planes.mean((1, 2, 3)) for planes in luma_and_chroma(correction.square())]
 
 
-def _loss(errors: dict[int, list[Tensor]], plain_error: Tensor) -> Tensor:
+def _loss(errors: dict[int, list[Tensor]], batch: Batch) -> Tensor:
     """The mean log error, which is a mean of PSNRs: a clean example counts as much as a badly damaged one.
 
     Some of the whole frame's error is added first, or the flat patches of a frame would outweigh its detail.
+    Colour that is made worse costs extra, or the network would gamble on its following every edge of luma.
     """
     luma_floor, chroma_floor = _INVISIBLE_ERRORS
-    losses = [
-        (
-            (luma + _FRAME_ERROR_SHARE * plain_error + luma_floor).log()
-            + _CHROMA_WEIGHT * (chroma + chroma_floor).log()
-        )
-        * (_SCALE_1_WEIGHT if scale == 1 else 1)
-        for scale, (luma, chroma) in errors.items()
-    ]
+    losses = []
+    for scale, (luma, chroma) in errors.items():
+        _, plain_chroma = _mean_squares(batch.ideal[scale])
+        bright = (luma + _FRAME_ERROR_SHARE * batch.plain_error + luma_floor).log()
+        color = ((chroma + chroma_floor) / (plain_chroma + chroma_floor)).log()
+        loss = bright + _CHROMA_WEIGHT * color + _HARM_WEIGHT * color.relu()
+        losses.append(loss * (_SCALE_1_WEIGHT if scale == 1 else 1))
     return torch.stack(losses).sum(0).mean()
 
 
