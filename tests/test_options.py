@@ -77,3 +77,9 @@ def test_users_add_presets_as_their_editors_save_them(home):
 )
 def test_an_option_is_presented_as_its_type_says(name, kind, repeatable):
     assert (OPTION_SPECS[name].kind, OPTION_SPECS[name].repeatable) == (kind, repeatable)
+
+
+@pytest.mark.parametrize("option", ["also", "codec", "encoder_preset"])
+def test_what_is_not_a_name_is_refused_in_plain_words(option):
+    with pytest.raises(OptionError, match=r" 'codec=prores': give only a name"):
+        resolve_options({option: "codec=prores"})

@@ -85,6 +85,14 @@ def test_wait_fails_for_a_job_that_did_not_end_well(job_id):
     assert upreel_json("status", "--state", "queued") == []
 
 
+def test_options_are_shown_as_they_are_typed(tmp_path):
+    make_video(tmp_path / "a.mkv", 2)
+    options = "crop 2:0:4:0", "encoder-option tune=film", "also share"
+    flags = [word for option in options for word in f"--{option}".split()]
+    shown = upreel("status", upreel("submit", tmp_path / "a.mkv", *flags).stdout.split()[0]).stdout
+    assert all(option in shown for option in options) and "{" not in shown
+
+
 def test_an_unknown_job_is_one_line():
     assert "no such job" in refusal("status", "abc")
 

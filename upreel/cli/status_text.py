@@ -34,7 +34,7 @@ def of_fleet(fleet: FleetView, jobs: Sequence[JobView]) -> str:
 
 
 def of_job(job: JobDetails) -> str:
-    options = ", ".join(f"{name.replace('_', '-')} {value}" for name, value in job.options.items())
+    options = ", ".join(f"{name.replace('_', '-')} {_option(value)}" for name, value in job.options.items())
     facts = [
         ("Job", job.id),
         ("State", job.state),
@@ -53,6 +53,19 @@ def of_job(job: JobDetails) -> str:
     heading = ("STEP", "FRAMES", "STATE", "ATTEMPTS", "FAILURES", "WORKER", "DEVICE", "TIME", "FRAMES/S", "")
     steps = columns([heading, *map(_step_row, job.steps)])
     return f"{columns([(label, value) for label, value in facts if value])}\n\n{steps}"
+
+
+def _option(value: object) -> str:
+    match value:
+        case {"preset": preset, "options": _}:
+            return str(preset)
+        case dict():
+            return " ".join(f"{key}={setting}" for key, setting in value.items())
+        case (int(), *_):
+            return ":".join(map(str, value))
+        case (*several,):
+            return " ".join(map(_option, several))
+    return str(value)
 
 
 def of_workers(workers: Sequence[WorkerView]) -> str:

@@ -340,4 +340,7 @@ def parse_options(given: Mapping[str, Any]) -> Options:
             close = difflib.get_close_matches(key, Options.model_fields, n=1)
             hint = f"; did you mean {close[0].replace('_', '-')}?" if close else ""
             raise OptionError(f"{key}: there is no such option{hint}") from None
-        raise OptionError(f"{key.replace('_', '-')} {given[key]!r}: {cause[0].lower()}{cause[1:]}") from None
+        typed = given[key]
+        if mistake["type"] == "string_pattern_mismatch":
+            typed, cause = mistake["input"], "give only a name, with no spaces or other punctuation"
+        raise OptionError(f"{key.replace('_', '-')} {typed!r}: {cause[0].lower()}{cause[1:]}") from None
