@@ -52,4 +52,4 @@ def dilate(planes: Tensor, across: int, down: int = 0) -> Tensor:
 @on_cpu(filters.middle)
 def median(planes: Tensor) -> Tensor:
     """Over the first axis, which must be short. Of an even number, it is the lower of the middle two."""
-    return planes.median(0).values
+    return planes.sort(0).values[(len(planes) - 1) // 2]
