@@ -1,6 +1,7 @@
 """Real workers that die, freeze, hang and crash. Steps are listed as: plan, segments, assembly."""
 
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -21,12 +22,12 @@ def test_a_worker_killed_mid_segment_costs_that_segment_and_leaves_no_ffmpeg(eac
     victim = yard.sprung("segment a 1")
 
     def running_ffmpeg():
-        return [
-            each for each in psutil.Process(victim.pid).children(recursive=True) if "ffmpeg" in each.name()
-        ]
+        # Before it comes a brief `ffmpeg -version`, which may end while it is looked at.
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(victim.pid).children(recursive=True)
+            return [each for each in children if "lavfi" in each.cmdline()]
 
-    until(running_ffmpeg)
-    (ffmpeg,) = running_ffmpeg()
+    (ffmpeg,) = until(running_ffmpeg)
     victim.process.kill()
     yard.worker()
     yard.assert_done(job)
