@@ -17,7 +17,7 @@ from upreel.engines.checkpoints import read_tensors
 from upreel.errors import OptionError, UpreelError
 from upreel.imaging.devices import choose_device, keep_freed_memory
 
-SHAPES = {"lite": Shape(), "fine": Shape(luma_width=96, luma_layers=10, chroma_width=32)}
+SHAPES = {"lite": Shape(), "fine": Shape(gate_width=64, luma_width=96, luma_layers=10, chroma_width=32)}
 
 _SCALES_IN_TURN = (2, 2, 2, 4)
 """Every scene also teaches scale 1."""
