@@ -191,3 +191,10 @@ def test_film_that_was_edited_after_its_telecine_has_a_constant_rate(tmp_path, s
 def test_a_real_disc_that_lacks_a_frame_has_a_constant_rate(shared):
     timing = plan_for(shared / "real/vhs-zoom.mpg").as_written.timing
     assert set(np.diff(timing.ticks.values)) == {2400}
+
+
+@pytest.mark.parametrize("damage", [{"capture": 2}, {"losses": 2}], ids=["doubled", "inserted"])
+def test_a_capture_keeps_every_frame_if_its_fields_are_to_be_left_alone(tmp_path, damage):
+    made = history(1, "video", **damage)
+    plan, lumas = read(tmp_path, made.frames, made.rate, deinterlace="off")
+    assert np.array_equal(lumas, made.frames) and not plan.retiming

@@ -36,6 +36,8 @@ def find_history(
 ) -> Frames:
     """`rate` is that of the source frames."""
     judge = partial(plan_frames, mode=mode, flagged=flagged, flagged_bottom_first=flagged_bottom_first)
+    if mode == "off":
+        return judge(measures)
     measures = _with_video_marked(measures)
     stale, padding = _stale_frames(measures, rate)
     slots = np.arange(len(stale))
