@@ -10,7 +10,8 @@ EVENT_GAP = timedelta(hours=3)
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _YEAR, _MONTH = r"(?P<year>(19|20)\d\d)", rf"(?P<month>{'|'.join(f'{m}|{m[:3]}' for m in _MONTHS)})"
 _DAY = r"(?P<day>\d\d?)(st|nd|rd|th)?"
-_TIME = r"((T|[ _-]| at )(?P<time>\d\d[:._-]?\d\d([:._-]?\d\d)?)(\.\d+|\d{3})?(?P<zone>Z|[+-]\d\d:?\d\d)?)?"
+_CLOCK = r"(?P<time>([01]\d|2[0-3])([:._-]?[0-5]\d){1,2})(\.\d+|\d{3})?"
+_TIME = rf"((T|[ _-]| at ){_CLOCK}(?P<zone>Z|[+-]\d\d:?\d\d)?)?"
 _FORMS = [
     re.compile(rf"(?<![^\W_]){form}(?![^\W_])", re.IGNORECASE)
     for form in (
@@ -43,7 +44,7 @@ def _in_iso(parts: dict[str, str | None]) -> str:
     date = "-".join(part.zfill(2) for part in (parts["year"], month, parts.get("day")) if part)
     if time := parts.get("time"):
         digits = re.sub(r"\D", "", time)
-        return moment_of(f"{date}T{digits}{(parts['zone'] or '').upper()}").isoformat()
+        return datetime.fromisoformat(f"{date}T{digits}{(parts['zone'] or '').upper()}").isoformat()
     moment_of(date)  # This refuses a 13th month.
     return date
 

@@ -42,12 +42,13 @@ def as_file_name(title: str) -> str:
 def part_names(name: str, options: Options, parts: Sequence[tuple[int, str | None, str | None]]) -> list[str]:
     """What a split job writes in place of its main output, such as `1994-12-25 tape - 02.mp4`."""
     stem = _stem(name, options).removesuffix(".upreel")
-    days = [(date or "")[:10] for _, date, _ in parts]
+    # A day that the name starts with is not written twice.
+    days = [date[:10] if date and not stem.startswith(date[:10]) else "" for _, date, _ in parts]
     counts, names = Counter(days), []
     for number, (day, (_, _, title)) in enumerate(zip(days, parts, strict=True), 1):
         place = f"- {number:0{max(2, len(str(len(parts))))}}" if counts[day] > 1 else ""
         own = "" if re.fullmatch(r"(?i)(chapter|scene) ?\d+", title or "") else as_file_name(title or "")
-        words = filter(None, ["" if stem.startswith(day) else day, stem, place, own])
+        words = filter(None, [day, stem, place, own])
         names.append(" ".join(words) + name.removeprefix(stem))
     return names or [name]
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from upreel.dates import date_in
 from upreel.errors import OptionError
+from upreel.file_kinds import part_names
 from upreel.options import parse_options
 from upreel.plan.series import Series
 from upreel.plan.timeline import Timing
@@ -23,6 +24,9 @@ from upreel.video.decide.parts import stated_date
         ("VID_20190503_142501", "2019-05-03T14:25:01"),
         ("2005:08:17 11:42:43", "2005-08-17T11:42:43"),
         ("2019-05-03T14:25:01+0200", "2019-05-03T14:25:01+02:00"),
+        ("1994-12-25T14:30", "1994-12-25T14:30:00"),
+        ("2003-12-25_14-30 tape", "2003-12-25T14:30:00"),
+        ("Christmas 2003-12-25 1080", "2003-12-25"),
         ("Weihnachten 5.12.1994", "1994-12-05"),
         ("xmas 12-25-1994", "1994-12-25"),
         ("party 03-04-1994", "1994"),
@@ -57,6 +61,15 @@ CAPTURED = {"CREATION_TIME": "2021-03-04T10:00:00.000000Z"}
 )
 def test_a_camera_is_believed_first_and_the_day_of_a_capture_last(tags, name, given, date):
     assert stated_date(tags, name, parse_options(given)) == date
+
+
+def test_parts_whose_names_would_be_alike_are_numbered():
+    parts = [(0, None, None), (50, "2003-12-25T10:00:00", None), (90, "2004-01-01", None)]
+    assert part_names("2003-12-25 Oma.mp4", parse_options({"split": "events"}), parts) == [
+        "2003-12-25 Oma - 01.mp4",
+        "2003-12-25 Oma - 02.mp4",
+        "2004-01-01 2003-12-25 Oma.mp4",
+    ]
 
 
 def test_an_end_is_another_way_to_give_a_duration():
