@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from tests.commands import refusal, upreel, upreel_json
+from tests.tapes import recording, snow, write_capture
 from tests.videos import ffmpeg, make_video, number_of, picture, read_planes, write_video
 
 PICTURES = [picture(number) for number in range(6)]
@@ -74,3 +75,9 @@ def test_a_source_is_cropped_and_cut_as_it_was_for_the_result(result):
     upreel("restore", "a.mkv", "-o", result, "--model", "nearest", "--codec", "ffv1", *selection)
     scores = upreel_json("compare", "a.mkv", result)
     assert (scores["frames"], scores["psnr"]) == (4, 100)
+
+
+def test_a_source_loses_the_blanks_that_the_result_lost(tmp_path):
+    write_capture(tmp_path / "tape.mkv", recording(0, 6) + snow(10) + recording(6, 6, 1), None)
+    upreel("restore", "tape.mkv", "-o", "b.mkv", "--blanks", "drop", "--preset", "copy")
+    assert upreel_json("compare", "tape.mkv", "b.mkv")["psnr"] == 100

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 IDENTICAL_DB = 100.0
 
 _AS_SHOWN = Options(scale=1, container="mkv", codec="ffv1", sdr=True)
+_SELECTING = ("crop", "start", "duration", "blanks", "deinterlace", "drop_repeats", "source_fps", "aspect")
 _SMALLEST_SIDE = 32
 _SHAPE_TOLERANCE = 0.03
 
@@ -111,8 +112,7 @@ def _reference_options(reference: Source, result: Source) -> Options:
         options = Options.model_validate(json.loads(made_with))
     except ValueError:
         raise SourceError(f"{result}: its tag {OPTIONS_TAG} is damaged, or from a newer upreel") from None
-    selecting = ("crop", "start", "duration", "deinterlace", "drop_repeats", "source_fps", "aspect")
-    return _AS_SHOWN.model_copy(update={name: getattr(options, name) for name in selecting})
+    return _AS_SHOWN.model_copy(update={name: getattr(options, name) for name in _SELECTING})
 
 
 def _psnr(error: NDArray[np.floating[Any]]) -> float:
