@@ -10,6 +10,7 @@ from tests.commands import upreel, upreel_json
 from tests.signals import RATE, at_level, hum, level_db, measured, melody, noise, speech, under
 from tests.sounds import grey, pitches_at, tone
 from tests.tapes import recording, snow, write_capture
+from tests.video.pipeline import plan_for
 from tests.videos import ffmpeg
 from upreel.options import parse_options
 from upreel.pipeline.pipeline import Pipeline
@@ -182,3 +183,20 @@ def test_sound_whose_format_changes_stays_in_step_when_it_is_mended(tmp_path):
     output = restored(source, "loudness")
     assert pitches_at(output, [0.2, 1.2, 1.6, 2.7]) == [600, 600, 1200, 1200]
     assert level_db(sound_of(output)[1]) < -20
+
+
+def click_seconds(path):
+    """By the time of the frame of sound that holds it."""
+    with av.open(path) as container:
+        loudest = max(container.decode(audio=0), key=lambda frame: frame.to_ndarray().max())
+    return loudest.time + loudest.to_ndarray().argmax() / loudest.sample_rate
+
+
+def test_sound_that_was_cut_in_mid_frame_stays_in_step_when_it_is_mended(tmp_path):
+    sound, whole = melody(4) / 50, tmp_path / "whole.vob"
+    sound[0, 3 * RATE] = 0.3
+    ffmpeg(*grey(4), "-i", write_sound(tmp_path / "sound.wav", sound), "-g", 1, "-c:a", "ac3", whole)
+    (source := tmp_path / "cut.mpg").write_bytes(whole.read_bytes()[4 * 2048 :])
+    origin = plan_for(source).timing.origin_ticks / TICKS_PER_SECOND
+    heard = origin + click_seconds(restored(source, "loudness"))
+    assert heard == pytest.approx(click_seconds(whole), abs=0.002)

@@ -98,6 +98,8 @@ class AudioLog(PacketLog):
         is_bare_aac = codec_of(stream) == "aac" and bool(stream.codec_context.extradata)
         self._sync_word = None if is_bare_aac else _SYNC_WORDS.get(codec_of(stream))
         self._sound, self._aac_rates = SoundLog(), set[int]()
+        self._opening: tuple[int, int] | None = None
+        """The second packet that has a timestamp of its own, and by how much those before it run ahead."""
         self.decodes = True
         """Cleared while the packets lie well before the part that is wanted."""
 
@@ -106,6 +108,10 @@ class AudioLog(PacketLog):
         if sound and sound.stalled and activity.spans:
             start = activity.spans[0][0]
             activity = replace(activity, spans=[(start, start + round(sound.seconds * TICKS_PER_SECOND))])
+        if self._opening and self._opening[1]:
+            (number, ahead_ticks), shifts = self._opening, {0: 0} | dict(activity.splices)
+            shifts = {number: shifts[0]} | shifts | {0: shifts[0] - ahead_ticks}
+            activity = replace(activity, splices=tuple(sorted(shifts.items())))
         undecodable = self._sound.was_fed and not sound
         return replace(activity, sound=sound, levels=self._sound.meter.finish(), undecodable=undecodable)
 
@@ -116,6 +122,11 @@ class AudioLog(PacketLog):
             if last_ticks and codec and codec.frame_size and codec.sample_rate and has_guessed_time(packet):
                 # A guess that ran ahead would make the next true time look like a jump back.
                 ticks = min(ticks, last_ticks + codec.frame_size * TICKS_PER_SECOND // codec.sample_rate)
+            if self.count and not (self._opening or has_guessed_time(packet)):
+                # A cut MPEG starts in mid-frame. FFmpeg counts the scrap as a frame, so it guesses one late.
+                ahead_ticks = self.clock.next_ticks - ticks
+                is_scrap = self._clocks.broadcast and abs(ahead_ticks - duration_ticks) < duration_ticks / 10
+                self._opening = self.count, ahead_ticks * is_scrap
             self._clocks.advance(self.clock, self.count, ticks, duration_ticks)
         if self._sync_word == _SYNC_WORDS["aac"]:
             self._aac_rates.add(int.from_bytes(memoryview(packet)[2:3]) & _AAC_RATE_BITS)
