@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from upreel.repairs.registry import REPAIRS
 
-AUTOMATIC = tuple(name for name, repair in REPAIRS.items() if repair.automatic)
+AUTOMATIC = tuple(name for name, repair in REPAIRS.items() if repair.automatic_for)
 
 _ITEM = re.compile(r"([a-z]+)(?:=(\d*\.?\d+(?:e-\d+)?))?")
 

@@ -5,18 +5,15 @@ from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
+from upreel.analysis.origin.formats import TELEVISION_ROWS
 from upreel.options.repairs import RepairChoice
-from upreel.plan.damage import Damage
+from upreel.pipeline.examination import Examination
+from upreel.plan.finding import Finding
 from upreel.plan.video import VideoPlan
-from upreel.repairs.registry import PICTURE_REPAIRS, SOUND_REPAIRS
-from upreel.repairs.tape.finding import Tape
+from upreel.repairs.registry import PICTURE_REPAIRS, REPAIRS, SOUND_REPAIRS
 
 _WIDESPREAD_SHARE = 0.25
 """A fault in a smaller share of the frames does not characterise the video."""
-_DRAWN_REPEATS = 0.15
-_DISC_ROWS = (480, 576)
 _MASTER_CODECS = ("dnxhd", "ffv1", "ffvhuff", "huffyuv", "prores", "rawvideo", "stills", "utvideo", "v210")
 
 
@@ -26,27 +23,40 @@ class Fault(NamedTuple):
     """The shots in which it was found, counted from 0."""
     share: float
     """The share of all frames that lie in these shots."""
+    finding: Finding
+    """That of the longest of these shots."""
     description: str
-    """The finding of the longest of these shots, in words."""
     mended: bool
     track: int | None = None
     """For a fault of the sound, its track among the sound tracks, from 1. It is of recordings, not shots."""
 
+    @property
+    def doubtful(self) -> bool:
+        return self.finding.doubtful
 
-def gather_faults(shots: Sequence[range], damage: Sequence[Damage], choice: RepairChoice) -> list[Fault]:
-    faults = []
+    @property
+    def names(self) -> list[str]:
+        return self.finding.names() or [REPAIRS[self.repair].fault]
+
+
+def gather_faults(examination: Examination, choice: RepairChoice) -> list[Fault]:
+    return [*_picture_faults(examination, choice), *_sound_faults(examination.video, choice)]
+
+
+def _picture_faults(examination: Examination, choice: RepairChoice) -> Iterator[Fault]:
+    """A fault that is proven in some shots and doubtful in others is of the first only."""
+    shots = examination.video.shots
     for repair in PICTURE_REPAIRS:
-        findings = ((number, shot.get(repair)) for number, shot in enumerate(damage))
+        findings = ((number, shot.get(repair)) for number, shot in enumerate(examination.damage))
         found = {number: finding for number, finding in findings if finding and finding.found}
-        if found:
-            longest = max(found, key=lambda number: len(shots[number]))
+        if found := {number: finding for number, finding in found.items() if finding.proven} or found:
+            longest = found[max(found, key=lambda number: len(shots[number]))]
             share = sum(len(shots[number]) for number in found) / shots[-1].stop
-            mended = bool(choice.strength(repair))
-            faults.append(Fault(repair, list(found), share, found[longest].describe(), mended))
-    return faults
+            mended = bool(choice.strength(repair, found=longest.proven))
+            yield Fault(repair, list(found), share, longest, longest.describe(), mended)
 
 
-def gather_sound_faults(video: VideoPlan, choice: RepairChoice) -> Iterator[Fault]:
+def _sound_faults(video: VideoPlan, choice: RepairChoice) -> Iterator[Fault]:
     """With any that are doubtful, but will be mended because they were named."""
     for (number, track), repair in product(enumerate(video.sound_tracks, 1), SOUND_REPAIRS):
         is_named, whole_ticks = choice.strengths.get(repair), sum(each.ticks for each in track.recordings)
@@ -56,7 +66,7 @@ def gather_sound_faults(video: VideoPlan, choice: RepairChoice) -> Iterator[Faul
             longest = max(found, key=attrgetter("ticks")).damage[repair]
             words = f"{longest.describe()}, in sound track {number}"
             words += f", for {share:.0%} of its length" * (share < 1)
-            yield Fault(repair, [], share, words, bool(choice.strength(repair)), number)
+            yield Fault(repair, [], share, longest, words, bool(choice.strength(repair)), number)
 
 
 class Advice(NamedTuple):
@@ -64,23 +74,21 @@ class Advice(NamedTuple):
     reason: str
 
 
-def suggest_preset(plan: VideoPlan, damage: Sequence[Damage], faults: Sequence[Fault]) -> Advice | None:
+def suggest_preset(examination: Examination, faults: Sequence[Fault]) -> Advice | None:
+    plan, origins = examination.video, examination.origins
     codec, geometry = plan.decode_plan.codec, plan.pictures.geometry
-    widespread = {fault.repair for fault in faults if fault.share >= _WIDESPREAD_SHARE}
-    analogue = sum(len(shot) for shot, found in zip(plan.shots, damage, strict=False) if _is_analogue(found))
-    if analogue >= _WIDESPREAD_SHARE * plan.frame_count:
-        return Advice("vhs", "it has the faults of an analogue tape")
-    if film_faults := [repair for repair in ("dust", "flicker") if repair in widespread]:
-        return Advice("film", f"it has the {' and '.join(film_faults)} of old film")
-    if _is_drawn(plan):
-        return Advice("anime", "many pictures are held for two frames or more, as in drawn animation")
-    if codec == "mpeg2video" and geometry.stored.height in _DISC_ROWS:
+    widespread = {fault.repair for fault in faults if fault.share >= _WIDESPREAD_SHARE and not fault.doubtful}
+    if "tape" in origins:
+        return Advice("vhs", "it is from an analogue tape")
+    if "film" in origins and "dust" in widespread:
+        return Advice("film", "it is a worn film")
+    if codec == "mpeg2video" and geometry.stored.height in TELEVISION_ROWS:
         return Advice("dvd", "it is MPEG-2 at the size of a DVD")
     if codec in _MASTER_CODECS:
         return Advice("master", "the source has lost little or nothing to compression")
     if "mp4" in (plan.decode_plan.demuxer or "") and (plan.hdr or geometry.orientation.transpose):
         return Advice("share", "it looks like a phone's clip, and this makes one that plays on any other")
-    return None
+    return Advice("anime", "it is drawn") if examination.drawn and plan.repeated_share > 0.15 else None
 
 
 def suggest_repairs(faults: Sequence[Fault], choice: RepairChoice) -> RepairChoice | None:
@@ -89,20 +97,3 @@ def suggest_repairs(faults: Sequence[Fault], choice: RepairChoice) -> RepairChoi
     return (
         RepairChoice(choice.auto, left | dict(choice.strengths)) if left.keys() - choice.strengths else None
     )
-
-
-def _is_analogue(damage: Damage) -> bool:
-    return isinstance(tape := damage.get("tape"), Tape) and tape.analog
-
-
-def _is_drawn(plan: VideoPlan) -> bool:
-    """Animation runs at 24 frames a second, and holds each drawing for one, two or three of them.
-
-    Screen recordings, padded film and live action at a low rate also repeat pictures, but at a higher rate
-    or at regular steps.
-    """
-    timing = plan.timing
-    if plan.repeated_share < _DRAWN_REPEATS or timing.padding_cycle or timing.rate > 26:
-        return False
-    holds = np.diff(timing.picture_edges(range(plan.frame_count)))
-    return timing.rate <= 24 or bool(np.mean(holds == 2) < 0.8)

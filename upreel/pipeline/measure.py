@@ -9,17 +9,18 @@ from operator import itemgetter
 import numpy as np
 
 from upreel.analysis.condition import ConditionMeter
+from upreel.analysis.origin.meter import OriginMeter
 from upreel.analysis.shot import AnalysedShot
 from upreel.callbacks import OnFrames
 from upreel.machine.capacity import spare_host_bytes
 from upreel.machine.crew import Crew
 from upreel.machine.helper import Helper
+from upreel.pipeline.origin import MeasuredShot, judged, with_witnesses
 from upreel.plan.condition import Condition
-from upreel.plan.damage import Damage
 from upreel.plan.job import Measurements
 from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
-from upreel.repairs.registry import REPAIRS
+from upreel.repairs.registry import REPAIRS, Origin
 from upreel.video.reader import read_frames
 from upreel.video.sources.source import Source
 
@@ -31,7 +32,7 @@ _HELPER_BYTES, _HELPER_BYTES_PER_PIXEL = 200 * 10**6, 150
 _SMALLEST_SIDE = 32
 """A smaller picture has too few pixels to tell a fault from the scene."""
 
-_Measured = list[tuple[Damage, Condition | None]]
+_Measured = list[MeasuredShot]
 
 
 def measure_shots(
@@ -42,23 +43,25 @@ def measure_shots(
     *,
     condition: bool,
     cores: int = 1,
+    origin: Origin | None = None,
 ) -> Measurements:
     """The faults that these repairs mend and, if `condition` is set, the noise and softness.
 
+    The `origin` is found, unless it is given.
     Each shot is measured by itself, so sharing a long file's shots among `cores` does not change the result.
     """
     if not (repairs or condition) or min(video.input_format.size) < _SMALLEST_SIDE:
         return Measurements()
     pictures = video.pictures.model_copy(update={"input_format": video.input_format.as_ycbcr()})
     video = video.model_copy(update={"pictures": pictures})
-    measure = partial(_measure_run, source, video, tuple(repairs), condition)
+    measure = partial(_measure_run, source, video, with_witnesses(repairs), condition)
     runs = _runs_of(video.shots, max(_FEWEST_FRAMES_PER_RUN, video.frame_count // (cores * _RUNS_PER_CORE)))
     helper_bytes = _HELPER_BYTES + video.input_format.size.pixels * _HELPER_BYTES_PER_PIXEL
     helpers = min(cores, len(runs), spare_host_bytes() // helper_bytes)
     shots = (
         _in_parallel(measure, runs, helpers, on_frames) if helpers > 1 else measure(video.shots, on_frames)
     )
-    return Measurements(tuple(damage for damage, _ in shots), tuple(each for _, each in shots if each))
+    return judged(video, shots, origin)
 
 
 def counting_from(read: int, on_frames: OnFrames) -> OnFrames:
@@ -106,19 +109,20 @@ def _measure_run(
             if video.is_blank(numbers):
                 for number, _ in zip(numbers, frames, strict=False):
                     on_frames(number - shots[0].start)
-                measured.append(({}, Condition() if condition else None))
+                measured.append(MeasuredShot({}, Condition() if condition else None))
                 continue
             distinct = np.isin(numbers, video.timing.picture_edges(numbers))
             shot = _shot(video, numbers, int(distinct.sum()))
             analysers = {name: shot.analyser(REPAIRS[name].analyser) for name in repairs}
             meter = shot.analyser(ConditionMeter) if condition else None
+            origin = shot.analyser(OriginMeter)
             for number, is_distinct, frame in zip(numbers, distinct, frames, strict=False):
                 if is_distinct:
                     shot.add(frame)
                 if number % _FRAMES_PER_REPORT == 0:
                     on_frames(number - shots[0].start)
             damage = {name: finding for name, each in analysers.items() if (finding := each.result())}
-            measured.append((damage, meter.result() if meter else None))
+            measured.append(MeasuredShot(damage, meter.result() if meter else None, origin.result()))
     return measured
 
 

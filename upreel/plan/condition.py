@@ -1,6 +1,7 @@
 """The state of a shot's pictures, which guides the built-in models."""
 
 from upreel.formats import Value
+from upreel.repairs.registry import Origin
 
 Weights = tuple[float, ...]
 
@@ -23,6 +24,8 @@ class Condition(Value):
     """Across and down: the sigma of a Gaussian blur, in pixels, beyond what sharp footage has."""
     equaliser: tuple[Weights, Weights] = ((), ())
     """Across and down: the filter that takes its halos away, if it has any."""
+    origins: tuple[Origin, ...] = ()
+    """The media that it has been through, in order. A blank has none."""
     drawn: bool = False
     grain: Grain | None = None
     """None for a single picture, in which grain cannot be told from texture."""

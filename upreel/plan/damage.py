@@ -22,4 +22,4 @@ Damage = Annotated[dict[str, SerializeAsAny[Finding]], BeforeValidator(_typed)]
 
 def to_mend(damage: Damage, choice: RepairChoice) -> Damage:
     """Only the findings whose repairs will be made."""
-    return {name: finding for name, finding in damage.items() if choice.strength(name, found=finding.found)}
+    return {name: finding for name, finding in damage.items() if choice.strength(name, found=finding.proven)}

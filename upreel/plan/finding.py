@@ -1,9 +1,14 @@
 """What every analyser of a fault reports."""
 
 from abc import ABC, abstractmethod
+from typing import Self
 
 from upreel.formats import Value
 from upreel.plan.condition import Condition
+from upreel.repairs.registry import Origin
+
+Clues = dict[str, float]
+"""Signs of what the footage is, by name. Each runs from 0 for absent to 1 for plain."""
 
 
 class Finding(Value, ABC):
@@ -11,10 +16,27 @@ class Finding(Value, ABC):
 
     found: bool
     """Whether the fault is plain enough to be mended, or its repair suggested, without being asked."""
+    doubtful: bool = False
+    """Whether such a fault is foreign to the shot's origin, so that it may be part of the scene."""
+
+    @property
+    def proven(self) -> bool:
+        return self.found and not self.doubtful
 
     @abstractmethod
     def describe(self) -> str:
         """What was measured, in a few plain words."""
+
+    def names(self) -> list[str]:
+        """Its faults in a plain word or two each, where the registry's name for them says too little."""
+        return []
+
+    def clues(self) -> Clues:
+        return {}
+
+    def given(self, origins: tuple[Origin, ...]) -> Self:
+        """What the measurements mean in footage that has been through these media."""
+        return self
 
     @property
     def recolors(self) -> bool:

@@ -15,7 +15,10 @@ Each is imported when it is first needed, so that options load no numpy, and pla
 from enum import IntEnum
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
+
+Origin = Literal["film", "tape", "dv", "composite", "digital", "screen"]
+ANY_ORIGIN = frozenset[Origin](get_args(Origin))
 
 
 class Effect(IntEnum):
@@ -35,8 +38,10 @@ class Effect(IntEnum):
 class Repair(NamedTuple):
     name: str
     effect: Effect
-    automatic: bool
-    """Whether `auto` makes it wherever its fault is found. One that changes the look is only suggested."""
+    fault: str
+    """What it mends, in a plain word or two."""
+    automatic_for: frozenset[Origin] = frozenset()
+    """Where `auto` makes it. Elsewhere it is only suggested, as one that changes the look always is."""
 
     @property
     def moves_picture(self) -> bool:
@@ -69,17 +74,17 @@ class Repair(NamedTuple):
 REPAIRS = {
     repair.name: repair
     for repair in (
-        Repair("composite", Effect.DENOISE, automatic=True),
-        Repair("tape", Effect.DENOISE, automatic=True),
-        Repair("dust", Effect.DESPOT, automatic=True),
-        Repair("flicker", Effect.GRADE, automatic=True),
-        Repair("shake", Effect.REFRAME, automatic=False),
-        Repair("fade", Effect.GRADE, automatic=False),
-        Repair("clicks", Effect.CLEAN_SOUND, automatic=False),
-        Repair("hum", Effect.CLEAN_SOUND, automatic=True),
-        Repair("channel", Effect.CLEAN_SOUND, automatic=True),
-        Repair("hiss", Effect.LEVEL_SOUND, automatic=False),
-        Repair("loudness", Effect.LEVEL_SOUND, automatic=False),
+        Repair("composite", Effect.DENOISE, "dot crawl", frozenset({"composite"})),
+        Repair("tape", Effect.DENOISE, "noise", ANY_ORIGIN - {"screen"}),
+        Repair("dust", Effect.DESPOT, "dust", frozenset({"film"})),
+        Repair("flicker", Effect.GRADE, "flicker", frozenset({"film"})),
+        Repair("shake", Effect.REFRAME, "shake"),
+        Repair("fade", Effect.GRADE, "fading"),
+        Repair("clicks", Effect.CLEAN_SOUND, "clicks"),
+        Repair("hum", Effect.CLEAN_SOUND, "hum", ANY_ORIGIN),
+        Repair("channel", Effect.CLEAN_SOUND, "one-sided sound", ANY_ORIGIN),
+        Repair("hiss", Effect.LEVEL_SOUND, "hiss"),
+        Repair("loudness", Effect.LEVEL_SOUND, "wrong loudness"),
     )
 }
 PICTURE_REPAIRS = {name: repair for name, repair in REPAIRS.items() if repair.effect < Effect.CLEAN_SOUND}

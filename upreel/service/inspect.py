@@ -1,24 +1,24 @@
 """What is in a source, and what a job would do to it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
+from typing import Literal
 
 from upreel.callbacks import OnFrames
 from upreel.jobs.intake.carriers import for_one
 from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.sources import local_source
-from upreel.machine.capacity import usable_cores
 from upreel.options import Options
-from upreel.pipeline.advice import Fault, gather_faults, gather_sound_faults, suggest_preset, suggest_repairs
-from upreel.pipeline.footage import plan_video
-from upreel.pipeline.measure import counting_from, measure_shots
-from upreel.pipeline.sound.measure import plan_sound
+from upreel.pipeline.advice import Fault, gather_faults, suggest_preset, suggest_repairs
+from upreel.pipeline.examination import Examination, examine
 from upreel.pipeline.sound.player import Player
 from upreel.pipeline.sound.samples import sound_samples
+from upreel.pipeline.synopsis import summary, treatment
 from upreel.plan.condition import Condition
 from upreel.plan.report import SpectrumRecord
 from upreel.plan.video import VideoPlan
-from upreel.repairs.registry import PICTURE_REPAIRS, SOUND_REPAIRS
+from upreel.repairs.registry import Origin
 from upreel.service.resources import Device
 from upreel.service.views import View
 from upreel.storage.files import paths
@@ -26,6 +26,8 @@ from upreel.video.decide.summary import clock, counted
 from upreel.video.sources.disc import DiscTitle
 from upreel.video.sources.kinds import source_at
 from upreel.video.sources.source import Source
+
+Content = Literal["live", "drawn"]
 
 
 class SourceView(View):
@@ -64,8 +66,12 @@ class FaultView(View):
     repair: str
     shots: list[int]
     """The shots in which it was found, counted from 0."""
+    names: list[str]
+    """A plain word or two for each part of it."""
     description: str
     mended: bool
+    doubtful: bool
+    """Whether it may be part of the scene. Its repair is then suggested, but only the user can tell."""
     track: int | None
     """For a fault of the sound, which lists no shots: its track among the sound tracks, from 1."""
 
@@ -76,6 +82,9 @@ class ShotView(View):
     start: str
     """H:MM:SS.ss, as `--start` reads it."""
     end: str
+    origin: Origin | None
+    content: Content | None
+    """A blank has neither."""
     noise: float | None
     """The standard deviation of luma's noise, in 8-bit levels. A tiny picture has neither measure."""
     blur: tuple[float, float] | None
@@ -102,6 +111,12 @@ class TitleView(View):
 
 
 class Inspection(View):
+    summary: str
+    """What it is and what is wrong with it, in one plain sentence."""
+    treatment: str
+    """What will be done, as plainly."""
+    origin: Origin
+    content: Content
     source: SourceView
     output: OutputView
     crop: dict[str, int]
@@ -128,25 +143,32 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
     options = for_one(options.with_side_files(paths.absolute), found)
     options = options.model_copy(update={"container": Destination().container(found, options)})
     source = source_at(Path(found.path), options)
-    plan = _plan(source, options, on_frames)
-    plan = plan_sound(Player.of(source, plan, options, on_frames), options, SOUND_REPAIRS)
-    spectra = [sample.spectrum() for sample in sound_samples(Player.of(source, plan, options, on_frames))]
-    report = counting_from(plan.frame_count, on_frames)
-    damage, conditions = measure_shots(
-        source, plan, PICTURE_REPAIRS, report, condition=True, cores=usable_cores()
-    )
-    faults = [
-        *gather_faults(plan.shots, damage, options.repairs),
-        *gather_sound_faults(plan, options.repairs),
-    ]
-    pictures, geometry, written = plan.pictures, plan.pictures.geometry, plan.as_written
-    advice = suggest_preset(plan, damage, faults) if suggest else None
-    more_repairs = suggest_repairs(faults, options.repairs)
+    examination = examine(source, options, on_frames, _plan_for_model(source, options, on_frames))
+    samples = sound_samples(Player.of(source, examination.video, options, on_frames))
     on_disc = source.disc.titles() if isinstance(source, DiscTitle) else []
     titles = [
         TitleView(number=each.number, seconds=each.seconds, chapters=len(each.chapters)) for each in on_disc
     ]
+    return inspection_of(examination, options, suggest, titles, [sample.spectrum() for sample in samples])
+
+
+def inspection_of(
+    examination: Examination,
+    options: Options,
+    suggest: bool = True,
+    titles: Sequence[TitleView] = (),
+    spectra: Sequence[SpectrumRecord] = (),
+) -> Inspection:
+    """It reads no video, so it may be asked again for another choice of repairs."""
+    (plan, _, conditions), faults = examination, gather_faults(examination, options.repairs)
+    pictures, geometry, written = plan.pictures, plan.pictures.geometry, plan.as_written
+    advice = suggest_preset(examination, faults) if suggest else None
+    more_repairs = suggest_repairs(faults, options.repairs)
     return Inspection(
+        summary=summary(examination, faults),
+        treatment=treatment(examination, faults),
+        origin=examination.origins[0],
+        content="drawn" if examination.drawn else "live",
         source=SourceView(
             codec=plan.decode_plan.codec,
             width=geometry.stored.width,
@@ -176,20 +198,22 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
                 number=number,
                 start=clock(plan.time_seconds(shot.start)),
                 end=clock(plan.time_seconds(shot.stop)),
-                noise=conditions[number - 1].noise if conditions else None,
-                blur=conditions[number - 1].blur if conditions else None,
+                origin=each.origins[0] if each and each.origins else None,
+                content=("drawn" if each.drawn else "live") if each and each.origins else None,
+                noise=each.noise if each else None,
+                blur=each.blur if each else None,
             )
-            for number, shot in enumerate(plan.shots, 1)
+            for number, (shot, each) in enumerate(zip_longest(plan.shots, conditions), 1)
         ],
         blanks=[BlankView.model_validate(each) for each in plan.stretches if each.is_blank],
         parts=[
             PartView(start_seconds=plan.timing.source_seconds(frame), date=date, title=title)
             for frame, date, title in plan.parts
         ],
-        titles=titles,
+        titles=list(titles),
         tracks=[TrackView.model_validate(track) for track in plan.tracks],
         faults=[FaultView.model_validate(fault) for fault in faults],
-        spectra=spectra,
+        spectra=list(spectra),
         description=[
             *_describe_titles(titles, options),
             *plan.describe(),
@@ -225,13 +249,17 @@ def _describe(faults: list[Fault], shot_count: int) -> Iterator[tuple[str, str]]
         yield "Faults", "none found"
     for fault in faults:
         where = f", in {len(fault.shots):,} of {shot_count:,} shots" if shot_count > 1 and fault.shots else ""
-        outcome = "will be mended" if fault.mended else "will be left"
+        outcome = (
+            "will be mended"
+            if fault.mended
+            else "will be left" + ", as it may be the scene's" * fault.doubtful
+        )
         yield fault.repair.capitalize(), f"{fault.description}{where}; {outcome}"
 
 
-def _plan(source: Source, options: Options, on_frames: OnFrames) -> VideoPlan:
+def _plan_for_model(source: Source, options: Options, on_frames: OnFrames) -> VideoPlan | None:
     if not options.model_fields_set & {"model", "pre_model"}:
-        return plan_video(source, options, on_frames=on_frames)
+        return None
     # Only a model that was asked for is worth loading, to learn its scale and what it cannot carry.
     unmeasured = options.model_copy(update={"repair": "off", "grain": 0.0})
     plan = Device("cpu").pipeline.plan(source.path, unmeasured, on_frames, listens=False)

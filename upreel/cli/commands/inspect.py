@@ -48,7 +48,9 @@ def inspect(file: str, all_shots: bool, as_json: bool, **flags: Any) -> None:
     if found.suggested_preset:
         rows.append(("Try", f"--preset {found.suggested_preset}: {found.suggestion_reason}"))
     rows += [("Try", f"--{name} {value}") for name, value in found.suggested_options.items()]
-    return click.echo(f"{plain(file)}\n{columns([('', *row) for row in rows])}")
+    return click.echo(
+        "\n".join([found.summary, found.treatment, "", plain(file), columns([("", *row) for row in rows])])
+    )
 
 
 def _octaves(thirds_db: list[float]) -> str:

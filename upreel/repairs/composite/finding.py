@@ -1,7 +1,7 @@
 """The crosstalk between brightness and colour in one shot."""
 
 from upreel.plan.condition import Condition
-from upreel.plan.finding import Finding
+from upreel.plan.finding import Clues, Finding
 
 _SLOWEST_PAL = 0.2995  # cycles a pixel: between NTSC's at 640 to the line, and PAL's at 768
 
@@ -16,6 +16,9 @@ class Composite(Finding):
 
     def leaves(self, condition: Condition, strength: float) -> Condition:
         return condition.model_copy(update={"composite": strength})
+
+    def clues(self) -> Clues:
+        return {"subcarrier": self.found}
 
     def describe(self) -> str:
         return f"dot crawl and rainbows from {'a PAL' if self.is_pal else 'an NTSC'} composite signal"

@@ -11,7 +11,7 @@ where the gain is interpolated between the nodes of a grid that spans the pictur
 
 from typing import Self
 
-from upreel.plan.finding import Finding
+from upreel.plan.finding import Clues, Finding
 from upreel.plan.series import Floats, Series
 
 GRID = (4, 5)
@@ -47,6 +47,9 @@ class Flicker(Finding):
     def table(self) -> Floats:
         """For each frame, the terms of luma and then those of chroma."""
         return self.corrections.table(LUMA_TERMS + CHROMA_TERMS, _PRECISION)
+
+    def clues(self) -> Clues:
+        return {"flicker": self.found}
 
     def describe(self) -> str:
         return f"brightness jumps by about {self.levels:.1f} levels"

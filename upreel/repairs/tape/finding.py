@@ -1,7 +1,7 @@
 """What a tape, or a camcorder's sensor, did to one shot."""
 
 from upreel.plan.condition import Condition
-from upreel.plan.finding import Finding
+from upreel.plan.finding import Clues, Finding
 
 
 class Tape(Finding):
@@ -33,6 +33,18 @@ class Tape(Finding):
     def leaves(self, condition: Condition, strength: float) -> Condition:
         faults = {"tape": strength * self.analog, "dropouts": strength * self.dropouts}
         return condition.model_copy(update=faults)
+
+    def clues(self) -> Clues:
+        return {"streaks": self.analog}
+
+    def names(self) -> list[str]:
+        faults = {
+            "smeared colour": self.analog,
+            "noise": not self.analog or self.luma_noise > 2,
+            "waving lines": self.jitter or self.weak_sync,
+            "dropouts": self.dropouts,
+        }
+        return [name for name, measured in faults.items() if measured]
 
     def describe(self) -> str:
         noise = f"noise of {self.luma_noise:.1f} levels in brightness and {self.chroma_noise:.1f} in colour"

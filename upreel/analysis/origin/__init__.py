@@ -1,0 +1,1 @@
+"""What the footage is: the media that each shot has been through, and whether it is drawn."""
