@@ -9,7 +9,15 @@ from typing import Any
 
 from upreel.encoders import check_encoding, encoder_for, profile_of, usual_container
 from upreel.errors import OptionError
-from upreel.options import OWN_OPTIONS, Also, Options, parse_options, without_conflicts
+from upreel.options import (
+    OWN_OPTIONS,
+    SHOT_OPTIONS,
+    Also,
+    Options,
+    field_name,
+    parse_options,
+    without_conflicts,
+)
 from upreel.settings import home
 
 _FOR_PHONES = {"codec": "h264", "crf": 20, "bit_depth": 8, "sdr": True, "phone": True}
@@ -29,6 +37,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
 _SIZES = {"scale", "height", "fit"}
 _LENGTHS = {"end", "duration"}
 _OF_A_MODEL = {"model_option", "lora"}
+_DEPENDANTS = {"model": _OF_A_MODEL, "split": {"part"}} | {name: {"shot"} for name in SHOT_OPTIONS}
 _ONLY_SPEED = {"segment_seconds", "tile"}
 
 
@@ -161,14 +170,10 @@ def named_as_fields(options: Mapping[str, Any]) -> dict[str, Any]:
     return without_conflicts((field_name(key), value) for key, value in options.items())
 
 
-def field_name(key: str) -> str:
-    return key.strip("-").lower().replace("-", "_")
-
-
 def with_dependants(names: Iterable[str]) -> set[str]:
     """These options, and any that could undo them: the other ways to give one, and a model's settings."""
     given = set(names)
-    return given | _rivals_of(given) | (_OF_A_MODEL if "model" in given else set())
+    return given.union(_rivals_of(given), *(_DEPENDANTS.get(name, ()) for name in given))
 
 
 def _rivals_of(names: Iterable[str]) -> set[str]:
@@ -181,6 +186,8 @@ def _over(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     replaced = _rivals_of(upper)
     if "model" in upper and upper["model"] != lower.get("model", upper["model"]):
         replaced |= _OF_A_MODEL
+    if str(upper.get("split")).lower() == "off":
+        replaced.add("part")
     if "codec" in upper and not _takes_crf(upper):
         replaced.add("crf")
     if upper.get("archival") is True and _takes_crf(lower):

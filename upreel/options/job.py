@@ -11,6 +11,7 @@ from upreel.errors import OptionError
 from upreel.formats import Value
 from upreel.options.repairs import AUTOMATIC, RepairChoice, canonical_repairs
 from upreel.options.spec import OptionSpec, option
+from upreel.options.stretches import PartOptions, ShotOptions
 from upreel.options.typed import (
     BUILT_IN_INTERPOLATOR,
     Amount,
@@ -52,7 +53,7 @@ OWN_OPTIONS = frozenset(
     | {"bit_depth", "sdr", "strip_metadata", "phone", "archival"}
 )
 """The options in which a job's outputs may differ. The rest shape the one pass of the model."""
-UNDIVIDED: dict[str, Any] = {"split": "off", "blanks": "keep"}
+UNDIVIDED: dict[str, Any] = {"split": "off", "part": (), "blanks": "keep"}
 """For trying a moment of a source, which may happen to be blank."""
 
 
@@ -67,7 +68,7 @@ def _until_end(earlier: dict[str, Any]) -> float | None:
 
 
 def _usual_blanks(earlier: dict[str, Any]) -> str:
-    return "drop" if earlier.get("split") in ("events", "recordings") else "keep"
+    return "drop" if earlier.get("part") or earlier.get("split") in ("events", "recordings") else "keep"
 
 
 class Options(Value):
@@ -149,6 +150,10 @@ class Options(Value):
         ],
     )
 
+    shot: Annotated[tuple[ShotOptions, ...], Several] = option(
+        (), "repair", "A stretch's own settings, such as start=70,end=85,denoise=0.", metavar="TABLE"
+    )
+
     scale: float | None = option(
         None, "picture", "Enlarge by this.", unset="2; 1 for a 1x model or above 1080p", ge=0.1, le=16
     )
@@ -175,11 +180,14 @@ class Options(Value):
             examples=["events", "recordings", "chapters"],
         )
     )
+    part: Annotated[tuple[PartOptions, ...], Several] = option(
+        (), "output", 'Start a file here, as in start=750,date=1994,title="Christmas".', metavar="TABLE"
+    )
     blanks: Annotated[Literal["keep", "drop"], Word] = option(
         _usual_blanks,
         "picture",
         "What becomes of snow, blue or black screen, and a frozen picture with no sound.",
-        unset="keep; drop if split by events or recordings",
+        unset="keep; drop if split by events, recordings or parts",
     )
     deinterlace: Annotated[Deinterlace, Word] = option(
         "auto", "picture", "A frame from each field or each pair of fields, or inverse telecine."
@@ -331,7 +339,18 @@ class Options(Value):
 
     @property
     def splits(self) -> bool:
-        return self.split != "off"
+        return self.split != "off" or bool(self.part)
+
+    def at(self, seconds: float) -> "Options":
+        """With the settings of any shot that covers this time of the source. Later ones win."""
+        covering = (shot.changes for shot in self.shot if shot.start <= seconds < shot.end)
+        return self.filled_in(**{name: value for changes in covering for name, value in changes.items()})
+
+    @property
+    def repairs_anywhere(self) -> list[str]:
+        """Those that may be made in some shot, whose faults must therefore be measured."""
+        choices = [self.repairs, *(RepairChoice.parse(shot.repair) for shot in self.shot if shot.repair)]
+        return [name for name in REPAIRS if any(choice.strength(name) for choice in choices)]
 
     @property
     def slowness(self) -> Fraction:
@@ -451,6 +470,12 @@ def parse_options(given: Mapping[str, Any]) -> Options:
             hint = f"; did you mean {close[0].replace('_', '-')}?" if close else ""
             raise OptionError(f"{key}: there is no such option{hint}") from None
         typed = given[key]
+        if key in ("shot", "part") and mistake["loc"][1:]:
+            _, place, *fields = mistake["loc"]
+            where = " ".join([f"{key} {int(place) + 1}", *map(str, fields[:1])]).replace("_", "-")
+            raise OptionError(
+                f"{where}: {cause[0].lower()}{cause[1:]}".replace("field required", "is missing")
+            ) from None
         if mistake["type"] == "string_pattern_mismatch":
             typed, cause = mistake["input"], "give only a name, with no spaces or other punctuation"
         raise OptionError(

@@ -30,6 +30,10 @@ def without_conflicts(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def field_name(key: str) -> str:
+    return key.strip("-").lower().replace("-", "_")
+
+
 def _word(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 

@@ -35,13 +35,14 @@ def make_plan(
     video = plan_video(source, options, default_scale=2 if chain.enlarges else 1, on_frames=on_frames)
     if listens:
         video = plan_sound(Player.of(source, video, options, on_frames), options, options.repairs.candidates)
-    repairs = [name for name in options.repairs.candidates if name in PICTURE_REPAIRS]
+    repairs = [name for name in options.repairs_anywhere if name in PICTURE_REPAIRS]
     restores = chain.guided or any(REPAIRS[name].effect == Effect.DENOISE for name in repairs)
     condition, measured = restores or options.grain == "auto", dict[int, Measurements]()
     for passes, (places, each) in enumerate(inputs_of(video).items(), 1):
         report = counting_from(passes * video.frame_count, on_frames)
         found, conditions = measure_shots(source, each, repairs, report, condition=condition, cores=cores)
-        damage = tuple(to_mend(shot, options.repairs) for shot in found)
+        choices = (options.at(video.middle_seconds(shot)).repairs for shot in video.shots)
+        damage = tuple(map(to_mend, found, choices))
         measured[places[0]] = Measurements(damage if any(damage) else (), conditions)
     main = measured.pop(0)
     written = video.as_written
@@ -93,7 +94,10 @@ def slow_cpu_warning(chain: Chain, video: VideoPlan) -> str | None:
 
 
 def _misfits(chain: Chain, video: VideoPlan, options: Options) -> Iterator[str]:
-    if not chain.guided and {options.denoise, options.sharpen, options.detail} != {"auto"}:
+    amounts = {
+        amount for own in (options, *options.shot) for amount in (own.denoise, own.sharpen, own.detail)
+    }
+    if not chain.guided and amounts - {"auto", None}:
         yield f"{Path(options.model).name} does not follow --denoise, --sharpen or --detail; lite and fine do"
     depth = min(video.input_format.bit_depth, video.picture_format.bit_depth)
     for traits in chain.traits:

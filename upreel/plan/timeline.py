@@ -135,6 +135,11 @@ class Timing(Value):
         """The first frame that starts at this time in the output, or later."""
         return int(self.ticks.values[:-1].searchsorted(ticks - _ROUNDING_TICKS))
 
+    def frame_at_source(self, seconds: float) -> int:
+        """The reverse of `source_seconds`, before any slowing. It is the frame count if none is so late."""
+        ticks = self.origin_ticks + round((seconds - self.skipped_seconds) * TICKS_PER_SECOND)
+        return self.frame_at(self.output_ticks(ticks))
+
     def with_cuts(self, frames: Iterable[int]) -> Self:
         cuts = {*self.cuts, *frames} - {0, len(self.source_frames)}
         return self.model_copy(update={"cuts": tuple(sorted(cuts))})

@@ -95,8 +95,12 @@ class VideoPlan(OutputPlan):
 
         return [output.model_copy(update=shared | own(output)) for output in self.outputs]
 
+    def middle_seconds(self, shot: range) -> float:
+        """The time in the source that stands for a shot."""
+        return self.timing.source_seconds(shot[len(shot) // 2])
+
     def is_blank(self, shot: range) -> bool:
-        seconds = self.timing.source_seconds(shot[len(shot) // 2])
+        seconds = self.middle_seconds(shot)
         return any(
             each.is_blank and each.start_seconds <= seconds < each.end_seconds for each in self.stretches
         )

@@ -7,8 +7,8 @@ from typing import Any
 from upreel.errors import JobError, OptionError
 from upreel.jobs.intake.drop_folder import DropFolder, Findings, new_problems, take
 from upreel.jobs.intake.folder_scan import scan
-from upreel.options import Options
-from upreel.presets import field_name, with_dependants
+from upreel.options import Options, field_name
+from upreel.presets import with_dependants
 from upreel.service.jobs import estimate_each, make_request, run_here, sending
 from upreel.service.resources import Callbacks, Device, open_fleet
 from upreel.service.status import Status

@@ -58,6 +58,7 @@ def build_stages(
     plan: Plan, options: Options, models: TiledChain, shot: range, advance: Advance
 ) -> ShotStages:
     finishers: list[Stage] = []
+    options = options.at(plan.video.middle_seconds(shot))
     if plan.video.is_blank(shot):
         models = models.as_plain_resize()
     source, retiming = models.source, plan.video.retiming

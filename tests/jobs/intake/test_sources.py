@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from upreel.errors import OptionError
-from upreel.jobs.intake.folder_options import read_folder_options
+from upreel.jobs.intake.folder_options import read_options_file
 from upreel.jobs.intake.sidecars import Sidecars
 from upreel.jobs.intake.sources import walk
 
@@ -53,7 +53,8 @@ def test_sources_that_differ_only_in_case_keep_their_own_sidecars():
 def test_a_folders_options_name_files_in_that_folder_only(tmp_path):
     def options(text):
         (tmp_path / "drop/upreel.toml").write_text(text)
-        return read_folder_options(folders(tmp_path, "drop/a.cube drop/a.wav secret.wav")[1])
+        folder = folders(tmp_path, "drop/a.cube drop/a.wav secret.wav")[1]
+        return read_options_file(folder.options_files, folder.files)
 
     (tmp_path / "drop").mkdir()
     drop = (tmp_path / "drop").as_posix()

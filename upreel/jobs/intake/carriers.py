@@ -52,7 +52,11 @@ def recordings_among(
 
 def for_source(options: Options, source: FoundSource) -> Options:
     """With what was found for this source filled in."""
-    return with_sidecars(options, source.sidecars).filled_in(disc_title=source.title or "all")
+    own = {
+        name: tuple(each for each in getattr(options, name) if each.disc_title in (None, source.title))
+        for name in ("shot", "part")
+    }
+    return with_sidecars(options, source.sidecars).filled_in(disc_title=source.title or "all", **own)
 
 
 def for_one(options: Options, source: FoundSource) -> Options:
@@ -80,7 +84,10 @@ def _titles(source: FoundSource, options: Options) -> Iterator[FoundSource]:
     if stem.upper() == DISC_FOLDER:
         folder, stem = folder.parent, name_of(source.beside) or "disc"
     every, (main,) = disc.titles(), disc.titles("main")
-    for title in disc.titles(options.disc_title):
+    wanted = disc.titles(options.disc_title)
+    if wanted[1:] and not all(each.disc_title for each in (*options.shot, *options.part)):
+        raise SourceError(f"{shown}: it has {len(wanted)} titles; give each shot and part its disc-title")
+    for title in wanted:
         name = stem if every == [title] else f"{stem} - title {title.number}"
         yield replace(
             source,

@@ -1,4 +1,4 @@
-"""`upreel.toml`: options for everything below the folder that holds it.
+"""`upreel.toml`: options for everything below its folder. `NAME.upreel.toml` is for the video NAME alone.
 
 `ingest` lays these files over its flags, and every other command lays them under its own.
 
@@ -8,13 +8,14 @@ outside its own folder.
 
 import logging
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from upreel.errors import OptionError, UnreachableError, UpreelError
 from upreel.jobs.intake.sidecars import names_in
-from upreel.jobs.intake.sources import Folder, FoundSource, options_files
+from upreel.jobs.intake.sources import FoundSource, may_hold_options, options_files
 from upreel.models.families import PATH_KEYS
 from upreel.models.resolve import named
 from upreel.options import BUILT_IN_INTERPOLATOR, Options, parse_options
@@ -40,9 +41,15 @@ class OptionsFiles:
         """`check` may refuse an options file before it is read, or a file that it names."""
         self._check = check
         self._layers: dict[str, Layers] = {}
+        self._names = cache(lambda folder: names_in(folder)[0])
+        self._candidates = cache(lambda folder: may_hold_options(self._names(folder)))
 
     def above(self, source: FoundSource) -> Layers:
-        return self._down_to(source.path if source.is_folder else source.beside)
+        """Those of its folders, and last its own."""
+        return self._down_to(source.path if source.is_folder else source.beside) | self.of(source)
+
+    def of(self, source: FoundSource) -> Layers:
+        return self._own(source.beside, source)
 
     def _down_to(self, folder: str) -> Layers:
         if folder not in self._layers:
@@ -50,13 +57,12 @@ class OptionsFiles:
             self._layers[folder] = ({} if is_top else self._down_to(folder_of(folder))) | self._own(folder)
         return self._layers[folder]
 
-    def _own(self, folder: str) -> Layers:
-        names, _ = names_in(folder)
-        if not (files := options_files(f"{folder}/", names)):
+    def _own(self, folder: str, source: FoundSource | None = None) -> Layers:
+        if not (files := options_files(f"{folder}/", self._candidates(folder), source)):
             return {}
         self._check(files[0])
         with blaming(files[:1]):
-            options = _read(f"{folder}/", names)
+            options = read_options_file(files, self._names(folder))
             side_files = _parsed(options, _FILE_OPTIONS).side_files
         for path in side_files:
             self._check(path)
@@ -88,13 +94,9 @@ def announce(files: Iterable[str]) -> None:
         log.info("%s: its options are used, unless a flag gives others", paths.redact(file))
 
 
-def read_folder_options(folder: Folder) -> Mapping[str, Any]:
-    """The options that the folder's own file sets, unchecked but for what it may never set."""
-    return _read(folder.path, folder.files)
-
-
-def _read(folder: str, names: Collection[str]) -> Mapping[str, Any]:
-    file, *others = options_files(folder, names)
+def read_options_file(found: Sequence[str], names: Collection[str]) -> Mapping[str, Any]:
+    """What the one file found sets, unchecked but for what it may never set. `names` lie beside it."""
+    file, *others = found
     if others:
         raise OptionError(f"there is also {others[0]}; keep one of them")
     if paths.stat(file).size > _LARGEST_BYTES:
@@ -106,10 +108,10 @@ def _read(folder: str, names: Collection[str]) -> Mapping[str, Any]:
                 f"{key}: only picture and encoding options may be set here; give it to the command"
             )
         if isinstance(value, dict) and key not in Options.model_fields:
-            raise OptionError(f"[{key}]: this file has no headings; remove that line")
+            raise OptionError(f"[{key}]: the only headings are [[shot]] and [[part]]; remove that line")
     _check_no_paths(_parsed(options, _MAY_HOLD_PATHS))
     for key in options.keys() & _FILE_OPTIONS:
-        options[key] = _in_folder(key, options[key], folder, names)
+        options[key] = _in_folder(key, options[key], f"{folder_of(file)}/", names)
     return options
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -11,7 +11,7 @@ from typing import Any
 from upreel.errors import OptionError, SourceError, UnreachableError, UpreelError
 from upreel.jobs.intake.decide import Decision, check_idle, in_place_of_own
 from upreel.jobs.intake.drop_folder import DropFolder, Findings
-from upreel.jobs.intake.folder_options import read_folder_options
+from upreel.jobs.intake.folder_options import read_options_file
 from upreel.jobs.intake.naming import Names
 from upreel.jobs.intake.request import (
     Request,
@@ -21,7 +21,7 @@ from upreel.jobs.intake.request import (
     side_files_for,
 )
 from upreel.jobs.intake.retrying import is_due_for_retry
-from upreel.jobs.intake.sources import FoundSource, check_source, walk
+from upreel.jobs.intake.sources import FoundSource, check_source, may_hold_options, options_files, walk
 from upreel.jobs.own_files import is_intact, lacks_files
 from upreel.jobs.side_files import with_side_file_stats
 from upreel.presets import merge_layers
@@ -54,27 +54,40 @@ def _check_folders(drop: DropFolder, jobs: list[Job]) -> None:
 
 
 def _sources(drop: DropFolder, findings: Findings) -> Iterator[tuple[FoundSource, Request]]:
-    """Each source, with the options that the `upreel.toml` files above it set."""
+    """Each source, with the options that the `upreel.toml` files above it and its own set."""
     inherited: dict[PurePosixPath, Request] = {}
+    listed: dict[PurePosixPath, Collection[str]] = {}
+    tomls: dict[PurePosixPath, list[str]] = {}
+
+    def obeying(files: list[str], names: Collection[str], request: Request, scope: str) -> Request | None:
+        if not files:
+            return request
+        try:
+            given, refused = _keeping_locks(drop, request.given, read_options_file(files, names))
+            request = request.with_given(given)
+        except UnreachableError:
+            raise
+        except (UpreelError, OSError) as error:
+            findings.note(f"{files[0]}: {error}. Nothing {scope} is taken until it is mended")
+            return None
+        if refused:
+            locked = ", ".join(refused).replace("_", "-")
+            findings.note(f"{files[0]}: {locked} may not be changed here; the rest is obeyed")
+        return request
+
     for folder in walk(drop.path, skip=drop.output, on_error=findings.note):
         request = inherited.get(folder.relative.parent) if folder.relative.name else drop.request
-        if request is None:
+        if not (
+            request := request and obeying(folder.options_files, folder.files, request, "in that folder")
+        ):
             continue
-        if files := folder.options_files:
-            try:
-                given, refused = _keeping_locks(drop, request.given, read_folder_options(folder))
-                request = request.with_given(given)
-            except UnreachableError:
-                raise
-            except (UpreelError, OSError) as error:
-                findings.note(f"{files[0]}: {error}. Nothing in that folder is taken until it is mended")
-                continue
-            if refused:
-                names = ", ".join(refused).replace("_", "-")
-                findings.note(f"{files[0]}: {names} may not be changed here; the rest is obeyed")
-        inherited[folder.relative] = request
+        inherited[folder.relative], listed[folder.relative] = request, folder.files
+        tomls[folder.relative] = may_hold_options(folder.files)
         # The drop folder is never a sequence itself, whatever stray pictures lie in it.
-        yield from ((source, request) for source in folder.sources() if source.path != drop.path)
+        for source in (source for source in folder.sources() if source.path != drop.path):
+            files = options_files(f"{source.beside}/", tomls[source.relative.parent], source)
+            if own := obeying(files, listed[source.relative.parent], request, "of that video"):
+                yield source, own
 
 
 def _keeping_locks(drop: DropFolder, *layers: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from upreel.errors import OptionError, SourceError
 from upreel.jobs.intake.decide import Decision, check_idle, in_place_of_own
+from upreel.jobs.intake.folder_options import OptionsFiles
 from upreel.jobs.intake.naming import Destination
 from upreel.jobs.intake.request import Request, is_same_work
 from upreel.jobs.intake.sources import find_sources
@@ -17,16 +18,20 @@ from upreel.storage.sql.values import Job
 
 
 def decide_again(fleet: Fleet, job: Job, given: Mapping[str, Any], *, overwrite: bool) -> Decision:
-    """A new job, with `given` laid over the options that this one's command named."""
+    """A new job, with `given` over today's shots and parts and the options that this one's command named."""
     history = fleet.record.history_of([job.output])[job.output]
     check_idle(fleet, latest := history[-1])
-    kept = {**job.requests[-1], "container": job.options.container, "priority": job.priority}
-    request = Request.checked(Destination(), merge_layers(kept, given), local=job.local, overwrite=overwrite)
-    if request.options.container != job.options.container:
-        raise OptionError(f"{paths.redact(job.output)}: keeps its name, and so its container; use `restore`")
     found = find_sources(job.source, skip=None, on_error=lambda error: None)
     if not (source := next((each for each in found if each.path == job.source), None)):
         raise SourceError(f"{paths.redact(job.source)}: is no longer a source; put it back as it was")
+    own = merge_layers(*OptionsFiles().of(source).values())
+    stretches = {name: own.get(name, ()) for name in ("shot", "part")} if own else {}
+    kept = {**job.requests[-1], "container": job.options.container, "priority": job.priority}
+    request = Request.checked(
+        Destination(), merge_layers(kept, stretches, given), local=job.local, overwrite=overwrite
+    )
+    if request.options.container != job.options.container:
+        raise OptionError(f"{paths.redact(job.output)}: keeps its name, and so its container; use `restore`")
     source = replace(source, title=job.source_key[1], sidecars=(*source.sidecars, *job.options.companions))
     wanted = with_side_file_stats(request.job_for(source, job.output))
     wanted = replace(

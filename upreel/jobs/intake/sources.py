@@ -19,7 +19,7 @@ from upreel.storage.sql.values import SourceKey
 # Hidden files, downloads under way, the files of operating systems and NAS boxes, and upreel's own outputs.
 _IGNORED = re.compile(
     r"""(\.|~\$).* | .*\.(part|partial|tmp|temp|download|crdownload)(\.(mkv|mp4|mov|webm))?
-    | .*\.upreel(\.[\w-]+)?(\.(mkv|mp4|mov|webm|mxf))?
+    | .*\.upreel(\.(?!toml)[\w-]+)?(\.(mkv|mp4|mov|webm|mxf))?
     | thumbs\.db | desktop\.ini | @eadir | [#@]recycle | \$recycle\.bin
     | system\ volume\ information | lost\+found""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
@@ -128,8 +128,16 @@ def _numbered_in_a_run(stills: list[PurePosixPath]) -> int:
     return len(run) if steps[1] or max(steps.values(), default=0) > 1 else 0
 
 
-def options_files(folder: str, names: Iterable[str]) -> list[str]:
-    return [paths.below(folder, name) for name in names if name.lower() in _OPTIONS_FILES]
+def may_hold_options(names: Iterable[str]) -> list[str]:
+    """The few among a folder's thousands of names that are worth comparing with each source's."""
+    return [name for name in names if name.lower().endswith(_OPTIONS_FILES)]
+
+
+def options_files(folder: str, names: Iterable[str], source: FoundSource | None = None) -> list[str]:
+    """The folder's own or, for a source in it, those under its name, with or without its extension."""
+    prefixes = [f"{source.relative.name}.", f"{source.stem}."] if source else [""]
+    wanted = {(prefix + ending).lower() for prefix in prefixes for ending in _OPTIONS_FILES}
+    return [paths.below(folder, name) for name in names if name.lower() in wanted]
 
 
 OnError = Callable[[SourceError], None]

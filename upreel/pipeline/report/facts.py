@@ -52,7 +52,7 @@ def gather_report(assembly: Assembly, checks: Mapping[Path, list[str]]) -> Repor
         summary=plan.video.describe(),
         warnings=[_without_folders(warning, assembly) for warning in plan.warnings],
         review=assembly.review,
-        faults_looked_for=list(options.repairs.candidates),
+        faults_looked_for=options.repairs_anywhere,
         shots=[_shot(shot, plan, options) for shot in plan.video.shots],
         sound=list(_recordings(plan, options)),
         spectra=[sample.spectrum() for sample in sound_samples(assembly.player)],
@@ -120,7 +120,7 @@ def _shot(shot: range, plan: Plan, options: Options) -> ShotRecord:
         end_frame=frames.stop,
         start_seconds=round(ticks[frames.start] / TICKS_PER_SECOND, 3),
         end_seconds=round(ticks[frames.stop] / TICKS_PER_SECOND, 3),
-        repairs=_repairs(plan.damage_in(shot), options),
+        repairs=_repairs(plan.damage_in(shot), options.at(plan.video.middle_seconds(shot))),
     )
 
 

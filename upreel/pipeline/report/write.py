@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
@@ -28,8 +30,18 @@ def write_report(assembly: Assembly, main: Path, checks: Mapping[Path, list[str]
     manifest.write_bytes(write_manifest(hashes))
 
 
+def _in_the_past(words: str) -> str:
+    """A plan says what will be done, and a report what was."""
+    words = re.sub(r"(s|they) will be\b", r"\1 were", words.replace("will become", "became"))
+    return words.replace("will be", "was")
+
+
 def _page(report: Report, pairs: list[Pair]) -> str:
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True)
     templates.filters["clock"] = clock
+    templates.filters["in_the_past"] = _in_the_past
+    templates.filters["moment"] = lambda iso: f"{datetime.fromisoformat(iso):%d %B %Y at %H:%M} UTC".lstrip(
+        "0"
+    )
     templates.filters["jpeg_url"] = lambda jpeg: f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
     return templates.get_template("page.html").render(report=report, pairs=pairs)

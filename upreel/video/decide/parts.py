@@ -16,6 +16,7 @@ from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
 _DATE_TAGS = ("COM.APPLE.QUICKTIME.CREATIONDATE", "CREATION_TIME", "DATE_RECORDED", "DATE")
 _CAMERA_TAG = re.compile(r"make|model|location|android|com\.apple\.quicktime|major_brand=3g", re.IGNORECASE)
 _UNSET_CLOCKS = ("1904-01-01", "1970-01-01")
+_NEAR_A_CUT_SECONDS = 0.25
 _SHORTEST_PART_SECONDS = 0.3
 """A few frames between two bursts of snow stay with the part before them."""
 
@@ -48,6 +49,16 @@ def _named_date(name: str, options: Options) -> str | None:
     date = date_in(name)
     is_past = date and moment_of(date).year <= datetime.now(UTC).year
     return date if date and is_past and (options.splits or "-" in date) else None
+
+
+def shot_edges(timing: Timing, options: Options) -> Iterator[int]:
+    """The cuts that shots with their own settings need. A time that is typed near a cut means that cut."""
+    cuts = [timing.source_seconds(frame) for frame in (0, *timing.cuts, len(timing.source_frames))]
+    for shot in options.shot:
+        near = min(_NEAR_A_CUT_SECONDS, (shot.end - shot.start) / 3)
+        for seconds in (shot.start, shot.end):
+            if all(abs(seconds - cut) > near for cut in cuts):
+                yield timing.frame_at_source(seconds)
 
 
 def with_output_frames(parts: Sequence[Part], retiming: Retiming) -> tuple[Part, ...]:
@@ -92,18 +103,25 @@ class Recordings:
         if not options.splits:
             return ()
         timing, titles = self._timing, dict[int, str]()
-        if options.split == "chapters":
+        listed = {
+            timing.frame_at_source(part.start): part
+            for part in sorted(options.part, key=lambda part: part.start)
+        }
+        if isinstance(options.split, tuple):
+            frames = list(map(timing.frame_at_source, options.split))
+        elif listed:
+            frames = list(listed)
+        elif options.split == "chapters":
             titles = {timing.frame_at(chapter.start_ticks): chapter.title for chapter in chapters}
             frames = list(titles)
-        elif isinstance(options.split, tuple):
-            zero_ticks = timing.origin_ticks - timing.skipped_seconds * TICKS_PER_SECOND
-            frames = self._frames([zero_ticks + seconds * TICKS_PER_SECOND for seconds in options.split])
         elif options.split == "events" and self._clocks:
             frames = self._frames(list(self._new_events()))
         else:
             frames = self._without_scraps(self._frames([start for start, _ in self.spans[1:]]))
         starts = sorted({0, *frames} - {len(timing.source_frames)})
-        return tuple(Part(frame, self.date_at(frame), titles.get(frame) or None) for frame in starts)
+        dates = {frame: part.date for frame, part in listed.items()}
+        titles |= {frame: part.title or "" for frame, part in listed.items()}
+        return tuple(Part(at, dates.get(at) or self.date_at(at), titles.get(at) or None) for at in starts)
 
     def _new_events(self) -> Iterator[int]:
         first_ticks = min((start for start, _ in self._recorded), default=0)

@@ -50,6 +50,9 @@ def summarize(plan: VideoPlan, options: Options, frame_index: FrameIndex) -> Ite
     if plan.retiming:
         yield "Output frames", f"{_frames(plan.as_written)}; {_retiming(plan.retiming, options)}"
     yield "Shots", f"{len(plan.cuts) + 1:,}"
+    for shot in options.shot:
+        own = ", ".join(f"{name} {value}" for name, value in shot.changes.items())
+        yield "Own settings", f"{clock(shot.start)} to {clock(shot.end)}: {own or 'none'}"
     for kind, start, end in (each for each in plan.stretches if each.is_blank):
         fate = "left out" if options.blanks == "drop" else "kept, and only resized"
         yield "Blank", f"{kind} from {clock(start)} to {clock(end)}; will be {fate}"

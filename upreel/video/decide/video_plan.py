@@ -17,7 +17,7 @@ from upreel.plan.timeline import Timing
 from upreel.plan.video import OutputPlan, VideoPlan
 from upreel.video.decide.blanks import Blanks
 from upreel.video.decide.encoder_check import check_rate
-from upreel.video.decide.parts import Recordings, stated_date, with_output_frames
+from upreel.video.decide.parts import Recordings, shot_edges, stated_date, with_output_frames
 from upreel.video.decide.pictures import PicturePlanner
 from upreel.video.decide.retiming import check_early, plan_retiming
 from upreel.video.decide.streams.chapters import chapters_of, moved_chapters, scene_chapters
@@ -67,6 +67,7 @@ class VideoPlanner:
         chapters = self._chapters(timing, clocks, _by_ticks(packet_index.chapters, frame_index, whole))
         parts = recordings.parts(options, chapters)
         timing = timing.with_cuts(part.start_frame for part in parts)
+        timing = timing.with_cuts(shot_edges(timing, options))
         if retiming := plan_retiming(source, options, timing):
             parts = with_output_frames(parts, retiming)
 

@@ -1,5 +1,6 @@
 """What the user should know before any work is done: faults in the source, and what an output gives up."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from upreel.options import BUILT_IN_INTERPOLATOR, Options
 from upreel.plan.video import VideoPlan
-from upreel.video.decide.summary import counted
+from upreel.video.decide.summary import clock, counted
 from upreel.video.frame_index import FrameIndex
 from upreel.video.probe.header import Header
 from upreel.video.probe.packet_index import PacketIndex
@@ -85,7 +86,10 @@ def output_warnings(plan: VideoPlan, options: Options, header: Header, main: Vid
         yield f"its camera dated it {main.tags['date'][:10]}, so --date is not used"
     if isinstance(options.split, tuple) and len(main.parts) <= len(options.split):
         yield f"only {counted(len(main.parts), 'part')} will be written, as the others would hold no frame"
-    if options.split == "chapters" and not main.chapters:
+    end_seconds = math.inf if options.duration else main.timing.source_seconds(main.frame_count)
+    if late := [each.start for each in (*options.shot, *options.part) if each.start >= end_seconds]:
+        yield f"a shot or part starts at {clock(late[0])}, after the video's end, and is passed over"
+    if options.split == "chapters" and not (main.chapters or options.part):
         yield "it has no chapters, so it will be written as one part"
     yield from _color_warnings(plan, options, header)
     if options.archival and any(header.crop):
