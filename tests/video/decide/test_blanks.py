@@ -120,6 +120,13 @@ def test_frames_are_read_across_a_long_gap(tmp_path):
     assert [number_of(frame[0]) for frame in frames] == list(range(7, 13))
 
 
+def test_subtitles_close_up_across_more_blanks_than_ffmpeg_would_nest(tmp_path):
+    tape = write_capture(tmp_path / "tape.mkv", (recording(0, 3) + blue(6)) * 110, None)
+    (tmp_path / "tape.srt").write_text("1\n00:00:36,000 --> 00:00:36,100\nlate\n")
+    restore(tape, tmp_path / "out.mkv", blanks="drop", subtitles=str(tmp_path / "tape.srt"))
+    assert lines_of(tmp_path / "out.mkv") == [(12, "late")]
+
+
 @pytest.mark.parametrize(("container", "slow"), [("mkv", 1), ("mp4", 1), ("mkv", 2)])
 def test_sound_subtitles_and_chapters_close_up_with_the_pictures(tmp_path, container, slow):
     frames = snow(25) + recording(0, 25) + blue(50) + recording(25, 25, 1) + snow(25) + recording(50, 25)

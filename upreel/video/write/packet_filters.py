@@ -3,7 +3,7 @@
 They run after `-itsoffset`, so time zero is the start of the output.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from upreel.plan.streams import MOST_LINE_BYTES, Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
@@ -55,11 +55,11 @@ def track_filters(track: Track, timing: Timing) -> str:
 def _without_gaps(timing: Timing) -> Iterator[str]:
     """A line that lies within a gap goes, and one that reaches into a gap is cut."""
     gaps = [[f"({seconds(edge - timing.origin_ticks)})" for edge in gap] for gap in timing.gaps]
-    within = "+".join(f"gte(pts*tb,{start})*lt(pts*tb,{end})*lte((pts+d)*tb,{end})" for start, end in gaps)
-    yield _filter("noise", amount="0", drop=within)
+    within = [f"gte(pts*tb,{start})*lt(pts*tb,{end})*lte((pts+d)*tb,{end})" for start, end in gaps]
+    yield _filter("noise", amount="0", drop=_sum(within))
 
     def moved(time: str) -> str:
-        return f"({time}-({'+'.join(f'clip(({time})*TB,{start},{end})-{start}' for start, end in gaps)})/TB)"
+        return f"({time}-{_sum([f'clip(({time})*TB,{start},{end})-{start}' for start, end in gaps])}/TB)"
 
     yield _filter("setts", ts=moved("TS"), duration=f"{moved('PTS+DURATION')}-{moved('PTS')}")
 
@@ -105,6 +105,12 @@ def _by_packet(counter: str, values: Mapping[int, str]) -> str:
         return f"if(lt({counter},{starts[middle]}),{among(starts[:middle])},{among(starts[middle:])})"
 
     return among(sorted(values))
+
+
+def _sum(terms: Sequence[str]) -> str:
+    """In halves, for the same reason."""
+    middle = len(terms) // 2
+    return f"({_sum(terms[:middle])}+{_sum(terms[middle:])})" if middle else f"({terms[0]})"
 
 
 def _filter(name: str, **expressions: str) -> str:
