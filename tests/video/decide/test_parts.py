@@ -55,6 +55,7 @@ CAPTURED = {"CREATION_TIME": "2021-03-04T10:00:00.000000Z"}
         (CAPTURED, "2021-03-04 party", {"split": "events"}, "2021-03-04T10:00:00+00:00"),
         (CAPTURED, "tape", {"date": 1994}, "1994"),
         (CAPTURED | {"MAJOR_BRAND": "3gp4"}, "clip", {"date": 1994}, "2021-03-04T10:00:00+00:00"),
+        (CAPTURED | {"UPREEL_MODEL_SHA256": "3f9a"}, "master", {"date": 1994}, "1994"),
         ({}, "2001 A Space Odyssey", {}, None),
         ({}, "Summer 1994", {"split": "events"}, "1994"),
     ],

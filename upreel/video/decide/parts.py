@@ -14,7 +14,7 @@ from upreel.plan.streams import Chapter
 from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
 
 _DATE_TAGS = ("COM.APPLE.QUICKTIME.CREATIONDATE", "CREATION_TIME", "DATE_RECORDED", "DATE")
-_CAMERA_TAG = re.compile(r"make|model|location|android|com\.apple\.quicktime|major_brand=3g", re.IGNORECASE)
+_CAMERA_TAG = re.compile(r"(?i)make|model|location|com\.(android|apple\.quicktime)|major_brand=3g")
 _UNSET_CLOCKS = ("1904-01-01", "1970-01-01")
 _NEAR_A_CUT_SECONDS = 0.25
 _SHORTEST_PART_SECONDS = 0.3
@@ -27,7 +27,7 @@ def stated_date(tags: Mapping[str, str], name: str, options: Options) -> str | N
     A tag that no camera wrote may be the day of a capture, so it yields to an earlier date in the name.
     """
     tagged, named = _tagged_date(tags), _named_date(name, options)
-    is_from_camera = tagged and any(_CAMERA_TAG.search(f"{key}={value[:2]}") for key, value in tags.items())
+    is_from_camera = tagged and any(_CAMERA_TAG.match(f"{key}={value[:2]}") for key, value in tags.items())
     if not is_from_camera:
         if options.date and not (tagged or "").startswith(options.date):
             return options.date
