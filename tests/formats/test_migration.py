@@ -11,12 +11,15 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, text
 
+from tests.videos import make_video
+from upreel.jobs.intake.redoing import decide_again
 from upreel.jobs.intake.request import is_same_work
 from upreel.jobs.run.steps import read_plan
 from upreel.options import Options
 from upreel.presets import resolve_options
 from upreel.settings import load_settings
 from upreel.states import JOB_STATES
+from upreel.storage.files import paths
 from upreel.storage.fleet import open_fleet
 from upreel.storage.sql.database import Database
 
@@ -98,3 +101,11 @@ def test_a_finished_reel_that_held_a_video_is_not_made_again_for_the_sound_in_it
     sound = f"{reel.source}/mix.wav"
     options = Options().filled_in(container="mkv", audio=(sound,))
     assert is_same_work(reel, replace(reel, options=options, side_files={sound: reel.source_stat}))
+
+
+def test_redo_keeps_the_options_that_a_job_had_and_not_those_of_a_preset_that_may_have_set_them(tmp_path):
+    fleet = migrated(1, "UPDATE jobs SET options = json_set(options, '$.crop', json('[8,0,8,12]'));")
+    source = make_video(tmp_path / "in.mkv").as_posix()
+    job = fleet.record.relocate(fleet.record.in_state("done")[0].id, source, paths.stat(source))
+    options = decide_again(fleet, job, {"seed": 1}, overwrite=False).wanted.options
+    assert (options.crop, options.seed) == ((8, 0, 8, 12), 1)

@@ -14,7 +14,7 @@ from upreel.jobs.side_files import with_side_file_stats
 from upreel.presets import merge_layers
 from upreel.storage.files import paths
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import Job
+from upreel.storage.sql.values import Job, UnreadableOptions
 
 
 def decide_again(fleet: Fleet, job: Job, given: Mapping[str, Any], *, overwrite: bool) -> Decision:
@@ -26,7 +26,10 @@ def decide_again(fleet: Fleet, job: Job, given: Mapping[str, Any], *, overwrite:
         raise SourceError(f"{paths.redact(job.source)}: is no longer a source; put it back as it was")
     own = merge_layers(*OptionsFiles().of(source).values())
     stretches = {name: own.get(name, ()) for name in ("shot", "part")} if own else {}
-    kept = {**job.requests[-1], "container": job.options.container, "priority": job.priority}
+    if isinstance(job.options, UnreadableOptions):
+        raise OptionError(f"{job.id}: its options in the database are not valid; use `restore`")
+    # Any later request is only a migration's guess at the preset that its command named.
+    kept = {**job.requests[0], "container": job.options.container, "priority": job.priority}
     request = Request.checked(
         Destination(), merge_layers(kept, stretches, given), local=job.local, overwrite=overwrite
     )
