@@ -31,7 +31,7 @@ SEGMENT_FRAMES = 10
 
 
 class Video(BaseModel):
-    segment_suffix: str = ".txt"
+    mended_sound_bytes: int = 0
     estimated_bytes: int = 0
 
 

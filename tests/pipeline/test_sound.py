@@ -1,6 +1,8 @@
 """The repairs of sound in whole jobs."""
 
 import json
+import shutil
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -200,3 +202,11 @@ def test_sound_that_was_cut_in_mid_frame_stays_in_step_when_it_is_mended(tmp_pat
     origin = plan_for(source).timing.origin_ticks / TICKS_PER_SECOND
     heard = origin + click_seconds(restored(source, "loudness"))
     assert heard == pytest.approx(click_seconds(whole), abs=0.002)
+
+
+def test_the_check_of_disk_space_counts_the_mended_sound(tmp_path, monkeypatch):
+    room = SimpleNamespace(free=CLEAN.size * 4)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: room)
+    source = tape(tmp_path, CLEAN + HUM, codec="aac")
+    said = [upreel("restore", source, "-o", tmp_path / each, *PLAIN, each).stderr for each in ("off", "hum")]
+    assert ["on the disk of" in each for each in said] == [False, True]

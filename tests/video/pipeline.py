@@ -46,7 +46,7 @@ def write_segments(source, plan, folder, segment_frames=1000):
     resizer = PlanarConverter(DecodePlan(demuxer=None, codec=""), plan.picture_format)
     for start in range(0, plan.frame_count, segment_frames):
         frames = read_frames(source_at(source), plan, start, min(start + segment_frames, plan.frame_count))
-        segments.append(folder / f"segment{start}{plan.segment_suffix}")
+        segments.append(folder / f"segment{start}")
         encode_segment(segments[-1], plan, start, (_resized(each, plan, resizer) for each in frames))
     return segments
 

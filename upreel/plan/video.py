@@ -129,6 +129,15 @@ class VideoPlan(OutputPlan):
         return [track for track in self.tracks if track.kind == "audio"]
 
     @property
+    def mended_sound_bytes(self) -> int:
+        """What assembly keeps beside the output while it writes a part: its mended tracks, as float32."""
+        tracks = {track.key: track for output in self.outputs for track in output.tracks if track.mended}
+        seconds = self.timing.source_seconds
+        parts = frames_of_parts(self.parts, self.frame_count) or [range(self.frame_count)]
+        longest = max(seconds(part.stop) - seconds(part.start) for part in parts)
+        return round(4 * longest * sum(track.sample_rate * track.channels for track in tracks.values()))
+
+    @property
     def writes_stills(self) -> bool:
         return self.container in STILL_CONTAINERS
 
@@ -182,10 +191,6 @@ class VideoPlan(OutputPlan):
     def hdr(self) -> bool:
         """Whether the frames are PQ or HLG."""
         return self.pictures.colorimetry.hdr
-
-    @property
-    def segment_suffix(self) -> str:
-        return ".segment"
 
     def time_seconds(self, frame: int) -> float:
         """When a frame starts in the output. `frame_count` gives the end."""

@@ -140,7 +140,7 @@ def test_a_cancel_from_elsewhere_ends_a_local_run(yard, run_here):
     yard.trap("segment a 1", "gate")
     threading.Thread(target=lambda: yard.sprung("segment a 1") or yard.fleet.record.cancel(job.id)).start()
     assert run_here(job).state == "cancelled"
-    assert yard.stored(job) == ["000000-1.txt", "thumbnail.jpg"]
+    assert yard.stored(job) == ["000000-1.segment", "thumbnail.jpg"]
 
 
 def test_a_job_too_large_for_its_disk_is_warned_of(yard, run_here, caplog):

@@ -1,10 +1,12 @@
 """What a step checks before and after its work: that its paths are reachable and its source unchanged."""
 
 import shutil
-from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from upreel.errors import SourceError
+from upreel.plan.video import VideoPlan
 from upreel.storage.files import paths
 from upreel.storage.files.mounts import nearest_existing
 from upreel.storage.files.store import Store
@@ -34,20 +36,16 @@ def check_paths(job: Job, step: Step, store: Store) -> None:
             raise SourceError(f"{shown}: changed during its job; retry once it is complete")
 
 
-def space_warnings(job: Job, store: Store, estimated_bytes: int) -> list[str]:
-    """Segments and output exist together for a while, so a disk that holds both needs twice the size."""
+def space_warnings(job: Job, store: Store, video: VideoPlan) -> Iterator[str]:
+    """Segments, the output and its mended sound exist together for a while, perhaps on one disk."""
     # These warnings go into the report, which names no folder.
     places = {"the store": store.root, "the output": job.output}
     folders = {name: nearest_existing(Path(path)) for name, path in places.items() if not paths.is_url(path)}
-    by_disk = defaultdict(list)
-    for name, folder in folders.items():
-        by_disk[folder.stat().st_dev].append(name)
-    warnings = []
-    for names in by_disk.values():
-        needed, free = estimated_bytes * len(names), shutil.disk_usage(folders[names[0]]).free
-        if needed > free:
-            warnings.append(
+    for _, on_one_disk in groupby(folders, lambda name: folders[name].stat().st_dev):
+        names = list(on_one_disk)
+        needed = video.estimated_bytes * len(names) + video.mended_sound_bytes * ("the output" in names)
+        if needed > (free := shutil.disk_usage(folders[names[0]]).free):
+            yield (
                 f"this job may need {needed / 1e9:.1f} GB on the disk of {' and '.join(names)}, "
                 f"and {free / 1e9:.1f} GB is free"
             )
-    return warnings

@@ -62,7 +62,7 @@ class Attempt:
         plan = self.pipeline.plan(self._source(), self._with_side_files(options), self.on_frames)
         self._check_paths()
         publisher.check_plan(plan)
-        about_space = space_warnings(self.job, self.fleet.store, plan.video.estimated_bytes)
+        about_space = space_warnings(self.job, self.fleet.store, plan.video)
         for warning in (*plan.warnings, *about_space):
             self._warn(warning)
         planned = Planned(
@@ -76,7 +76,7 @@ class Attempt:
 
     def _segment(self) -> list[Ticket]:
         plan = self._stored_plan()
-        key = segment_key(self.job.id, self.step.index, self.step.attempt, plan.video.segment_suffix)
+        key = segment_key(self.job.id, self.step.index, self.step.attempt)
         callbacks = SegmentCallbacks(self.on_frames, self._warn, self._keep_thumbnail, self._settle_tile)
         with self._making(key) as file:
             options = self._with_side_files(self._options(), only_pictures=True)

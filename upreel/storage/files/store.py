@@ -1,7 +1,7 @@
 """The artifact store: a folder or a bucket through which machines pass segments, thumbnails and weights.
 
 upreel-fleet                        the id of the fleet that the store belongs to
-jobs/JOB/INDEX-ATTEMPT.EXT          a segment, as a file or a folder; no two attempts share a name
+jobs/JOB/INDEX-ATTEMPT.segment      a segment, as a file or a folder; no two attempts share a name
 jobs/JOB/thumbnail.jpg              a running job's latest frame
 weights/SHA256/files/NAME           a user's own checkpoint, model folder or LoRA
 weights/SHA256/whole/NAME           empty: the receipt for a finished copy of it
@@ -113,8 +113,8 @@ def job_key(job_id: str) -> str:
     return f"jobs/{job_id}"
 
 
-def segment_key(job_id: str, index: int, attempt: int, suffix: str) -> str:
-    return f"{job_key(job_id)}/{index:06}-{attempt}{suffix}"
+def segment_key(job_id: str, index: int, attempt: int) -> str:
+    return f"{job_key(job_id)}/{index:06}-{attempt}.segment"
 
 
 def thumbnail_key(job_id: str) -> str:
