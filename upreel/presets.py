@@ -2,9 +2,12 @@
 
 import os
 import re
+import secrets
 import shlex
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from upreel.encoders import check_encoding, encoder_for, profile_of, usual_container
@@ -38,6 +41,8 @@ _SIZES = {"scale", "height", "fit"}
 _LENGTHS = {"end", "duration"}
 _OF_A_MODEL = {"model_option", "lora"}
 _DEPENDANTS = {"model": _OF_A_MODEL, "split": {"part"}} | {name: {"shot"} for name in SHOT_OPTIONS}
+_OF_ONE_VIDEO = {"start", "end", "duration", "shot", "part", "date", "title"}
+"""A saved preset leaves these out: they would go with it, out of sight, to other videos."""
 _ONLY_SPEED = {"segment_seconds", "tile"}
 
 
@@ -119,22 +124,48 @@ def _also(name: str, main: Options) -> Also:
 
 def save_preset(name: str, given: Mapping[str, Any]) -> None:
     """Add or replace one of the user's presets, keeping the file's other presets and comments."""
+    name = name.strip().lower()
+    if name in BUILT_IN:
+        raise OptionError(f"name {name!r}: a built-in preset has it; choose another")
+    if not re.fullmatch(r"\w[\w-]{0,39}", name):
+        raise OptionError(f"name {name!r}: write up to 40 letters, digits and hyphens, with no spaces")
+    presets()  # This names any mistake in the file.
+    is_cut_at_times = isinstance(resolve_options(given).split, tuple)
+    left_out = _OF_ONE_VIDEO.union(["split"] * is_cut_at_times)
+    options = {
+        key.replace("_", "-"): each for key, each in merge_layers(given).items() if key not in left_out
+    }
+    with editing_toml(home() / "presets.toml") as document:
+        document[key_in(document, name)] = options
+
+
+def delete_preset(name: str) -> None:
+    presets()
+    with editing_toml(home() / "presets.toml") as document:
+        if document.pop(key_in(document, name), None) is None:
+            raise OptionError(f"preset {name!r}: you have saved none of that name")
+
+
+@contextmanager
+def editing_toml(file: Path) -> Iterator[MutableMapping[str, Any]]:
+    """What is not changed stays as it was typed, with its comments. A file left empty is removed."""
     import tomlkit
     from filelock import FileLock
 
-    name, file = name.strip().lower(), home() / "presets.toml"
-    if name in BUILT_IN or not re.fullmatch(r"\w[\w-]{0,39}", name):
-        raise OptionError(f"preset {name!r}: choose a new name of up to 40 letters, digits and hyphens")
-    presets()  # This names any mistake in the file.
-    resolve_options(given)
-    options = merge_layers(given)
-    with FileLock(home() / "locks" / "presets.lock"):
+    with FileLock(home() / "locks" / "toml.lock"):
         document = tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
-        heading = next((key for key in document if key.lower() == name), name)
-        document[heading] = {key.replace("_", "-"): value for key, value in options.items()}
-        partial = file.with_suffix(".partial")
-        partial.write_text(tomlkit.dumps(document), "utf-8")
+        yield document
+        if not (text := tomlkit.dumps(document).strip()):
+            file.unlink(missing_ok=True)
+            return
+        partial = file.resolve().with_name(f".{secrets.token_hex(6)}.partial")
+        partial.write_text(f"{text}\n", "utf-8")
         partial.replace(file.resolve())
+
+
+def key_in(document: Iterable[str], name: str) -> str:
+    """As the document spells it."""
+    return next((key for key in document if key.lower() == name.lower()), name)
 
 
 def restore_command(paths: Sequence[str], given: Mapping[str, Any], command: str = "restore") -> str:

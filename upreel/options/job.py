@@ -150,6 +150,11 @@ class Options(Value):
         ],
     )
 
+    suggest: bool = option(
+        False,
+        "repair",
+        "Give each video the preset and repairs that suit it, where no option says otherwise.",
+    )
     shot: Annotated[tuple[ShotOptions, ...], Several] = option(
         (), "repair", "A stretch's own settings, such as start=70,end=85,denoise=0.", metavar="TABLE"
     )

@@ -21,6 +21,7 @@ from upreel.pipeline.outputs import Assembly
 from upreel.pipeline.planner import make_plan, slow_cpu_warning
 from upreel.pipeline.report.write import write_report
 from upreel.pipeline.segment import SegmentRun
+from upreel.pipeline.suggestion import suggested_values
 from upreel.plan.job import Plan
 from upreel.review import Note
 from upreel.stages.networks import network_hashes, shipped_networks
@@ -65,6 +66,8 @@ class Pipeline:
     def describe_mode(self, model: str) -> str:
         """The precision and kernels in which the model gives the CPU's result on this device."""
         return describe_mode(model, self.model_cache.device)
+
+    suggested_values = staticmethod(suggested_values)
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames, *, listens: bool = True) -> Plan:
         """A plan that is only for showing pictures need not listen to the sound."""

@@ -14,6 +14,7 @@ from upreel.pipeline.advice import Fault, gather_faults, suggest_preset, suggest
 from upreel.pipeline.examination import Examination, examine
 from upreel.pipeline.sound.player import Player
 from upreel.pipeline.sound.samples import sound_samples
+from upreel.pipeline.suggestion import with_suggestion
 from upreel.pipeline.synopsis import summary, treatment
 from upreel.plan.condition import Condition
 from upreel.plan.report import SpectrumRecord
@@ -142,6 +143,7 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
     found = local_source(file)
     options = for_one(options.with_side_files(paths.absolute), found)
     options = options.model_copy(update={"container": Destination().container(found, options)})
+    options = with_suggestion(Path(found.path), options, on_frames)
     source = source_at(Path(found.path), options)
     examination = examine(source, options, on_frames, _plan_for_model(source, options, on_frames))
     samples = sound_samples(Player.of(source, examination.video, options, on_frames))

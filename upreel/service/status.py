@@ -7,6 +7,7 @@ from functools import cached_property
 from upreel.errors import UpreelError
 from upreel.jobs.local_lock import is_running
 from upreel.service.views import FleetView, JobDetails, JobView, StepView, WorkerView
+from upreel.service.wording import cause_and_remedy
 from upreel.states import JOB_STATES, JobState
 from upreel.storage.files.paths import redact
 from upreel.storage.files.store import thumbnail_key
@@ -87,7 +88,12 @@ class Status:
         running = self._running.get(job.id) if job.live else None
         rate = sum(self._rates(job.id)) or None if running else None
         frames_left = job.frames_total - job.frames_done if job.frames_total else None
+        cause, remedy = cause_and_remedy(
+            job.error or "", map(redact, [*job.reads, *job.writes] if job.error else [])
+        )
         derived = {
+            "cause": cause or None,
+            "remedy": remedy or None,
             "state": "running" if running else "queued" if job.live else job.state,
             "source": redact(job.source),
             "output": redact(job.outputs[0]),

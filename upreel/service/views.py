@@ -26,6 +26,9 @@ class JobView(View):
     frames_done: int
     frames_total: int | None
     error: str | None
+    cause: str | None
+    remedy: str | None
+    """The two halves of `error`."""
     warnings: list[str]
     review: list[Note]
     replaced_by: str | None

@@ -1,8 +1,8 @@
 """What the runner needs of the code that does the work, so that `jobs` imports neither torch nor FFmpeg."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from upreel.callbacks import OnFrames, SegmentCallbacks
 from upreel.machine.helper import Helper
@@ -22,6 +22,11 @@ class Pipeline(Protocol):
 
     def in_helper(self, helper: Helper, sharers: int) -> "Pipeline":
         """One that restores its segments in `helper`, as one of `sharers` on this device."""
+
+    def suggested_values(
+        self, path: Path, options: Options, named: Collection[str], on_frames: OnFrames
+    ) -> dict[str, Any]:
+        """What `--suggest` fills in among the options that were not `named`."""
 
     def plan(self, source: Path, options: Options, on_frames: OnFrames) -> Plan: ...
 

@@ -58,8 +58,12 @@ class Attempt:
         publish.check_writable(self.job.output)
         if self.job.spent_attempts:
             self.fleet.store.remove(job_key(self.job.id))  # the segments of its earlier plan
-        options = self._options()
-        plan = self.pipeline.plan(self._source(), self._with_side_files(options), self.on_frames)
+        options, suggested = self._with_side_files(self._options()), {}
+        if options.suggest:
+            suggested = self.pipeline.suggested_values(
+                self._source(), options, self.job.requests[0], self.on_frames
+            )
+        plan = self.pipeline.plan(self._source(), options.filled_in(**suggested), self.on_frames)
         self._check_paths()
         publisher.check_plan(plan)
         about_space = space_warnings(self.job, self.fleet.store, plan.video)
@@ -71,6 +75,7 @@ class Attempt:
             queue=queue_for(self.job.options, needs_gpu=plan.needs_gpu),
             weights_sha256=plan.weights_sha256,
             weights_identity=weights_identity(options),
+            options=self.job.options.filled_in(**suggested),
         )
         return retry_while_down(self.fleet.claims.finish_plan, self.step, planned)
 

@@ -1,6 +1,6 @@
 """The queue as the page sees it: adding, finding and steering jobs, and fetching what they made."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,8 @@ class JobPage(View):
     jobs: list[JobView]
     total: int
     """How many jobs match, on all pages."""
+    counts: dict[JobState, int]
+    """How many in each state match the search."""
 
 
 class Submitted(View):
@@ -52,9 +54,12 @@ class Queue:
         return Status(self._fleet, self._runner.runs if self._runner else lambda job: False)
 
     def search(self, states: Sequence[JobState], words: str, page: slice) -> JobPage:
-        status, states = self.status(), states or JOB_STATES
-        jobs = status.views(status.reports.in_turn(states, page, words=words))
-        return JobPage(jobs=jobs, total=status.reports.count(states, words=words))
+        status = self.status()
+        found = status.reports.search(words)
+        ids = [job_id for job_id, state in found.items() if state in (states or JOB_STATES)]
+        jobs = self._fleet.record.get_many(ids[page])
+        views = status.views(jobs[job_id] for job_id in ids[page] if job_id in jobs)
+        return JobPage(jobs=views, total=len(ids), counts=Counter(found.values()))
 
     def details(self, job_id: str) -> JobDetails:
         return self.status().details(self._job(job_id).id)

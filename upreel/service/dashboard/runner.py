@@ -11,7 +11,6 @@ from upreel.jobs.local_lock import is_running
 from upreel.jobs.run.local import Progress, run_local
 from upreel.service.dashboard.folders import Folders
 from upreel.service.resources import Device
-from upreel.states import LIVE
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import Job
@@ -82,7 +81,7 @@ class Runner:
             return None
         reports = Reports(self._fleet.database)
         for start in count(0, _JOBS_PER_QUERY):
-            jobs = reports.in_turn(LIVE, slice(start, start + _JOBS_PER_QUERY), only_local=True)
+            jobs = reports.local_in_turn(slice(start, start + _JOBS_PER_QUERY))
             for job in filter(self.runs, jobs):
                 is_due = time.monotonic() > self._not_before.get(job.id, 0)
                 if job.id == holding or (is_due and not is_running(self._fleet, job.id)):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import insert, select
 
 from upreel.errors import JobError
+from upreel.options import Options
 from upreel.review import Note
 from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.files.urls import name_of
@@ -47,6 +48,8 @@ class Planned:
     """What a worker must have to run the segments."""
     weights_sha256: str | None
     weights_identity: str | None = None
+    options: Options | None = None
+    """They replace the job's, if planning took up a suggestion."""
 
 
 class Claims:
@@ -126,6 +129,7 @@ class Claims:
             transaction.connection.execute(held.values(kind="assemble", queue="any"))
             transaction.set_job(
                 frames_total=frames,
+                options=planned.options or transaction.job.options,
                 weights_sha256=planned.weights_sha256,
                 weights_identity=planned.weights_identity,
                 release=__version__,

@@ -98,6 +98,13 @@ class Record:
                     steps.c.state == "queued", steps.c.kind == kind, rank=rank_of(kind, priority)
                 )
 
+    def make_local(self, job_id: str) -> None:
+        """Take a live job from the workers. Its tickets become void, and its finished segments stay."""
+        with changing_job(self._database, job_id) as transaction:
+            if transaction.job.live and not transaction.job.local:
+                transaction.hold(steps.c.state.in_(("queued", "running")))
+                transaction.set_job(local=True, state="queued")
+
     def still_failed(self) -> list[Job]:
         """Failed jobs whose output no later job has taken on."""
         return [job for job in self.in_state("failed") if not job.replaced_by]

@@ -1,11 +1,13 @@
 """Sums and lists from the record, for people and monitors. They stay quick with tens of thousands of jobs."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Executable, case, func, or_, select, true
 
 from upreel.states import JOB_STATES, LIVE, PRIORITIES, JobState
+from upreel.storage.files.paths import redact
 from upreel.storage.queues import describe_worker_for
 from upreel.storage.sql.database import Database
 from upreel.storage.sql.tables import jobs, steps, under
@@ -14,6 +16,18 @@ from upreel.storage.sql.values import Job, Step, Worker
 
 _RECENT_SEGMENTS = 50
 _JOBS = select(*JOB_COLUMNS)
+_URGENCY = case({name: place for place, name in enumerate(PRIORITIES)}, value=jobs.c.priority)
+_TURN = (
+    case((jobs.c.state.in_(LIVE), _URGENCY), else_=len(PRIORITIES)),
+    jobs.c.state != "running",
+    case((jobs.c.state.in_(LIVE), jobs.c.queued_at), else_=-jobs.c.finished_at),
+    jobs.c.number,
+)
+"""Live jobs by priority, those that have begun first; then the others, the last to end first."""
+_FEWEST_ID_DIGITS = 7
+"""A shorter word, such as 1994 or cafe, is meant as a word."""
+_STROKED = str.maketrans("øłđħ\u0131", "oldhi")
+"""Unicode does not take these apart."""
 
 
 @dataclass(frozen=True)
@@ -79,23 +93,34 @@ class Reports:
         order = jobs.c.finished_at.desc() if newest else jobs.c.number
         return self._jobs(_JOBS.where(*self._matching(states)).order_by(order).limit(limit))
 
-    def in_turn(
-        self, states: Sequence[JobState], page: slice, *, words: str = "", only_local: bool = False
-    ) -> list[Job]:
-        """Live jobs by priority, those that have begun first; then the others, the last to end first."""
-        is_live = jobs.c.state.in_(LIVE)
-        urgency = case({name: place for place, name in enumerate(PRIORITIES)}, value=jobs.c.priority)
-        turn = (
-            case((is_live, urgency), else_=len(PRIORITIES)),
-            jobs.c.state != "running",
-            case((is_live, jobs.c.queued_at), else_=-jobs.c.finished_at),
-            jobs.c.number,
-        )
-        which = [*self._matching(states, words), *[jobs.c.local] * only_local]
-        return self._jobs(_JOBS.where(*which).order_by(*turn).slice(page.start, page.stop))
+    def local_in_turn(self, page: slice) -> list[Job]:
+        live = _JOBS.where(*self._matching(LIVE), jobs.c.local)
+        return self._jobs(live.order_by(*_TURN).slice(page.start, page.stop))
 
-    def count(self, states: Sequence[JobState], *, words: str = "") -> int:
-        return int(self._database.scalar(select(func.count()).where(*self._matching(states, words))))
+    def search(self, words: str) -> dict[str, JobState]:
+        """By id and in turn, the state of each job with every word in its source's path or starting its id.
+
+        The databases know the case of few scripts, and no accents, so the words are compared here.
+        """
+        wanted = _folded(words).split()
+        state = case((self._is_running, "running"), (jobs.c.state.in_(LIVE), "queued"), else_=jobs.c.state)
+        listed = select(jobs.c.id, state, jobs.c.source).where(self._scope).order_by(*_TURN)
+
+        def matches(job_id: str, source: str) -> bool:
+            shown = _folded(redact(source))
+            return all(
+                word in shown or (word[_FEWEST_ID_DIGITS - 1 :] and job_id.startswith(word))
+                for word in wanted
+            )
+
+        return {
+            job_id: state
+            for job_id, state, source in self._database.rows(listed)
+            if not wanted or matches(job_id, source)
+        }
+
+    def count(self, states: Sequence[JobState]) -> int:
+        return int(self._database.scalar(select(func.count()).where(*self._matching(states))))
 
     def latest_from(self, sources: Sequence[str]) -> dict[str, Job]:
         """For each of a few sources that has had a job, the one last added or retried."""
@@ -131,16 +156,14 @@ class Reports:
     def _jobs(self, query: Executable) -> list[Job]:
         return [Job(**row._mapping) for row in self._database.rows(query)]
 
-    def _matching(self, states: Sequence[JobState], words: str = "") -> list[ColumnElement[bool]]:
-        """Each word must begin a job's id or be in its source's path.
-
-        A URL with a password or query is not searched, since they could be guessed letter by letter.
-        """
-        may_be_secret = jobs.c.source.like("%://%@%") | jobs.c.source.like("%://%?%")
-        matches = (
-            jobs.c.id.startswith(word, autoescape=True)
-            | (~may_be_secret & jobs.c.source.icontains(word, autoescape=True))
-            for word in words.split()
-        )
+    def _matching(self, states: Sequence[JobState]) -> list[ColumnElement[bool]]:
         live = {"running": self._is_running, "queued": jobs.c.state.in_(LIVE) & ~self._is_running}
-        return [self._scope, or_(*(live.get(state, jobs.c.state == state) for state in states)), *matches]
+        return [self._scope, or_(*(live.get(state, jobs.c.state == state) for state in states))]
+
+
+def _folded(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_STROKED)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
