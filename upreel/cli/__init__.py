@@ -6,12 +6,11 @@ Command modules import the service inside their functions, so that `--help` and 
 import atexit
 import gc
 from importlib import import_module
-from typing import Any
 
 import click
 
 from upreel import __version__
-from upreel.cli.printing import complain, print_in_utf8, show_warnings
+from upreel.cli.printing import HAS_FAILED, complain, print_in_utf8, show_warnings
 from upreel.cli.repeats import StrictGroup
 from upreel.errors import UpreelError
 
@@ -56,19 +55,19 @@ class Commands(StrictGroup):
         command: click.Command = getattr(module, cmd_name)
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
         except BrokenPipeError:
             raise  # click exits quietly on a closed pipe
         except (UpreelError, OSError) as error:
             complain(error)
-            ctx.exit(1)
         except KeyboardInterrupt:
             advice = " Finished work is kept: run the same command again to resume."
             resumes = ctx.invoked_subcommand in ("restore", "ingest", "submit")
             click.echo(f"Interrupted.{advice if resumes else ''}", err=True)
             ctx.exit(130)
+        ctx.exit(int(HAS_FAILED in ctx.meta))
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -1,4 +1,4 @@
-"""What commands that act on many jobs share: their flags, their exit status, and the dry run's listing."""
+"""What commands that act on many jobs share: their flags, their reports, and the dry run's listing."""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ import click
 
 from upreel.cli.job_options import Command
 from upreel.cli.printing import complain, json_option, plain, print_json
+from upreel.cli.progress import progress
 from upreel.service.wording import duration, size
 from upreel.states import PRIORITIES
 
@@ -39,23 +40,11 @@ def batch_options(command: Command) -> Command:
     return overwrite(dry_run(json_option(command)))
 
 
-class Failures:
-    """Prints and counts errors, so that a command can go on past them and still exit with status 1."""
+def reporting(on_job: "Callable[[JobView], None] | None" = None, **others: Any) -> "Callbacks":
+    """Callbacks that print each error, so that a command goes on past it."""
+    from upreel.service.resources import Callbacks
 
-    def __init__(self) -> None:
-        self._count = 0
-
-    def callbacks(self, **others: Any) -> "Callbacks":
-        from upreel.service.resources import Callbacks
-
-        return Callbacks(on_error=self._report, **others)
-
-    def exit(self) -> None:
-        raise click.exceptions.Exit(int(self._count > 0))
-
-    def _report(self, error: object) -> None:
-        self._count += 1
-        complain(error)
+    return Callbacks(on_error=complain, on_job=on_job or (lambda job: None), **{"track": progress} | others)
 
 
 def print_output(job: "JobView") -> None:
@@ -64,10 +53,6 @@ def print_output(job: "JobView") -> None:
 
 def print_job(job: "JobView") -> None:
     click.echo(f"{job.id} {job.state} {plain(job.output)}")
-
-
-def print_nothing(job: "JobView") -> None:
-    pass
 
 
 def print_estimates(estimates: Iterable["EstimateView"], *, as_json: bool) -> None:

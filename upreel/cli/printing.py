@@ -13,6 +13,8 @@ import click
 
 from upreel.service.wording import for_json
 
+HAS_FAILED = "upreel.has_failed"
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -34,6 +36,8 @@ def plain(text: object) -> str:
 
 
 def complain(error: object) -> None:
+    """Print an error. The command may go on, and its exit status will be 1."""
+    click.get_current_context().meta[HAS_FAILED] = True
     if isinstance(error, OSError) and error.strerror:
         error = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     click.echo(f"error: {plain(error)}", file=sys.stderr)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from upreel.cli.batch import Failures, jobs_argument
+from upreel.cli.batch import jobs_argument, reporting
 from upreel.cli.printing import json_option, plain, print_json
 from upreel.service.wording import size
 
@@ -26,10 +26,7 @@ def cancel(jobs: tuple[str, ...], everything: bool, as_json: bool) -> None:
 
     if bool(jobs) == everything:
         raise click.UsageError("name the jobs, or give --all")
-    fleet, failures = open_fleet(), Failures()
-    cancelled = control.cancel(fleet, jobs, failures.callbacks())
-    _print_names([job.id for job in cancelled], "cancelled", as_json)
-    failures.exit()
+    _print_names([job.id for job in control.cancel(open_fleet(), jobs, reporting())], "cancelled", as_json)
 
 
 @click.command()
@@ -51,13 +48,11 @@ def retry(jobs: tuple[str, ...], failed: bool, overwrite: bool, as_json: bool) -
 
     if not (jobs or failed):
         raise click.UsageError("name the jobs, or give --failed")
-    fleet, failures = open_fleet(), Failures()
-    retried = control.retry(fleet, jobs, failures.callbacks(), only_failed=failed, overwrite=overwrite)
+    retried = control.retry(open_fleet(), jobs, reporting(), only_failed=failed, overwrite=overwrite)
     for job in retried:
         if job.local:
             click.echo(f"{job.id}: is a local job, and resumes when its command is next run", err=True)
     _print_names([job.id for job in retried], "retried", as_json)
-    failures.exit()
 
 
 @click.command()
@@ -73,9 +68,7 @@ def forget(jobs: tuple[str, ...], as_json: bool) -> None:
     from upreel.service import control
     from upreel.service.resources import open_fleet
 
-    failures = Failures()
-    _print_names(control.forget(open_fleet(), jobs, failures.callbacks()), "forgotten", as_json)
-    failures.exit()
+    _print_names(control.forget(open_fleet(), jobs, reporting()), "forgotten", as_json)
 
 
 @click.command()

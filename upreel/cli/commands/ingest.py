@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from upreel.cli.batch import (
-    Failures,
-    batch_options,
-    print_estimates,
-    print_job,
-    print_nothing,
-    priority_option,
-)
+from upreel.cli.batch import batch_options, print_estimates, print_job, priority_option, reporting
 from upreel.cli.job_options import device_options, job_options, read_options
 from upreel.cli.printing import complain, print_json
 from upreel.cli.progress import progress
@@ -95,10 +88,7 @@ def ingest(
         redo=redo,
         locked=locked,
     )
-    failures = Failures()
-    callbacks = failures.callbacks(
-        on_job=print_nothing if as_json else print_job, track=partial(progress, lines=False)
-    )
+    callbacks = reporting(None if as_json else print_job, track=partial(progress, lines=False))
     if dry_run:
         print_estimates(drop.estimate(callbacks), as_json=as_json)
     elif watch:
@@ -112,7 +102,6 @@ def ingest(
         click.echo(
             f"{drop.settling:,} left for a later scan, having changed in the last {settle:g} s", err=True
         )
-    failures.exit()
 
 
 def _watch(drop: "Ingest", callbacks: "Callbacks", interval_seconds: float, as_json: bool) -> None:

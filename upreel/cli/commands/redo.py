@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-from upreel.cli.batch import Failures, jobs_argument, print_job, print_nothing, priority_option
+from upreel.cli.batch import jobs_argument, print_job, priority_option, reporting
 from upreel.cli.job_options import device_options, job_options, read_options
 from upreel.cli.printing import json_option, print_json
-from upreel.cli.progress import progress
 
 
 @click.command()
@@ -38,10 +37,8 @@ def redo(
     from upreel.service import control
     from upreel.service.resources import Device, open_fleet
 
-    fleet, failures = open_fleet(), Failures()
-    callbacks = failures.callbacks(on_job=print_nothing if as_json else print_job, track=progress)
+    fleet, callbacks = open_fleet(), reporting(None if as_json else print_job)
     given = read_options(flags) | ({"priority": priority} if priority else {})
     made = control.redo(fleet, jobs, given, Device(device, gpu_memory), callbacks, overwrite=overwrite)
     if as_json:
         print_json(made)
-    failures.exit()

@@ -5,17 +5,15 @@ from typing import Any
 import click
 
 from upreel.cli.batch import (
-    Failures,
     batch_options,
     output_option,
     paths_argument,
     print_estimates,
-    print_nothing,
     print_output,
+    reporting,
 )
 from upreel.cli.job_options import device_options, job_options, read_options
 from upreel.cli.printing import plain, print_json
-from upreel.cli.progress import progress
 
 
 @click.command()
@@ -47,11 +45,9 @@ def restore(
     from upreel.service.jobs import Batch, make_request
     from upreel.service.resources import Device
 
-    failures = Failures()
-    callbacks = failures.callbacks(
-        on_job=print_nothing if as_json else print_output,
+    callbacks = reporting(
+        None if as_json else print_output,
         on_skip=lambda job: click.echo(f"{plain(job.output)}: done already", err=True),
-        track=progress,
     )
     request = make_request(output, read_options(flags), local=True, overwrite=overwrite)
     batch = Batch(paths, request, callbacks)
@@ -61,4 +57,3 @@ def restore(
         jobs = batch.restore(Device(device, gpu_memory))
         if as_json:
             print_json(jobs)
-    failures.exit()

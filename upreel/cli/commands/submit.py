@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from upreel.cli.batch import (
-    Failures,
     batch_options,
     jobs_argument,
     output_option,
     paths_argument,
     print_estimates,
-    print_nothing,
     print_output,
     priority_option,
+    reporting,
 )
 from upreel.cli.job_options import job_options, read_options
 from upreel.cli.printing import json_option, print_json
-from upreel.cli.progress import progress
 from upreel.states import Priority
 
 if TYPE_CHECKING:
@@ -54,21 +52,18 @@ def submit(
     from upreel.service.jobs import Batch, make_request
     from upreel.service.resources import Device
 
-    failures = Failures()
-    callbacks = failures.callbacks(track=progress)
     request = make_request(output, read_options(flags), local=False, overwrite=overwrite, priority=priority)
-    batch = Batch(paths, request, callbacks)
+    batch = Batch(paths, request, reporting())
     if dry_run:
         print_estimates(batch.estimate(Device()), as_json=as_json)
-        failures.exit()
+        return
     jobs = batch.submit()
     if jobs and not as_json:
         click.echo("\n".join(job.id for job in jobs))
     if and_wait:
-        jobs = _wait_for([job.id for job in jobs], callbacks)
+        jobs = _wait_for([job.id for job in jobs], reporting())
     if as_json:
         print_json(jobs)
-    failures.exit()
 
 
 @click.command()
@@ -83,12 +78,9 @@ def wait(jobs: tuple[str, ...], as_json: bool) -> None:
     Example:
       upreel wait orders/smith
     """
-    failures = Failures()
-    callbacks = failures.callbacks(on_job=print_nothing if as_json else print_output, track=progress)
-    ended = _wait_for(jobs or None, callbacks)
+    ended = _wait_for(jobs or None, reporting(None if as_json else print_output))
     if as_json:
         print_json(ended)
-    failures.exit()
 
 
 def _wait_for(words: Sequence[str] | None, callbacks: "Callbacks") -> list["JobView"]:

@@ -22,18 +22,17 @@ def verify(paths: tuple[str, ...], as_json: bool) -> None:
     """
     from upreel.service.verify import verify as verdicts_on
 
-    verdicts, all_well = [], True
+    verdicts = []
     for verdict in verdicts_on(paths):
         if isinstance(verdict, UpreelError):
             complain(verdict)
-            all_well = False
             continue
         verdicts.append(verdict)
-        all_well &= not verdict.problems
         if not as_json:
             lines = [f"{problem.path}: {problem.trouble}" for problem in verdict.problems]
             for line in lines or [f"{verdict.report}: all {verdict.files:,} files are intact"]:
                 click.echo(plain(line))
     if as_json:
         print_json(verdicts)
-    raise click.exceptions.Exit(int(not all_well))
+    if any(verdict.problems for verdict in verdicts):
+        raise click.exceptions.Exit(1)
