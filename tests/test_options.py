@@ -111,12 +111,6 @@ def test_the_recorded_options_repeat_the_job(given):
     assert recorded.items() >= given.items() and resolve_options(recorded) == options
 
 
-def test_a_preset_that_names_a_version_of_a_built_in_model_gets_todays(home):
-    (home / "presets.toml").write_text('[old]\nmodel = "lite@1"\npre-model = "fine@1"')
-    options = resolve_options({"preset": "old"})
-    assert (options.model, options.pre_model) == ("lite", ("fine",))
-
-
 def test_users_add_presets_as_their_editors_save_them(home):
     (home / "presets.toml").write_bytes(b'\xef\xbb\xbf[Tapes]\r\nencoder-preset = "slow"\r\ncrf = 16\r\n')
     options = resolve_options({"preset": "tapes", "crf": 12})

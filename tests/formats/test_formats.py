@@ -130,7 +130,8 @@ def test_a_finished_job_is_skipped_and_keeps_every_file(frozen, name):
     def contents(folder):
         return {file: (folder / file).read_bytes() for file in files_in(folder)}
 
-    result = upreel("restore", f"in/{name}.mkv", "-o", "out", *flags(FINISHED[name]))
+    words = (word.partition("@")[0] for word in flags(FINISHED[name]))  # Models have no versions now.
+    result = upreel("restore", f"in/{name}.mkv", "-o", "out", *words)
     assert "done already" in result.stderr
     assert contents(Path("out")) == contents(frozen / "files" / "out")
 
@@ -207,4 +208,5 @@ def test_a_worker_does_the_queued_job_and_the_cancelled_one_once_it_is_retried(f
 def test_json_keeps_every_key(frozen, name):
     command = REPORTS.get(name) or ["status", job_of("half-done")["id"]]
     # The doctor fails for want of a Redis.
-    assert keys_in(stored_json(frozen, name)) <= keys_in(upreel_json(*command, status=int(name == "doctor")))
+    then = keys_in(stored_json(frozen, name)) - {".versions"}  # The changelog says that models have none.
+    assert then <= keys_in(upreel_json(*command, status=int(name == "doctor")))

@@ -95,12 +95,14 @@ def test_only_plans_that_still_give_the_same_pictures_keep_their_revision():
     assert [kept[name] for name in ("done", "stills", "half-done", "tape", "archived")] == [0, 1, 0, 0, 0]
 
 
-def test_a_finished_reel_that_held_a_video_is_not_made_again_for_the_sound_in_its_folder():
-    held = "UPDATE jobs SET source = source || '/proxy.mov' WHERE number = 7;"
-    reel = migrated(2, held).record.in_state("done")[0]
-    sound = f"{reel.source}/mix.wav"
-    options = Options().filled_in(container="mkv", audio=(sound,))
-    assert is_same_work(reel, replace(reel, options=options, side_files={sound: reel.source_stat}))
+@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("found", [{"audio": "00000.MTS.wav"}, {"companion": "00001.MTS"}], ids=str)
+def test_a_finished_job_is_not_made_again_for_a_file_that_only_this_release_finds(format, found):
+    job = migrated(format, "UPDATE jobs SET source = '/card/00000.MTS';").record.in_state("done")[0]
+    files = {name: (f"/card/{file}",) for name, file in found.items()}
+    options = Options().filled_in(container="mkv", **files)
+    stats = dict.fromkeys(options.side_files, job.source_stat)
+    assert is_same_work(job, replace(job, options=options, side_files=stats))
 
 
 def test_redo_keeps_the_options_that_a_job_had_and_not_those_of_a_preset_that_may_have_set_them(tmp_path):

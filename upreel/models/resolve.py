@@ -188,7 +188,6 @@ def facts(entry: Entry, model_options: Mapping[str, str]) -> dict[str, Any]:
         "licence": entry.licence,
         "files": files,
         "options": list(entry.family.options.model_fields) if entry in ENTRIES else [],
-        "versions": [],  # No model has any now, but JSON keeps every key.
     }
 
 

@@ -1,11 +1,10 @@
 """Reading values as people type them, in a flag, a form or a TOML file."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import time
 from fractions import Fraction
-from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -13,8 +12,6 @@ from pydantic import BeforeValidator, Field
 from upreel.dates import date_in
 from upreel.errors import OptionError
 from upreel.frames import exact_rate
-
-log = logging.getLogger(__name__)
 
 FASTEST_RATE = 1000
 _LONGEST_TITLE = 200
@@ -75,13 +72,10 @@ def _split(value: Any) -> Any:
     if (word := _word(value)) in ("off", "events", "recordings", "chapters"):
         return word
     times = [each for each in value.split(",") if each.strip()] if isinstance(value, str) else _several(value)
-    try:
-        if (seconds := sorted({float(_seconds(each)) for each in times})) and 0 <= seconds[0] <= seconds[
-            -1
-        ] < 10**6:
+    with suppress(TypeError, ValueError):
+        seconds = sorted({float(_seconds(each)) for each in times})
+        if seconds and all(0 <= each < 10**6 for each in seconds):
             return seconds
-    except (TypeError, ValueError):
-        pass
     raise ValueError("write events, recordings, chapters, off, or times such as 0:12:30,0:47:00")
 
 
@@ -146,19 +140,6 @@ def _name_or_path(value: Any) -> str:
     return str(value)
 
 
-def _model_name(value: Any) -> Any:
-    """Saved presets may name a version of a built-in model, of which there is now only the newest."""
-    return _without_version(_word(value)) if _word(value) in ("lite@1", "lite@2", "fine@1") else value
-
-
-@cache
-def _without_version(name: str) -> str:
-    """Cached, so that it warns once."""
-    plain = name.partition("@")[0]
-    log.warning("%s: built-in models no longer have versions, so %s is used; name that instead", name, plain)
-    return plain
-
-
 def _interpolator(value: Any) -> Any:
     return BUILT_IN_INTERPOLATOR if _word(value) in ("built-in", "builtin") else value
 
@@ -200,7 +181,7 @@ Pairs = BeforeValidator(_pairs)
 Word = BeforeValidator(_word)
 Amount = Literal["auto"] | float
 NameOrPath = Annotated[str, BeforeValidator(_name_or_path)]
-ModelName = Annotated[NameOrPath, BeforeValidator(_model_name)]
+ModelName = NameOrPath
 Pixels = Annotated[int, Field(ge=0)]
 Margins = tuple[Pixels, Pixels, Pixels, Pixels]
 """Left, top, right and bottom, in pixels of the upright picture."""

@@ -96,16 +96,10 @@ def has_other_weights(job: Job, wanted: NewJob) -> bool:
 
 
 def side_files_for(job: Job, wanted: NewJob) -> dict[str, FileStat]:
-    """The wanted side files, without sound or subtitles that were only found if the job had them off."""
+    """The wanted side files, less any that were only found, of a kind that the job had off."""
     found = FOUND_OPTIONS.keys() - wanted.options.model_fields_set
     were_off = (name for name in found if getattr(job.options, name) == ("off",))
     off = {file for name in were_off for file in getattr(wanted.options, name)}
-    if "companion" in found and job.frames_total and job.release in (None, "0.2.0"):  # They joined no files.
-        off |= {*wanted.options.companions}
-    if job.state == "done" and job.release == "0.2.0" and not job.source_stat.listing:
-        # That release did not find names such as `film.mp4.srt`. Finding one now must not redo its job.
-        named_in_full = (path for path in wanted.side_files if path.startswith(f"{job.source}."))
-        off |= {path for path in named_in_full if wanted.side_files[path].mtime_ms < job.created_at * 1000}
     return {path: stat for path, stat in wanted.side_files.items() if path not in off}
 
 

@@ -56,6 +56,7 @@ _DEFAULTS_OF_BOTH: Json = {
     "seed": 0,
 }
 _PLAIN_NAMES = {"lite@1": "lite", "lite@2": "lite", "fine@1": "fine"}
+_JOINED_NOW = (".m2ts", ".mod", ".mts", ".tod", ".vob")
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -69,14 +70,11 @@ def upgrade() -> None:
     # Only `ingest` read them, and only its jobs have a fingerprint.
     op.execute("UPDATE jobs SET ignored_options_files = fingerprint IS NULL")
     connection = op.get_bind()
-    jobs = connection.execute(text("SELECT id, state, source, release, options FROM jobs")).all()
-    folders_with_videos = {job.source.rpartition("/")[0] for job in jobs}
-    for job in jobs:
-        # A reel that held a video took no sidecar from its folder, and must not be made again for one.
-        took_no_sidecars = job.state == "done" and job.source in folders_with_videos
+    jobs = text("SELECT id, state, source, release, frames_total, options FROM jobs")
+    for job in connection.execute(jobs).all():
         # One damaged row must not close the record to every other job. Its own job reports it.
         with suppress(*_MALFORMED):
-            _upgrade_options(connection, job, took_no_sidecars=took_no_sidecars)
+            _upgrade_options(connection, job)
         with suppress(*_MALFORMED):
             _upgrade_plan(connection, job.id, _UNWRITTEN | json.loads(job.options))
     for queue in connection.scalars(text("SELECT DISTINCT queue FROM steps WHERE queue LIKE '%.%'")).all():
@@ -91,11 +89,14 @@ def upgrade() -> None:
     )
 
 
-def _upgrade_options(connection: Connection, job: Any, *, took_no_sidecars: bool) -> None:
-    defaults, of_0_1 = _DEFAULTS_OF_BOTH | _UNWRITTEN, job.release is None
-    if of_0_1 or took_no_sidecars:
-        defaults |= {"audio": ["off"], "subtitles": ["off"]}
-    options = defaults | json.loads(job.options)
+def _upgrade_options(connection: Connection, job: Any) -> None:
+    defaults, of_0_1, written = _DEFAULTS_OF_BOTH | _UNWRITTEN, job.release is None, json.loads(job.options)
+    # More files are found beside a source now, and one that was passed over must not start its job again.
+    if of_0_1 or job.state == "done":
+        defaults |= {name: ["off"] for name in ("audio", "subtitles") if name not in written}
+    options = defaults | written
+    if job.frames_total and job.source.lower().endswith(_JOINED_NOW):
+        options["companion"] = ["off"]
     options["model"] = _PLAIN_NAMES.get(options["model"], options["model"])
     options["pre_model"] = [_PLAIN_NAMES.get(name, name) for name in options["pre_model"]]
     options["lora"] = [{"clip_strength": None} | lora for lora in options["lora"]]
@@ -149,15 +150,9 @@ def _gives_the_same_pictures(plan: Json, options: Json) -> bool:
     """The built-in models, repairs, deinterlacing, the finishers and further outputs have changed."""
     video = plan["video"]
     follows_fields = options["deinterlacer"] == "motion" and video["timing"]["cadence"] != "progressive"
-    has_changed = (
-        plan.get("damage")
-        or plan.get("conditions")
-        or follows_fields
-        or video.get("retiming")
-        or options["grain"]
-    )
+    has_changed = follows_fields or any(map(plan.get, ("damage", "conditions"))) or options["grain"]
     # Planning could take a lack of memory for damage to the file.
-    return not (has_changed or video.get("also") or video["decode_plan"]["damaged"])
+    return not (has_changed or video.get("retiming") or video.get("also") or video["decode_plan"]["damaged"])
 
 
 def _rename(value: Json, **new_names: str) -> None:
