@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from upreel.plan.finding import Finding
-from upreel.plan.series import Floats, Integers
+from upreel.plan.series import Floats
 
 SILENT_DB = -95
 """Nothing quieter was recorded: it is a gap, a mute or dither."""
@@ -37,11 +37,6 @@ def decibels(power: ArrayLike) -> Floats:
 def blocks(samples: ArrayLike, length: int, hop: int | None = None) -> NDArray[Any]:
     """A view of the last axis as whole blocks x their samples."""
     return sliding_window_view(samples, length, axis=-1)[..., :: hop or length, :]
-
-
-def runs(flags: NDArray[np.bool_]) -> Integers:
-    """A row for each run of true values, with its start and its stop."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def levels_db(samples: Floats, rate: int) -> Floats:

@@ -23,7 +23,6 @@ from upreel.options.typed import (
     FrameRate,
     Interpolator,
     Margins,
-    ModelName,
     NameOrPath,
     OutputRate,
     Pairs,
@@ -74,7 +73,7 @@ def _usual_blanks(earlier: dict[str, Any]) -> str:
 class Options(Value):
     """Everything that decides what a job makes. None leaves the choice to the plan."""
 
-    model: ModelName = option(
+    model: NameOrPath = option(
         "lite", "model", "A name from `models list`, or a checkpoint.", metavar="NAME|FILE", names_file=True
     )
     model_option: Annotated[dict[str, str], Pairs] = option(
@@ -83,7 +82,7 @@ class Options(Value):
     lora: Annotated[tuple[Lora, ...], Several] = option(
         (), "model", "A LoRA for the model.", metavar="FILE[:STRENGTH[:CLIP]]", names_file=True
     )
-    pre_model: Annotated[tuple[ModelName, ...], Several] = option(
+    pre_model: Annotated[tuple[NameOrPath, ...], Several] = option(
         (), "model", "A model to run before it.", metavar="NAME|FILE", names_file=True
     )
     strength: float = option(1.0, "model", "From 0, a plain enlargement, to 1.", ge=0, le=1)

@@ -181,7 +181,6 @@ Pairs = BeforeValidator(_pairs)
 Word = BeforeValidator(_word)
 Amount = Literal["auto"] | float
 NameOrPath = Annotated[str, BeforeValidator(_name_or_path)]
-ModelName = NameOrPath
 Pixels = Annotated[int, Field(ge=0)]
 Margins = tuple[Pixels, Pixels, Pixels, Pixels]
 """Left, top, right and bottom, in pixels of the upright picture."""

@@ -57,10 +57,8 @@ class Rebuilding(Value):
 def enlarging(resize: Resize, height: int, kernel: Kernel = "lanczos") -> Floats:
     """The matrix that brings a column of the original rows to this height."""
     count = resize.whole_rows
-    identity, box = (
-        Image.fromarray(np.eye(count, dtype=np.float32)),
-        (0, resize.offset, count, resize.offset + resize.rows),
-    )
+    identity = Image.fromarray(np.eye(count, dtype=np.float32))
+    box = 0, resize.offset, count, resize.offset + resize.rows
     return np.asarray(identity.resize((count, height), Image.Resampling[kernel.upper()], box))
 
 

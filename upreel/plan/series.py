@@ -13,6 +13,11 @@ Integers = NDArray[np.int64]
 Floats = NDArray[np.floating[Any]]
 
 
+def runs(flags: NDArray[np.bool_]) -> Integers:
+    """A row for each run of true values, with its start and its stop."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 class Series:
     """Read-only integers. They are stored as compressed differences, which are equal at a steady rate."""
 

@@ -8,7 +8,7 @@ from typing import cast, get_args
 
 from av import VideoFrame
 
-from upreel.frames import FrameFormat, Matrix, Siting, Size
+from upreel.frames import MATRIX_CODES, FrameFormat, Matrix, Siting, Size
 from upreel.plan.picture import UNSPECIFIED, Colorimetry, Geometry, LogCurve
 from upreel.video.pixels import CHROMA_NAMES, FULL_RANGE, LIMITED_RANGE, side_data
 
@@ -16,15 +16,8 @@ BT709 = 1
 SDR = Colorimetry(primaries=BT709, transfer=BT709)
 LOG_TAG, _LEVELS_TAG, _DPX_TAG = "UPREEL_TRANSFER", "UPREEL_LEVELS", "UPREEL_DPX_CODES"
 
-_MATRICES: dict[int, Matrix] = {
-    1: "bt709",
-    4: "bt601",
-    5: "bt601",
-    6: "bt601",
-    7: "smpte240m",
-    9: "bt2020",
-    10: "bt2020",
-}
+_MATRICES: dict[int, Matrix] = {code: matrix for matrix, code in MATRIX_CODES.items() if matrix != "rgb"}
+_MATRICES |= {4: "bt601", 5: "bt601", 10: "bt2020"}
 _UNTAGGED = (0, 2, 3)
 _PAL, _NTSC, _BT2020 = 5, 6, 9
 _CENTERED_CHROMA = {"mjpeg", "mpeg1video", "h261", "h263", "theora"}

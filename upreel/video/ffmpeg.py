@@ -63,6 +63,12 @@ def run_ffmpeg(
         _raise_for_failure(child.returncode, log.read().decode(errors="replace"), output)
 
 
+def call_ffmpeg(arguments: Sequence[str], output: Path, on_progress: Callable[[], None]) -> None:
+    """For a command that needs no pipe."""
+    with run_ffmpeg(arguments, output, on_progress):
+        pass
+
+
 def _shortened(arguments: Sequence[str], folder: Path) -> list[str]:
     """Move long filters, tags and lists into files, since Windows allows a command only 32,767 characters."""
     words = list(arguments)

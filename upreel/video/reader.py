@@ -108,11 +108,8 @@ class _FrameMaker:
             has_own_top = field_source == FieldSource.TOP_WITH_PREVIOUS_BOTTOM
             frame = mending.weave(self._format, *((frame, previous) if has_own_top else (previous, frame)))
             first_field -= 1
-        overlays, order = (
-            self._rebuilding.overlays,
-            "bff" if self._rebuilding.overlays_bottom_first else "tff",
-        )
-        if overlays and overlays[number]:
+        if (overlays := self._rebuilding.overlays) and overlays[number]:
+            order = "bff" if self._rebuilding.overlays_bottom_first else "tff"
             return mending.patch(self._format, frame, self._field(first_field, order), overlays[number])
         return frame
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from upreel.analysis.sound import blocks, levels_db, runs
+from upreel.analysis.sound import blocks, levels_db
 from upreel.pipeline.sound.player import Passage, ticks_of
+from upreel.plan.series import runs
 from upreel.plan.sound import Heard, Recording
 from upreel.plan.timeline import TICKS_PER_SECOND, Span
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from upreel.analysis.sound import block_length, blocks, power_of, runs, spectra
-from upreel.plan.series import Floats, Integers
+from upreel.analysis.sound import block_length, blocks, power_of, spectra
+from upreel.plan.series import Floats, Integers, runs
 from upreel.repairs.clicks.prediction import Gap, error_filters, gaps_at
 
 _ORDER, _BLOCK_SECONDS, _CELL_SECONDS = 24, 0.04, 0.0005

@@ -1,7 +1,6 @@
 """Deciding which stretches are blank tape, and setting them apart as shots or leaving them out."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from upreel.errors import SourceError
 from upreel.plan.footage import Screen
 from upreel.plan.parts import Stretch, StretchKind
-from upreel.plan.series import Integers
+from upreel.plan.series import Integers, runs
 from upreel.plan.timeline import TICKS_PER_SECOND, FieldSource, Span, Timing
 from upreel.video.read.sound import STEPS_PER_SECOND, Levels
 
@@ -124,5 +123,4 @@ class Blanks:
 
 
 def _runs(flags: NDArray[np.bool_]) -> list[range]:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return [range(start, stop) for start, stop in pairwise(edges)][::2]
+    return [range(*edges) for edges in runs(flags).tolist()]

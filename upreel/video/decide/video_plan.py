@@ -20,7 +20,7 @@ from upreel.video.decide.encoder_check import check_rate
 from upreel.video.decide.parts import Recordings, shot_edges, stated_date, with_output_frames
 from upreel.video.decide.pictures import PicturePlanner
 from upreel.video.decide.retiming import check_early, plan_retiming
-from upreel.video.decide.streams.chapters import chapters_of, moved_chapters, scene_chapters
+from upreel.video.decide.streams.chapters import moved_chapters, scene_chapters
 from upreel.video.decide.streams.sync import placed_by_timecode
 from upreel.video.decide.streams.tracks import Tracks
 from upreel.video.decide.summary import summarize
@@ -29,7 +29,7 @@ from upreel.video.decide.warnings import output_warnings, source_warnings
 from upreel.video.frame_index import FrameIndex
 from upreel.video.probe.packet_logs import Activity
 from upreel.video.probe.sidecars import Sidecar, open_sidecars
-from upreel.video.read.container import as_text
+from upreel.video.read.container import as_text, read_chapters
 from upreel.video.sources.source import Source
 
 _IndexedSidecar = tuple[Sidecar, dict[int, Activity]]
@@ -111,7 +111,8 @@ class VideoPlanner:
         if self._options.chapters == "scenes":
             return scene_chapters(timing, clocks)
         if self._container and (on_disc or timing.gaps or self._options.splits):
-            return moved_chapters(on_disc or chapters_of(self._container), timing)
+            own = {start: tags.get("title", "") for start, _, tags in read_chapters(self._container)}
+            return moved_chapters(on_disc or own, timing)
         return ()
 
     def _add_tracks(

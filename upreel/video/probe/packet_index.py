@@ -40,14 +40,14 @@ class PacketIndex:
     """The numbers of the key frames' packets."""
     packet_refs: Integers
     """A row for each packet: the position, size and decoding time of its `PacketRef`."""
-    activities: dict[int, Activity]
-    start_ticks: int
+    activities: dict[int, Activity] = field(default_factory=dict)
+    start_ticks: int = 0
     """When the earliest stream starts."""
-    precision_ticks: float
-    clock_jumps: int
-    missing_seconds: float
+    precision_ticks: float = 1
+    clock_jumps: int = 0
+    missing_seconds: float = 0
     """How much shorter the file is than its header says."""
-    damaged: bool
+    damaged: bool = False
     recordings: tuple[Recording, ...] = ()
     chapters: dict[int, str] = field(default_factory=dict)
     """A disc's, by their first packets. Other sources have theirs in the container."""
@@ -139,7 +139,7 @@ def _summarise_logs(
         clock_jumps=len(pictures.clock.epochs),
         missing_seconds=missing_seconds if cut_short else 0,
         damaged=pictures.corrupt or bool(cut_short) or _has_holes(pictures, others.values(), broadcast),
-        recordings=pictures.recordings.finish(),
+        recordings=tuple(pictures.recordings.found),
         caption_data=pictures.caption_data,
     )
 

@@ -26,7 +26,7 @@ class RecordingLog:
 
     def __init__(self, codec: str) -> None:
         self._read_clock = _CLOCK_READERS.get(codec)
-        self._recordings: list[Recording] = []
+        self.found: list[Recording] = []
         self._last: tuple[datetime, int] | None = None
         self._before_jump: tuple[datetime, int] | None = None
 
@@ -35,16 +35,13 @@ class RecordingLog:
         if clock is None or (self._last and clock == self._last[0]):
             return
         if not _runs_on(self._last, clock, ticks):
-            if self._recordings and number - self._recordings[-1].first_packet < _FEWEST_PACKETS:
-                self._recordings.pop()
+            if self.found and number - self.found[-1].first_packet < _FEWEST_PACKETS:
+                self.found.pop()
                 self._last = self._before_jump
             if not _runs_on(self._last, clock, ticks):
                 self._before_jump = self._last
-                self._recordings.append(Recording(number, clock))
+                self.found.append(Recording(number, clock))
         self._last = (clock, ticks)
-
-    def finish(self) -> tuple[Recording, ...]:
-        return tuple(self._recordings)
 
 
 def _runs_on(last: tuple[datetime, int] | None, clock: datetime, ticks: int) -> bool:

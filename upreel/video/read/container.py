@@ -18,6 +18,7 @@ from upreel.carriers.extents import Extent
 from upreel.errors import SourceError
 from upreel.file_kinds import TEXT_SUBTITLE_SUFFIXES
 from upreel.frames import Size
+from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.video import limits
 from upreel.video.languages import as_utf8
 from upreel.video.machine_faults import raise_unless_damaged, require_spare_memory
@@ -77,11 +78,8 @@ class MediaFile:
         parts = [f"subfile,,start,{start},end,{end},,:{url(Path(path))}" for path, start, end in self.extents]
         listing = os.fsencode("\n".join(re.sub(r"[\\'\s]", r"\\\g<0>", part) for part in parts))
         whitelists = {"format_whitelist": "mpeg,mpegts", "protocol_whitelist": "concatf,data,file,subfile"}
-        return (
-            OPEN_OPTIONS
-            | whitelists
-            | {"i": f"concatf:data:text/plain;base64,{base64.b64encode(listing).decode()}"}
-        )
+        inline = f"data:text/plain;base64,{base64.b64encode(listing).decode()}"
+        return OPEN_OPTIONS | whitelists | {"i": f"concatf:{inline}"}
 
 
 def url(path: Path) -> str:
@@ -137,6 +135,13 @@ def _has_flag(container: Container, flag: Flags) -> bool:
 
 def codec_of(stream: Stream) -> str:
     return stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
+
+
+def read_chapters(container: InputContainer) -> Iterator[tuple[int, int, dict[str, str]]]:
+    """Each one's start and end in ticks, and its tags."""
+    for chapter in container.chapters():
+        unit = (chapter["time_base"] or 0) * TICKS_PER_SECOND
+        yield round(chapter["start"] * unit), round(chapter["end"] * unit), chapter["metadata"]
 
 
 def text_of(packet: Packet) -> bytes:

@@ -40,23 +40,20 @@ def patch(format: FrameFormat, film: VideoFrame, field: VideoFrame, strips: int)
 
 def unmix(format: FrameFormat, field: VideoFrame, neighbour: VideoFrame, share: float) -> VideoFrame:
     """Cancel a field's ghost by that of its neighbour, which has more of it."""
-    return _made(
-        format, lambda own, other: own * np.float32(1 + share) - other * np.float32(share), field, neighbour
-    )
+    gain, ghost = np.float32(1 + share), np.float32(share)
+    return _made(format, lambda own, other: own * gain - other * ghost, field, neighbour)
 
 
 def parted_format(format: FrameFormat, resize: Resize) -> FrameFormat:
     """Chroma gets a row for each of luma's, so that its fields are parted with them."""
-    return replace(
-        format, size=Size(format.size.width, resize.whole_rows), chroma_step=(format.chroma_step[0], 1)
-    )
+    size = Size(format.size.width, resize.whole_rows)
+    return replace(format, size=size, chroma_step=(format.chroma_step[0], 1))
 
 
 def part_rows(format: FrameFormat, frame: VideoFrame, resize: Resize) -> VideoFrame:
     """Undo a resize, which gives the interlaced frame back."""
-    return _made(
-        parted_format(format, resize), lambda plane: _parting(resize, len(plane), frame.height) @ plane, frame
-    )
+    parted = parted_format(format, resize)
+    return _made(parted, lambda plane: _parting(resize, len(plane), frame.height) @ plane, frame)
 
 
 def join_rows(format: FrameFormat, frame: VideoFrame, resize: Resize) -> VideoFrame:
@@ -83,10 +80,8 @@ def _notch(rows: float, height: int) -> Floats:
     if rows < height / 6:
         return np.eye(height, dtype=np.float32)
     distances = np.subtract.outer(np.arange(height), np.arange(height)) * rows / height
-    window, wave = (
-        np.exp(-np.square(distances / _NOTCH_ROWS) / 2) * (abs(distances) < 6),
-        np.cos(np.pi * distances),
-    )
+    window = np.exp(-np.square(distances / _NOTCH_ROWS) / 2) * (abs(distances) < 6)
+    wave = np.cos(np.pi * distances)
     band = window * (wave - np.average(wave, 1, window, keepdims=True))
     notch: Floats = np.eye(height) - band / (band * wave).sum(axis=1, keepdims=True)
     return notch.astype(np.float32)

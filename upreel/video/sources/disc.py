@@ -52,23 +52,15 @@ class DiscTitle(VideoFile):
         if title.is_interleaved:
             raise SourceError(f"{self}: it is woven with other angles or versions; remux it to MKV first")
         check_not_scrambled(self, title.extents)
-        languages = {id: language_code(code) for id, code in title.languages.items()}
-        colors = (
-            np.frombuffer(title.palette, np.uint8).reshape(-1, 4)[:, 1:] - (16, 128, 128)
-        ) @ _RGB_OF_Y_CR_CB.T
-        palette = colors.round().clip(0, 255).astype(np.uint8).tobytes().hex(",", 3)
-        return MediaFile(
-            self.path, None, (*self._preamble, *title.extents), tuple(languages.items()), palette
-        )
+        languages = tuple((id, language_code(code)) for id, code in title.languages.items())
+        ycrcb = np.frombuffer(title.palette, np.uint8).reshape(-1, 4)[:, 1:] - (16, 128, 128)
+        palette = (ycrcb @ _RGB_OF_Y_CR_CB.T).round().clip(0, 255).astype(np.uint8).tobytes().hex(",", 3)
+        return MediaFile(self.path, None, (*self._preamble, *title.extents), languages, palette)
 
     @property
     def notes(self) -> Notes:
-        title = self.title
-        chapters = (
-            [start + len(self._preamble) * _PACK_BYTES for start in title.chapters]
-            if title.chapters[1:]
-            else []
-        )
+        title, preamble_bytes = self.title, len(self._preamble) * _PACK_BYTES
+        chapters = [preamble_bytes + start for start in title.chapters] if title.chapters[1:] else []
         fault = "the end of its VOB files is missing" if title.aspect else "its IFO files cannot be read"
         warnings = () if title.is_whole else (f"{fault}; what is there will be restored",)
         return Notes(title.seconds, title.aspect, chapters, warnings=warnings)
@@ -76,7 +68,5 @@ class DiscTitle(VideoFile):
     @property
     def _preamble(self) -> list[Extent]:
         """FFmpeg learns of a stream from its first packet, which for subtitles may come after hours."""
-        starts = (
-            place * _PACK_BYTES for place, id in enumerate(dvd.SUBTITLE_IDS) if id in self.title.languages
-        )
-        return [Extent(_EMPTY_SUBTITLES, start, start + _PACK_BYTES) for start in starts]
+        places = [place for place, id in enumerate(dvd.SUBTITLE_IDS) if id in self.title.languages]
+        return [Extent(_EMPTY_SUBTITLES, place * _PACK_BYTES, (place + 1) * _PACK_BYTES) for place in places]

@@ -66,15 +66,13 @@ class Notes(NamedTuple):
     def on_packets(self, index: PacketIndex) -> PacketIndex:
         noted = {index.packet_at(place): began for place, began in self.recordings.items()}
         # A clock in the video may first be read a few packets into its file.
-        recordings = noted | {
-            packet: began for packet, began in index.recordings if began not in noted.values()
-        }
+        in_video = {packet: began for packet, began in index.recordings if began not in noted.values()}
         return replace(
             index,
             # Cells and clips start their clocks and counters afresh. Decoding finds any real damage.
             clock_jumps=0 if self.seconds else index.clock_jumps,
             damaged=index.damaged and not self.seconds,
-            recordings=tuple(Recording(packet, recordings[packet]) for packet in sorted(recordings)),
+            recordings=tuple(map(Recording._make, sorted((noted | in_video).items()))),
             chapters={index.packet_at(place): f"Chapter {n}" for n, place in enumerate(self.chapters, 1)},
         )
 

@@ -14,14 +14,11 @@ from upreel.video.sources.stills import Stills
 def source_at(path: Path, options: Options | None = None) -> Source:
     """Without options, a file stands alone, and a disc gives its main title."""
     options, suffix = options or Options(), path.suffix.lower()
-    if (
-        holds_disc(path.name, (each.name for each in path.iterdir()))
-        if path.is_dir()
-        else suffix in IMAGE_SUFFIXES
-    ):
-        return DiscTitle(path, options.disc_title)
     if path.is_dir():
-        return Stills(path)
+        is_disc = holds_disc(path.name, (each.name for each in path.iterdir()))
+        return DiscTitle(path, options.disc_title) if is_disc else Stills(path)
+    if suffix in IMAGE_SUFFIXES:
+        return DiscTitle(path, options.disc_title)
     if options.companions or suffix == ".vob":
         return Clips(path, tuple(map(Path, options.companions)))
     return VideoFile(path)

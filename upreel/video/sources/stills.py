@@ -103,12 +103,6 @@ def _index(count: int, rate: Fraction) -> PacketIndex:
         duration_ticks=np.diff(ticks),
         keys=np.arange(count),
         packet_refs=np.tile(PacketRef()[1:], (count, 1)),
-        activities={},
-        start_ticks=0,
-        precision_ticks=1,
-        clock_jumps=0,
-        missing_seconds=0,
-        damaged=False,
     )
 
 

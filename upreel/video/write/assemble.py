@@ -16,7 +16,7 @@ from upreel.callbacks import OnFrames
 from upreel.errors import VerificationError
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
-from upreel.video.ffmpeg import run_ffmpeg
+from upreel.video.ffmpeg import call_ffmpeg, run_ffmpeg
 from upreel.video.read.container import Packet, open_container, read_packets, url
 from upreel.video.sources.source import TrackFiles
 from upreel.video.write import segment_file
@@ -56,8 +56,7 @@ def assemble(
             timecode = metadata.tags.get("timecode")
             write_stills(packets, plan, timecode, destination)
             for track, wav in zip(plan.tracks, wav_files(destination, plan), strict=True):
-                with run_ffmpeg(wav_arguments(files, plan, track, timecode, wav), wav, on_progress):
-                    pass
+                call_ffmpeg(wav_arguments(files, plan, track, timecode, wav), wav, on_progress)
             return
         freeform = FreeformTags(metadata.tags if plan.container == "mp4" else {})
         metadata.tags.update(freeform.placeholder)
@@ -65,10 +64,7 @@ def assemble(
         for place, track in enumerate(plan.tracks):
             if track.is_bitmap and plan.pictures.geometry.reframes:
                 plain, subtitles[place] = Path(scratch, "bitmaps"), Path(scratch, f"bitmaps{place}")
-                with run_ffmpeg(
-                    bitmap_arguments(files.file_of(track), plan, track, plain), plain, on_progress
-                ):
-                    pass
+                call_ffmpeg(bitmap_arguments(files.file_of(track), plan, track, plain), plain, on_progress)
                 reframe(plain, plan.pictures.geometry, subtitles[place])
         arguments = mux_arguments(files, plan, metadata, subtitles, destination, headers_vary=headers_vary)
         with run_ffmpeg(arguments, destination, on_progress) as pipe:
@@ -92,9 +88,8 @@ def _numbered_packets(
             frame_time = 1 / segment_file.nominal_rate(plan.timing.rate)
             numbers = set()
             for packet in read_packets(container, stream):
-                number = (
-                    round((packet.pts or 0) * packet.time_base / frame_time) - segment_file.LEAD - first_frame
-                )
+                stamp = round((packet.pts or 0) * packet.time_base / frame_time)
+                number = stamp - segment_file.LEAD - first_frame
                 if not start <= number < plan.frame_count or number in numbers:
                     raise _misplaced(place, start, number)
                 numbers.add(number)

@@ -35,7 +35,10 @@ def reframe(source: Path, geometry: Geometry, destination: Path) -> None:
         output.start_encoding()
         for packet in read_packets(container):
             data = bytearray(packet)
-            _move_pgs(data, geometry, sizes) if is_pgs else _move_dvd(data, canvas)
+            if is_pgs:
+                _move_pgs(data, geometry, sizes)
+            else:
+                _move_dvd(data, canvas)
             moved: Packet = av.Packet(len(data))
             moved.update(bytes(data))
             moved.pts, moved.dts, moved.duration = packet.pts, packet.pts, packet.duration
@@ -84,9 +87,8 @@ def _move_pgs(data: bytearray, geometry: Geometry, sizes: dict[int, tuple[int, i
         for group in filter(None, (objects, [(each[:4], struct.unpack(">HH", each[4:])) for each in places])):
             shift = canvas.shift_for([(*struct.unpack(">HH", corner), *size) for corner, size in group])
             for corner, _ in group:
-                struct.pack_into(
-                    ">HH", corner, 0, *np.add(struct.unpack(">HH", corner), shift).clip(max=0xFFFF)
-                )
+                moved = np.add(struct.unpack(">HH", corner), shift).clip(max=0xFFFF)
+                struct.pack_into(">HH", corner, 0, *moved)
 
 
 def _segments(data: bytearray) -> Iterator[tuple[int, memoryview]]:

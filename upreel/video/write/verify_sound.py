@@ -13,6 +13,7 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from upreel.errors import VerificationError
+from upreel.plan.series import runs
 from upreel.plan.streams import Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
 from upreel.plan.video import VideoPlan
@@ -89,9 +90,7 @@ def _source_levels(
     restamped = any(track.resampling and track.resampling.restamp for track in tracks)
     with file.open() as container:
         start_seconds = -math.inf if restamped else -_PRE_ROLL_SECONDS
-        measured = dict(
-            zip(shifts, _measure(container, shifts, start_seconds, end_seconds, tick), strict=True)
-        )
+        measured = _measure(container, shifts, start_seconds, end_seconds, tick)
     levels = [measured[track.stream] for track in tracks]
     for each in levels:  # An output with no clock cannot hold sound from before its first picture.
         each[: math.ceil(plan.zero_ticks / slow * STEPS_PER_SECOND / TICKS_PER_SECOND)] = FLOOR_DB
@@ -113,7 +112,7 @@ def _without_gaps(levels: Levels, timing: Timing) -> Levels:
 def _output_levels(file: Path, delay_seconds: float, tick: Callable[[], None]) -> list[Levels]:
     with MediaFile(file).open() as container:
         shifts = {stream.index: {0: -delay_seconds} for stream in container.streams.audio}
-        return _measure(container, shifts, -math.inf, math.inf, tick)
+        return [*_measure(container, shifts, -math.inf, math.inf, tick).values()]
 
 
 def _measure(
@@ -122,7 +121,7 @@ def _measure(
     start_seconds: float,
     end_seconds: float,
     tick: Callable[[], None],
-) -> list[Levels]:
+) -> dict[int, Levels]:
     """`shifts` has, for each stream, the seconds to add to its times from each of some packets on."""
     for stream in container.streams:
         stream.discard = Discard.default if stream.index in shifts else Discard.all
@@ -142,7 +141,7 @@ def _measure(
                 ended.add(index)
         if len(ended) == len(shifts):
             break
-    return [meter.finish() for meter in meters.values()]
+    return {index: meter.finish() for index, meter in meters.items()}
 
 
 def compare_levels(name: str, expected: Levels, actual: Levels) -> None:
@@ -179,8 +178,7 @@ def _silenced(expected: Levels, actual: Levels) -> Iterator[tuple[int, int]]:
     """Where a second or more of audible sound is gone, or in a short clip all of it. Pauses do not count."""
     audible = np.flatnonzero(expected > _AUDIBLE_DB)
     gone = actual[audible] < expected[audible] - _SILENCED_DB
-    edges = np.flatnonzero(np.diff(gone, prepend=False, append=False)).reshape(-1, 2)
-    for first, stop in edges:
+    for first, stop in runs(gone):
         if stop - first > _SLACK_STEPS or (stop - first == len(audible) > _SLACK_STEPS // 2):
             yield int(audible[first]), int(audible[stop - 1]) + 1
 

@@ -1,6 +1,7 @@
 """Whether an audio stream is copied or converted, and what converting it must put right."""
 
 import math
+import re
 from contextlib import suppress
 
 import av
@@ -27,21 +28,7 @@ _EXACT_PCM = {"u8": "pcm_s16le", "s16": "pcm_s16le", "s32": "pcm_s24le", "dbl": 
 """For a decoder's sample format, the PCM that loses nothing of it."""
 # Each of their frames states its own channels, so a copy in Matroska can follow a change.
 _SELF_DESCRIBING = {"ac3", "dts", "eac3", "mp2", "mp3"}
-_PLAIN_LAYOUTS = (
-    "mono",
-    "stereo",
-    "2.1",
-    "3.0",
-    "3.1",
-    "4.0",
-    "4.1",
-    "quad",
-    "5.0",
-    "5.1",
-    "6.0",
-    "6.1",
-    "7.1",
-)
+_PLAIN_LAYOUT = re.compile(r"(mono|stereo|quad|[2-7]\.[01])(\(.*\))?")
 
 _SLOWEST_MP4_MP3 = 16_000
 _BROADCAST_RATE = 48_000
@@ -138,7 +125,7 @@ def _resampling(sound: Sound, widest: SoundFormat, encoder: str, options: Option
     if options.container == "mxf":
         rate = _BROADCAST_RATE
     # FFmpeg cannot remix channels that have no place in a room, such as a mono track labelled "left".
-    is_placed = widest.layout.partition("(")[0] in _PLAIN_LAYOUTS
+    is_placed = _PLAIN_LAYOUT.fullmatch(widest.layout)
     return Resampling(
         sample_rate=rate if changes or rate != fastest else None,
         layout=(widest.layout if is_placed else f"{widest.channels}c") if changes else None,

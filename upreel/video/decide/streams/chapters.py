@@ -4,20 +4,10 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from datetime import datetime
 
-from av.container import InputContainer
-
 from upreel.plan.streams import Chapter, chapters_within
 from upreel.plan.timeline import TICKS_PER_SECOND, Timing
 
 _SHORTEST_SCENE_TICKS = 30 * TICKS_PER_SECOND
-
-
-def chapters_of(container: InputContainer) -> dict[int, str]:
-    """Each title, by its start in the source's ticks."""
-    return {
-        round(each["start"] * (each["time_base"] or 0) * TICKS_PER_SECOND): each["metadata"].get("title", "")
-        for each in container.chapters()
-    }
 
 
 def moved_chapters(titles: Mapping[int, str], timing: Timing) -> tuple[Chapter, ...]:

@@ -22,7 +22,7 @@ from upreel.video.probe.captions import Caption
 from upreel.video.probe.packet_logs import Activity
 from upreel.video.probe.sidecars import Sidecar
 from upreel.video.probe.stream_info import has_unlisted_streams, other_programmes
-from upreel.video.read.container import codec_of, is_cover
+from upreel.video.read.container import codec_of, is_cover, read_chapters
 
 _COVERS_HELD: dict[Container, set[str]] = {"mkv": set(COVER_TYPES), "mp4": {"mjpeg", "png", "bmp"}}
 _CHAPTERS_HELD: tuple[Container, ...] = ("mkv", "mp4", "mov", "webm")
@@ -184,20 +184,15 @@ class Tracks:
 def _chosen(source: object, container: InputContainer, options: Options) -> list[Stream]:
     """The streams that `--audio-track` and `--subtitle-track` leave. Messages name `source`."""
     streams = [stream for stream in container.streams if stream.discard != Discard.all]
-    if (
-        container.format.name == "mpeg"
-    ):  # It lists no streams, so FFmpeg has them in the order that it met them.
+    if container.format.name == "mpeg":  # It lists no streams, so FFmpeg has them in the order it met them.
         streams.sort(key=lambda stream: (stream.type != "audio", stream.id))
     for kind, choices in (("audio", options.audio_track), ("subtitle", options.subtitle_track)):
         offered = [stream for stream in streams if stream.type == kind]
-        names = [
-            {str(number), language_code(each.language or "und")} for number, each in enumerate(offered, 1)
-        ]
+        languages = dict(enumerate((stream.language or "und" for stream in offered), 1))
+        names = [{str(number), language_code(language)} for number, language in languages.items()]
         wanted = set(map(language_code, choices))
         if offered and (missing := wanted.difference(["off"], *names)):
-            listed = ", ".join(
-                f"{number} ({each.language or 'und'})" for number, each in enumerate(offered, 1)
-            )
+            listed = ", ".join(f"{number} ({language})" for number, language in languages.items())
             raise OptionError(f"{source}: it has no {kind} track {min(missing)}; choose from {listed}")
         unwanted = [stream for stream, own in zip(offered, names, strict=True) if wanted and not own & wanted]
         streams = [stream for stream in streams if stream not in unwanted]
@@ -224,12 +219,8 @@ def _roles_in_name(path: Path) -> tuple[str, ...]:
 
 def _count_chapters(container: InputContainer, span: Span) -> int:
     """The number of chapters that are sure to be in the output."""
-    count = 0
-    for chapter in container.chapters():
-        ticks_per_unit = (chapter["time_base"] or 0) * TICKS_PER_SECOND
-        start, end = chapter["start"] * ticks_per_unit, chapter["end"] * ticks_per_unit
-        count += min(end, span.end_ticks) - max(start, span.start_ticks) > _LEAST_OVERLAP_TICKS
-    return count
+    overlaps = (min(end, span[1]) - max(start, span[0]) for start, end, _ in read_chapters(container))
+    return sum(overlap > _LEAST_OVERLAP_TICKS for overlap in overlaps)
 
 
 def _bytes_within(activity: Activity, span: Span) -> int:

@@ -2,19 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
 
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
-from upreel.video.read.container import MediaFile
+from upreel.video.read.container import MediaFile, read_chapters
 
-
-class _Chapter(NamedTuple):
-    start_ticks: int
-    end_ticks: int
-    tags: Mapping[str, str]
+_Chapter = tuple[int, int, Mapping[str, str]]
+"""Its start and end in the output's ticks, and its tags."""
 
 
 def write_chapters(source: MediaFile | None, plan: VideoPlan, folder: Path) -> Path | None:
@@ -32,21 +27,17 @@ def write_chapters(source: MediaFile | None, plan: VideoPlan, folder: Path) -> P
 def _planned(plan: VideoPlan) -> Iterator[_Chapter]:
     starts = [round(chapter.start_ticks * plan.timing.slow) for chapter in plan.chapters]
     for chapter, start, end in zip(plan.chapters, starts, [*starts[1:], plan.timing.ticks[-1]], strict=True):
-        yield _Chapter(start, max(start, end), {"title": chapter.title})
+        yield start, max(start, end), {"title": chapter.title}
 
 
 def _slowed(source: MediaFile, plan: VideoPlan) -> Iterator[_Chapter]:
     """FFmpeg cuts off whatever lies past the end of an excerpt."""
     timing = plan.timing
     with source.open() as container:
-        for chapter in container.chapters():
-            ticks_per_unit = Fraction(chapter["time_base"] or 0) * TICKS_PER_SECOND
-            start, end = (
-                round((time * ticks_per_unit - timing.origin_ticks) * timing.slow)
-                for time in (chapter["start"], chapter["end"])
-            )
+        for first, last, tags in read_chapters(container):
+            start, end = (round((ticks - timing.origin_ticks) * timing.slow) for ticks in (first, last))
             if end > 0:
-                yield _Chapter(max(0, start), end, chapter["metadata"])
+                yield max(0, start), end, tags
 
 
 def _escaped(text: str) -> str:
