@@ -86,7 +86,7 @@ def resolve_options(*layers: Mapping[str, Any]) -> Options:
     options = parse_options(merge_layers(*layers))
     if options.also:
         names = dict.fromkeys(also.preset for also in options.also)
-        options = options.model_copy(update={"also": tuple(_also(name, options) for name in names)})
+        options = options.replace(also=tuple(_also(name, options) for name in names))
     if options.lut and all(output.archival for output in options.outputs()):
         raise OptionError("lut: a master keeps the source's colours; add a viewing copy with --also share")
     for output in options.outputs():

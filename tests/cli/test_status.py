@@ -4,7 +4,6 @@ import pytest
 
 from tests.commands import QUICK, refusal, upreel, upreel_json
 from tests.videos import make_video
-from upreel.jobs.local_lock import lock_of
 from upreel.storage.fleet import open_fleet
 from upreel.storage.sql import backlog, transaction
 from upreel.storage.sql.claims import Planned
@@ -140,7 +139,7 @@ def test_a_job_is_running_and_its_time_passes_only_while_a_step_runs(job_id, mon
 
 def test_a_local_job_stops_running_with_its_process(yard):
     job = yard.add("a", local=True)
-    with lock_of(yard.fleet, job.id):
+    with yard.fleet.lock_of(job.id):
         yard.fleet.claims.claim_next(job.id, "worker", "cpu")
         assert upreel_json("status")[0]["state"] == "running"
     assert upreel_json("status")[0]["state"] == "queued"

@@ -38,8 +38,8 @@ _CARD_SHARE = 0.5
 class BlankMeter:
     def __init__(self) -> None:
         self._screens = array("b")
-        self._anchor: Floats | None = None
-        self._patch: Floats | None = None
+        self._anchor: Floats = np.empty(0)
+        self._patch: Floats = np.empty(0)
 
     def add(self, frame: Frame, format: FrameFormat) -> bool:
         """Returns whether the frame shows a picture."""
@@ -49,7 +49,7 @@ class BlankMeter:
             samples = [above_black(_sampled(field), format) for field in fields]
             screens = [_screen(*each, frame, format) for each in zip(fields, samples, strict=True)]
             if Screen.SNOW in screens:
-                verdict = self._against_the_last(above_black(fields[0], format))
+                verdict = self._snow_or_texture(above_black(fields[0], format))
                 screens = [verdict if each == Screen.SNOW else each for each in screens]
             if self._is_held(cells := _cells(samples[0])) and screens == [Screen.PICTURE] * 2:
                 is_card = np.mean(abs(cells - np.median(cells)) < _FLAT_LEVELS) > _CARD_SHARE
@@ -68,21 +68,16 @@ class BlankMeter:
 
     def _is_held(self, cells: Floats) -> bool:
         """It is compared with the first of its run, so that a slow fade or drift does not count."""
-        anchor = self._anchor
-        if (
-            anchor is not None
-            and anchor.shape == cells.shape
-            and abs(cells - anchor).max() < _MOST_HELD_DRIFT
-        ):
+        if self._anchor.shape == cells.shape and abs(cells - self._anchor).max() < _MOST_HELD_DRIFT:
             return True
         self._anchor = cells
         return False
 
-    def _against_the_last(self, field: Floats) -> Screen:
+    def _snow_or_texture(self, field: Floats) -> Screen:
         """Snow is new each time. In a pan over gravel, a shift of the last such field explains this one."""
         top, left = (max(0, side - _PATCH) // 2 for side in field.shape)
         before, self._patch = self._patch, field[top : top + _PATCH, left : left + _PATCH]
-        if before is None or before.shape != self._patch.shape:
+        if before.shape != self._patch.shape:
             return Screen.SNOW
         correlation = np.fft.irfft2(phase_spectrum(self._patch) * phase_spectrum(before).conj())
         if correlation.max() < _LEAST_MATCH * correlation.std():
@@ -120,10 +115,8 @@ def _is_noise(across: Floats) -> bool:
     """Whether it is everywhere, and no row is like the next."""
     noise = across - across.mean()
     deviation = noise.std()
-    return bool(
-        np.mean(noise[1:] * noise[:-1]) < _MOST_SNOW_CORRELATION * deviation**2
-        and abs(noise).mean() > _LEAST_SNOW_DENSITY * deviation
-    )
+    is_uncorrelated = np.mean(noise[1:] * noise[:-1]) < _MOST_SNOW_CORRELATION * deviation**2
+    return bool(is_uncorrelated and abs(noise).mean() > _LEAST_SNOW_DENSITY * deviation)
 
 
 def _is_blue(frame: Frame, format: FrameFormat) -> bool:

@@ -127,10 +127,8 @@ def _measure(frames: Floats) -> FieldMeasures:
     as_change = least_comb / _COMB_OF_NOISE
     # Noise is rough. A pan so fast that no two fields match is smooth.
     roughness = _ROUGHEST * _in_blocks(np.square(np.diff(top[1:, 1:], append=top[1:, 1:, -1:])))
-    noise = np.quantile(
-        np.minimum(np.minimum(change, as_change), roughness), 0.25, axis=(1, 2), keepdims=True
-    )
-    noise += _NOISE_FLOOR
+    upper_bounds = np.minimum(np.minimum(change, as_change), roughness)
+    noise = np.quantile(upper_bounds, 0.25, axis=(1, 2), keepdims=True) + _NOISE_FLOOR
     # In dither and fine stripes the fields differ because of the picture's own detail.
     is_motion = (as_change < 2 * change) & (_in_blocks(np.square(gradients[1:, 1:])) < _ROUGHEST * change)
     weights = np.square(((change - 2 * noise) / (change + noise)).clip(0)) * is_motion
@@ -171,14 +169,12 @@ def _order(fields: Floats, blocks: Booleans) -> Floats:
     spectra = np.fft.rfft2(((fields - fields.mean(axis=0)) * mask)[:, :, mask.any(axis=1)])
     # Shrinking the picture has aliased the upper half of its horizontal frequencies.
     top, bottom = spectra[..., : fields.shape[3] // 4].swapaxes(0, 1)
-    turns = [
-        first[1:] ** 2 * (second[:-1] * second[1:]).conj() for first, second in ((top, bottom), (bottom, top))
-    ]
-    top_first, bottom_first = (
-        each.real.sum(axis=(1, 2)) / (abs(each).sum(axis=(1, 2)) + 1e-6) for each in turns
-    )
-    order: Floats = top_first - bottom_first
-    return order
+
+    def steadiness(first: NDArray[Any], second: NDArray[Any]) -> Floats:
+        turns = first[1:] ** 2 * (second[:-1] * second[1:]).conj()
+        return np.asarray(turns.real.sum(axis=(1, 2)) / (abs(turns).sum(axis=(1, 2)) + 1e-6))
+
+    return steadiness(top, bottom) - steadiness(bottom, top)
 
 
 def _comb(top: Floats, bottom: Floats) -> Floats:

@@ -81,7 +81,7 @@ def _unblended(frames: Frames, measures: FieldMeasures, slots: Integers, field_r
     blend = find_blend(measures, slots, field_rate, bool(frames.bottom_first.mean() > 0.5))
     if blend is None:
         return frames
-    count, rebuilding = len(measures.combs), frames.rebuilding.model_copy(update={"blended_from": blend.rate})
+    count, rebuilding = len(measures.combs), frames.rebuilding.replace(blended_from=blend.rate)
     each = frames_from("interlaced", np.arange(2 * count + 1), frames.bottom_first)
     each = replace(each, rebuilding=rebuilding, padding=frames.padding)
     if blend.fields is None:
@@ -94,7 +94,7 @@ def _unblended(frames: Frames, measures: FieldMeasures, slots: Integers, field_r
         fields=np.r_[0, blend.fields[:-1] + 1, 2 * count],
         source_frames=each.source_frames[blend.fields],
         field_sources=each.field_sources[blend.fields],
-        rebuilding=rebuilding.model_copy(update={"unmixing": unmixing}),
+        rebuilding=rebuilding.replace(unmixing=unmixing),
     )
 
 
@@ -126,11 +126,9 @@ def _with_overlays(frames: Frames, measures: FieldMeasures) -> Frames:
     padded = np.pad(strips, [(0, 0), (0, 0), (1, 1)])
     strips = strips | padded[..., :-2] | padded[..., 2:]
     bits = _around(strips.reshape(len(strips), -1) @ (1 << np.arange(2 * STRIPS)))
-    found = {
-        "overlays": Series(np.bitwise_or.reduce(bits, axis=1)),
-        "overlays_bottom_first": bool(order.sum() < 0),
-    }
-    return replace(frames, rebuilding=frames.rebuilding.model_copy(update=found))
+    overlays, bottom_first = Series(np.bitwise_or.reduce(bits, axis=1)), bool(order.sum() < 0)
+    rebuilding = frames.rebuilding.replace(overlays=overlays, overlays_bottom_first=bottom_first)
+    return replace(frames, rebuilding=rebuilding)
 
 
 def _around(values: NDArray[Any]) -> NDArray[Any]:

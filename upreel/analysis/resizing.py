@@ -41,9 +41,8 @@ class ResizeFinder:
         if self._count % self._spacing == 0 and luma.shape == self._previous.shape:
             now, before = (to_levels(pooled(each, 1, _COLUMNS), format).T for each in (luma, self._previous))
             change = now - before
-            self._samples.append(
-                np.stack([now, change])[:, abs(change).sum(axis=1).argsort()[-_KEPT_COLUMNS:]]
-            )
+            most_changed = abs(change).sum(axis=1).argsort()[-_KEPT_COLUMNS:]
+            self._samples.append(np.stack([now, change])[:, most_changed])
             if len(self._samples) == _MOST_SAMPLES:
                 # An odd spacing cannot fall on the repeats alone, in a capture at twice the rate.
                 self._samples, self._spacing = self._samples[::2], 2 * self._spacing + 1
@@ -55,9 +54,8 @@ class ResizeFinder:
             return None
         columns, change = np.concatenate(self._samples, 1)
         cycles = np.arange(height)
-        envelope = np.fft.irfft(
-            np.fft.rfft(abs(change)) * _bell(cycles[: height // 2 + 1] / height, 0.03), height
-        )
+        low_pass = _bell(np.fft.rfftfreq(height), 0.03)
+        envelope = np.fft.irfft(np.fft.rfft(abs(change)) * low_pass, height)
         spectra = np.fft.fft(np.diff(columns, prepend=columns[:, :1]) * envelope)
         power = np.convolve(np.square(abs(spectra)).mean(axis=0), np.hanning(height // 40 * 2 + 3), "same")
         candidates = cycles[height // 12 : height // 2 + 1]
@@ -86,11 +84,9 @@ class ResizeFinder:
         if tones[_PADDING * round(rows)].real > 0.95 * abs(tone):
             return _with_kernel(columns.T, round(rows), 0)
         # Credits that roll by a row in each field show rows in pairs, which are not combs.
-        return (
-            None
-            if abs(2 * rows - height) < 1
-            else _with_kernel(columns.T, rows, np.angle(tone) / 2 / np.pi % 1)
-        )
+        if abs(2 * rows - height) < 1:
+            return None
+        return _with_kernel(columns.T, rows, np.angle(tone) / 2 / np.pi % 1)
 
 
 def _bell(distances: Floats, width: float) -> Floats:

@@ -1,6 +1,5 @@
 """A DVD's titles, as its IFO files lay them out in its VOB files."""
 
-import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -87,14 +86,10 @@ class Disc:
         for ifo in self._ifos("VIDEO_TS", b"DVDVIDEO-VMG"):
             with suppress(struct.error):
                 table = _table(ifo, 0xC4)
-                places = [
-                    struct.unpack_from("BB", table, 14 + 12 * n) for n in range(min(_u16(table, 0), 99))
-                ]
-                if places:
+                entries = range(14, 14 + 12 * min(_u16(table, 0), 99), 12)
+                if places := [struct.unpack_from("BB", table, at) for at in entries]:
                     return (self._title(number, *place) for number, place in enumerate(places, 1))
-        sets = sorted(
-            int(found[1]) for name in self._files if (found := re.fullmatch(r"VTS_(\d\d)_1\.VOB", name))
-        )
+        sets = (number for number in range(1, 100) if f"VTS_{number:02}_1.VOB" in self._files)
         return (self._title(number, number, None) for number in sets)
 
     def _title(self, number: int, title_set: int, place: int | None) -> Title:
@@ -141,28 +136,22 @@ def _read_title(number: int, ifo: bytes, place: int, vobs: Sequence[Extent]) -> 
     """A title is a list of chapters. Each names a program of a chain, and a program starts at a cell."""
     titles, chains = _table(ifo, 0xC8), _table(ifo, 0xCC)
     end = _u32(titles, 8 + 4 * place) if place < _u16(titles, 0) else _u32(titles, 4) + 1
-    chapters = [
-        each for each in struct.iter_unpack(">HH", titles[_u32(titles, 4 + 4 * place) : end]) if all(each)
-    ]
+    chapters = [*filter(all, struct.iter_unpack(">HH", titles[_u32(titles, 4 + 4 * place) : end]))]
     is_wide = ifo[0x200] >> 2 & 3 == 3
     title = Title(number, aspect=Fraction(16, 9) if is_wide else Fraction(4, 3))
     wanted_bytes = 0
     for chain_number in dict.fromkeys(chain for chain, _ in chapters):
         chain = chains[_u32(chains, 4 + 8 * chain_number) :]
-        entry_cells = {
-            chain[_u16(chain, 0xE6) + program - 1] for own, program in chapters if own == chain_number
-        }
+        programs, cells = chain[_u16(chain, 0xE6) :], chain[_u16(chain, 0xE8) :]
+        entry_cells = {programs[program - 1] for own, program in chapters if own == chain_number}
         for cell in range(1, chain[3] + 1):
-            flags, time, first, last = struct.unpack_from(
-                ">B3x4sI8xI", chain, _u16(chain, 0xE8) + 24 * (cell - 1)
-            )
+            flags, time, first, last = struct.unpack_from(">B3x4sI8xI", cells, 24 * (cell - 1))
+            start, end = first * SECTOR_BYTES, (last + 1) * SECTOR_BYTES
             title.chapters += [title.size] * (cell in entry_cells)
-            title.extents = merged(
-                [*title.extents, *within(vobs, first * SECTOR_BYTES, (last + 1) * SECTOR_BYTES)]
-            )
+            title.extents = merged([*title.extents, *within(vobs, start, end)])
             title.seconds += _seconds(time)
             title.is_interleaved |= bool(flags & 0x34)
-            wanted_bytes += (last + 1 - first) * SECTOR_BYTES
+            wanted_bytes += end - start
         title.languages = dict(_streams(ifo, chain, is_wide=is_wide)) | title.languages
         title.palette = title.palette or chain[0xA4:0xE4]
     if wanted_bytes <= 0:

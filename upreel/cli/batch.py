@@ -44,7 +44,8 @@ def reporting(on_job: "Callable[[JobView], None] | None" = None, **others: Any) 
     """Callbacks that print each error, so that a command goes on past it."""
     from upreel.service.resources import Callbacks
 
-    return Callbacks(on_error=complain, on_job=on_job or (lambda job: None), **{"track": progress} | others)
+    others.setdefault("track", progress)
+    return Callbacks(on_error=complain, on_job=on_job or (lambda job: None), **others)
 
 
 def print_output(job: "JobView") -> None:

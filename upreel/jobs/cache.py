@@ -60,13 +60,8 @@ class Cache:
         if not paths.is_url(path):
             return Path(path)
         name = name_of(path)  # A disc's own name, which may hold its date, is that of the folder above.
-        return (
-            self._root
-            / entry
-            / slot
-            / (name_of(folder_of(path)) if name.upper() == DISC_FOLDER else "")
-            / name
-        )
+        disc = name_of(folder_of(path)) if name.upper() == DISC_FOLDER else ""
+        return self._root / entry / slot / disc / name
 
     def check_writable(self) -> None:
         try:

@@ -228,7 +228,7 @@ def check_lora(lora: Lora, model: Model) -> Lora:
             raise ModelError(f"{file}: is not a LoRA in the kohya or PEFT naming; give a model to --model")
         if model.family is BUILT_IN and any(map(_FIRST_DESIGN_LAYERS.search, names)):
             raise first_design_refusal(file)
-    return lora.model_copy(update={"file": str(path)})
+    return lora.replace(file=str(path))
 
 
 def check_models(options: Options) -> Options:
@@ -240,14 +240,12 @@ def check_models(options: Options) -> Options:
         if not path.exists():
             download.show_terms()
     absolute_paths = {key: str(path) for key, path in model.options.paths.items()}
-    return options.model_copy(
-        update={
-            "model": model.name,
-            "model_option": options.model_option | absolute_paths,
-            "pre_model": tuple(check_restorer(name, {}).name for name in options.pre_model),
-            "interpolator": _check_interpolator(options.interpolator),
-            "lora": tuple(check_lora(lora, model) for lora in options.lora),
-        }
+    return options.replace(
+        model=model.name,
+        model_option=options.model_option | absolute_paths,
+        pre_model=tuple(check_restorer(name, {}).name for name in options.pre_model),
+        interpolator=_check_interpolator(options.interpolator),
+        lora=tuple(check_lora(lora, model) for lora in options.lora),
     )
 
 
@@ -261,14 +259,12 @@ def named_paths(options: Options) -> list[str]:
 def with_paths(options: Options, change: Callable[[str], str]) -> Options:
     """The options, with each of their `named_paths` changed."""
     changed = {key: change(value) for key, value in options.model_option.items() if key in PATH_KEYS}
-    return options.model_copy(
-        update={
-            "model": change(options.model),
-            "interpolator": change(options.interpolator),
-            "pre_model": tuple(map(change, options.pre_model)),
-            "lora": tuple(lora.model_copy(update={"file": change(lora.file)}) for lora in options.lora),
-            "model_option": options.model_option | changed,
-        }
+    return options.replace(
+        model=change(options.model),
+        interpolator=change(options.interpolator),
+        pre_model=tuple(map(change, options.pre_model)),
+        lora=tuple(lora.replace(file=change(lora.file)) for lora in options.lora),
+        model_option=options.model_option | changed,
     )
 
 

@@ -413,7 +413,7 @@ class Options(Value):
 
         def with_lut(also: Also) -> Also:
             lut = also.options.get("lut")
-            return also.model_copy(update={"options": also.options | {"lut": moved(lut)}}) if lut else also
+            return also.replace(options=also.options | {"lut": moved(lut)}) if lut else also
 
         return self.filled_in(
             **{
@@ -431,7 +431,7 @@ class Options(Value):
             {"lut": None} if self.archival else {},
             *({name: getattr(other, name) for name in OWN_OPTIONS} for other in others),
         ]
-        return [self.model_copy(update={**each, "also": ()}) for each in own]
+        return [self.replace(**each, also=()) for each in own]
 
     @field_validator("*", mode="before")
     @classmethod

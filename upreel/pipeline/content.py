@@ -65,7 +65,7 @@ class ContentCheck:
             for sample in range(_SAMPLES)
         }
         runs = [range(number, number + 1) for number in self.wanted]
-        sampled = output.model_copy(update={"timing": output.timing.only(runs)})
+        sampled = output.replace(timing=output.timing.only(runs))
         self._originals = read_frames(source, sampled, 0, len(runs))
         self._measures: dict[range, list[list[float]]] = defaultdict(list)
 
@@ -73,7 +73,7 @@ class ContentCheck:
     def look(self, number: int, frame: Frame) -> None:
         pictures, damage, original = self._output.pictures, self._damage_at(number), next(self._originals)
         source, output = pictures.input_format, pictures.format
-        frame = _without_bars(frame, output)
+        frame = without_bars(frame, output)
         cells = max(1, min(_CELLS, *(side // _LEAST_CELL_SIDE for side in (*source.size, *output.size))))
         before, after = _in_cells(original, source, cells, pictures.tables), _in_cells(frame, output, cells)
 
@@ -85,9 +85,7 @@ class ContentCheck:
         steadied = reach + _STEADIED_REACH * any(REPAIRS[name].moves_picture for name in damage)
 
         noise = _roughness(original, source)
-        shrinkage = max(
-            map(truediv, (*source.size, *source.chroma_size), (*output.size, *output.chroma_size))
-        )
+        shrinkage = max(map(truediv, source.size + source.chroma_size, output.size + output.chroma_size))
         sharpened = noise * (1 + shrinkage) * (2 if is_graded or pictures.tables else 1)
         roughening = max(0, _roughness(frame, output) - sharpened - self._grain)
         # Taking noise or dither away changes a cell's mean too, wherever they were clipped.
@@ -117,7 +115,7 @@ def _passages(output: VideoPlan) -> Iterator[range]:
         yield from (range(*each) for each in pairwise(edges.tolist()))
 
 
-def _without_bars(frame: Frame, picture: FrameFormat) -> Frame:
+def without_bars(frame: Frame, picture: FrameFormat) -> Frame:
     sizes = picture.size, picture.chroma_size, picture.chroma_size
     return tuple(
         plane[(plane.shape[0] - height) // 2 :, (plane.shape[1] - width) // 2 :][:height, :width]

@@ -51,10 +51,8 @@ class Assembly:
         self, paths: Sequence[Path], outputs: Sequence[VideoPlan], frames: range
     ) -> dict[Path, list[str]]:
         stored = zip(self.segments, self.plan.segments, strict=True)
-        checks, own = (
-            {},
-            [segment_files(file, self.plan.video) for file, (start, _) in stored if start in frames],
-        )
+        own = [segment_files(file, self.plan.video) for file, (start, _) in stored if start in frames]
+        checks = {}
         with self.player.with_stand_ins(outputs, paths[0].parent) as files:
             for place, (output, path) in enumerate(zip(outputs, paths, strict=True)):
                 segments = [each[place] for each in own]

@@ -41,7 +41,7 @@ def inputs_of(video: VideoPlan) -> dict[tuple[int, ...], VideoPlan]:
     pictures = [video.pictures, *(output.pictures for output in video.also.values())]
     return {
         tuple(place for place, other in enumerate(pictures) if other.input_key == own.input_key): (
-            video.model_copy(update={"pictures": own})
+            video.replace(pictures=own)
         )
         for own in pictures
     }
@@ -70,7 +70,7 @@ class Plan(Value):
         """As `inputs_of`, with what was found in each."""
         own = Measurements(self.damage, self.conditions)
         return {
-            places: self.model_copy(update={"video": video} | self.other_inputs.get(places[0], own)._asdict())
+            places: self.replace(video=video, **self.other_inputs.get(places[0], own)._asdict())
             for places, video in inputs_of(self.video).items()
         }
 
@@ -101,7 +101,7 @@ class Plan(Value):
     @property
     def as_written(self) -> "Plan":
         """This plan in terms of output frames, for finding them in the output. It cannot run a segment."""
-        return self.model_copy(update={"video": self.video.as_written})
+        return self.replace(video=self.video.as_written)
 
     def describe(self) -> list[tuple[str, str]]:
         """Labels and plain words for what was found and what will be done."""

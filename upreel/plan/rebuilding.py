@@ -50,7 +50,7 @@ class Rebuilding(Value):
 
     def of_frames(self, frames: Integers | slice) -> Self:
         each = {"field_sources": self.field_sources, "unmixing": self.unmixing}
-        return self.model_copy(update={name: Series(old.values[frames]) for name, old in each.items() if old})
+        return self.replace(**{name: Series(old.values[frames]) for name, old in each.items() if old})
 
 
 @lru_cache(maxsize=8)

@@ -116,7 +116,6 @@ def read_manifest(content: bytes) -> dict[str, str]:
         if not (match := _MANIFEST_LINE.fullmatch(line)):
             raise ValueError("a line is not a hash and a name")
         is_escaped, sha256, name = match.groups()
-        hashes[re.sub(r"\\[\\nr]", lambda each: plain[each[0]], name) if is_escaped else name] = (
-            sha256.lower()
-        )
+        name = re.sub(r"\\[\\nr]", lambda each: plain[each[0]], name) if is_escaped else name
+        hashes[name] = sha256.lower()
     return hashes

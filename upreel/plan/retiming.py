@@ -28,14 +28,16 @@ class Retiming(Value):
         """The output frames' timing. Read by it, a source gives the frame that each one starts from."""
         befores = self.befores.values
         cuts = np.unique(befores.searchsorted(timing.cuts)).tolist()
-        changes = {
-            "source_frames": Series(timing.source_frames.values[befores]),
-            "field_sources": Series(timing.field_sources.values[befores]),
-            "cuts": tuple(cut for cut in cuts if 0 < cut < len(befores)),
-            "repeats": Series(),
-            "rebuilding": timing.rebuilding.of_frames(befores),
-        }
-        return timing.model_copy(update=changes | {"ticks": self.ticks, "rate": self.rate, "slow": self.slow})
+        return timing.replace(
+            source_frames=Series(timing.source_frames.values[befores]),
+            field_sources=Series(timing.field_sources.values[befores]),
+            rebuilding=timing.rebuilding.of_frames(befores),
+            cuts=tuple(cut for cut in cuts if 0 < cut < len(befores)),
+            repeats=Series(),
+            ticks=self.ticks,
+            rate=self.rate,
+            slow=self.slow,
+        )
 
     def pair(self, output_frame: int) -> tuple[int, int]:
         return self.befores[output_frame], self.afters[output_frame]

@@ -21,7 +21,3 @@ class Heard(Value):
     """End to end."""
     silent: tuple[Span, ...] = ()
     clipped: tuple[Span, ...] = ()
-
-    @property
-    def span(self) -> Span:
-        return Span(self.recordings[0].span.start_ticks, self.recordings[-1].span.end_ticks)

@@ -98,17 +98,13 @@ class Track(Value):
     def in_part(self, number: int, start_ticks: int, end_ticks: int) -> "Track | None":
         """As it is in the part that lies between these times. None if its captions are all elsewhere."""
         if not self.cues:
-            return (
-                self.model_copy(update={"end_ticks": self.ends_in_parts[number]})
-                if self.ends_in_parts
-                else self
-            )
+            return self.replace(end_ticks=self.ends_in_parts[number]) if self.ends_in_parts else self
         cues = tuple(
             Cue(max(start, start_ticks) - start_ticks, min(end, end_ticks) - start_ticks, text)
             for start, end, text in self.cues
             if start < end_ticks and end > start_ticks
         )
-        return self.model_copy(update={"cues": cues}) if cues else None
+        return self.replace(cues=cues) if cues else None
 
     @property
     def is_empty(self) -> bool:
@@ -120,7 +116,7 @@ class Track(Value):
 
     def not_default(self) -> "Track":
         roles = tuple(role for role in self.dispositions if role != "default")
-        return self.model_copy(update={"dispositions": roles})
+        return self.replace(dispositions=roles)
 
     @property
     def key(self) -> TrackKey:

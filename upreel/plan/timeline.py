@@ -142,7 +142,7 @@ class Timing(Value):
 
     def with_cuts(self, frames: Iterable[int]) -> Self:
         cuts = {*self.cuts, *frames} - {0, len(self.source_frames)}
-        return self.model_copy(update={"cuts": tuple(sorted(cuts))})
+        return self.replace(cuts=tuple(sorted(cuts)))
 
     def only(self, runs: Sequence[range]) -> Self:
         """An excerpt of these runs of frames, joined end to end. Each begins a shot."""
@@ -154,16 +154,15 @@ class Timing(Value):
         gaps += [gap for gap in self.gaps if not any(start <= gap[0] < end for start, end in gaps)]
         last_ticks = self.source_ticks(self.ticks[frames[-1]])
         starts = np.isin(frames, [*self.cuts, *(run.start for run in runs)])
-        changes = {
-            "source_frames": Series(self.source_frames.values[frames]),
-            "field_sources": Series(self.field_sources.values[frames]),
-            "rebuilding": self.rebuilding.of_frames(frames),
-            "ticks": Series(lead_ticks + np.append(0, np.diff(ticks)[frames].cumsum())),
-            "origin_ticks": origin_ticks,
-            "skipped_seconds": self.skipped_seconds + (origin_ticks - self.origin_ticks) / TICKS_PER_SECOND,
-            "excerpt": True,
-            "cuts": tuple(np.flatnonzero(starts)[1:].tolist()),
-            "repeats": Series(np.flatnonzero(np.isin(frames, self.repeats.values) & ~starts)),
-            "gaps": tuple(sorted(gap for gap in gaps if origin_ticks < gap[0] < last_ticks)),
-        }
-        return self.model_copy(update=changes)
+        return self.replace(
+            source_frames=Series(self.source_frames.values[frames]),
+            field_sources=Series(self.field_sources.values[frames]),
+            rebuilding=self.rebuilding.of_frames(frames),
+            ticks=Series(lead_ticks + np.append(0, np.diff(ticks)[frames].cumsum())),
+            origin_ticks=origin_ticks,
+            skipped_seconds=self.skipped_seconds + (origin_ticks - self.origin_ticks) / TICKS_PER_SECOND,
+            excerpt=True,
+            cuts=tuple(np.flatnonzero(starts)[1:].tolist()),
+            repeats=Series(np.flatnonzero(np.isin(frames, self.repeats.values) & ~starts)),
+            gaps=tuple(sorted(gap for gap in gaps if origin_ticks < gap[0] < last_ticks)),
+        )

@@ -76,24 +76,23 @@ class VideoPlan(OutputPlan):
         if self.parts[1:]:
             # An output frame may start a little before the frame that it shows, and so before a gap.
             exact = self.timing.only([frames_of_parts(self.parts, self.frame_count)[number]])
-            placed = {name: getattr(exact, name) for name in ("origin_ticks", "skipped_seconds", "gaps")}
-            timing = whole.only([frames]).model_copy(update=placed)
+            timing = whole.only([frames]).replace(
+                origin_ticks=exact.origin_ticks, skipped_seconds=exact.skipped_seconds, gaps=exact.gaps
+            )
         # Chapters and captions are timed before any slowing.
         start = round(whole.ticks[frames.start] / whole.slow) if number else 0
         last, end = (round(whole.ticks[frame] / whole.slow) for frame in (frames[-1], frames.stop))
         chapters = chapters_within(self.chapters, start, last + 1)
         named = {"date": part.date, "title": part.title}
         tags = self.tags | {key: value for key, value in named.items() if value}
-        shared = {"timing": timing, "chapters": chapters, "tags": tags, "parts": ()}
 
-        def own(output: OutputPlan) -> dict[str, object]:
+        def excerpt(output: Self) -> Self:
             tracks = filter(None, (track.in_part(number, start, end) for track in output.tracks))
-            return {
-                "tracks": tuple(each for each in tracks if output.can_hold(each)),
-                "chapter_count": len(chapters) if output.chapter_count and chapters[1:] else 0,
-            }
+            count = len(chapters) if output.chapter_count and chapters[1:] else 0
+            own = output.replace(tracks=tuple(filter(output.can_hold, tracks)), chapter_count=count)
+            return own.replace(timing=timing, chapters=chapters, tags=tags, parts=())
 
-        return [output.model_copy(update=shared | own(output)) for output in self.outputs]
+        return [excerpt(output) for output in self.outputs]
 
     def middle_seconds(self, shot: range) -> float:
         """The time in the source that stands for a shot."""
@@ -110,13 +109,13 @@ class VideoPlan(OutputPlan):
         """This plan with the output frames for its frames."""
         if not self.retiming:
             return self
-        return self.model_copy(update={"timing": self.retiming.applied_to(self.timing), "retiming": None})
+        return self.replace(timing=self.retiming.applied_to(self.timing), retiming=None)
 
     @property
     def outputs(self) -> list[Self]:
         """A plan for each video output alone, as it is written, the main one first."""
         main = self.as_written
-        return [main.model_copy(update=vars(own) | {"also": {}}) for own in (main, *self.also.values())]
+        return [main.replace(**vars(own) | {"also": {}}) for own in (main, *self.also.values())]
 
     @property
     def restored_size(self) -> Size:

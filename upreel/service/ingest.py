@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from upreel.errors import JobError, OptionError
-from upreel.jobs.intake.drop_folder import DropFolder, Findings, new_problems, take
+from upreel.jobs.intake.drop_folder import DropFolder, Findings, take
 from upreel.jobs.intake.folder_scan import scan
 from upreel.options import Options, field_name
 from upreel.presets import with_dependants
@@ -64,7 +64,7 @@ class Ingest:
 
     def _act_on(self, findings: Findings, callbacks: Callbacks) -> list[JobView]:
         def report_problems() -> None:
-            for problem in new_problems(self._fleet, self._drop, findings):
+            for problem in self._fleet.record.note_problems(self._drop.key, findings.problems):
                 callbacks.on_error(JobError(problem))
 
         local, status, views = self._drop.request.local, Status(self._fleet), []

@@ -32,27 +32,21 @@ def gauges(fleet: Fleet) -> list[Gauge]:
     totals, workers = status.totals, status.live_workers
     devices = Counter("cpu" if worker.device == "cpu" else "gpu" for worker in workers)
     busy = sum(bool(worker.step) for worker in workers)
+    versions = {worker.name: worker.release for worker in workers}
+    redis_up = int(not status.redis_error) if status.uses_redis else None
     return [
         Gauge("jobs", "Jobs in each state.", totals.jobs, "state"),
         Gauge("unplanned_jobs", "Live jobs whose length is not known yet.", totals.unplanned_jobs),
         Gauge("waiting_steps", "Steps ready for a worker.", totals.waiting_steps, "queue"),
-        Gauge(
-            "backlog_frames", "Frames left in live jobs; unplanned ones count as average.", totals.frames_left
-        ),
+        Gauge("backlog_frames", "Frames left in live jobs; unplanned ones are average.", totals.frames_left),
         Gauge("backlog_seconds", "How long one worker would need for those frames.", status.backlog_seconds),
         Gauge("frames_done", "Frames restored, in all jobs.", totals.frames_done),
         Gauge("frames_per_second", "The rate of all running segments together.", status.frames_per_second),
         Gauge("worker_frames_per_second", "One worker's recent rate.", totals.recent_frames_per_second),
-        Gauge(
-            "step_failures", "Failed attempts at steps, less those forgiven by a retry.", totals.step_failures
-        ),
+        Gauge("step_failures", "Failed attempts at steps, since any retry.", totals.step_failures),
         Gauge("workers", "Live workers.", {device: devices[device] for device in ("cpu", "gpu")}, "device"),
         Gauge("busy_workers", "Live workers that are running a step.", busy),
-        Gauge(
-            "worker_version", "Each live worker's.", {each.name: each.release for each in workers}, "worker"
-        ),
-        Gauge(
-            "redis_up", "1 while Redis answers.", int(not status.redis_error) if status.uses_redis else None
-        ),
+        Gauge("worker_version", "Each live worker's version.", versions, "worker"),
+        Gauge("redis_up", "1 while Redis answers.", redis_up),
         Gauge("paused", "1 while the queue is paused.", int(status.paused)),
     ]

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from upreel.errors import UpreelError
-from upreel.jobs.local_lock import is_running
 from upreel.service.views import FleetView, JobDetails, JobView, StepView, WorkerView
 from upreel.service.wording import cause_and_remedy
 from upreel.states import JOB_STATES, JobState
 from upreel.storage.files.paths import redact
 from upreel.storage.files.store import thumbnail_key
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.notices import Notices
 from upreel.storage.sql.reports import Reports, Totals
 from upreel.storage.sql.values import Job, Step, Worker
 
@@ -30,7 +28,7 @@ class Status:
         self._fleet, self._runs_here, self._folder = fleet, runs_here, folder
 
     def summary(self) -> FleetView:
-        problems, folder = Notices(self._fleet.database).all(), self._folder
+        problems, folder = self.reports.drop_folder_problems(), self._folder
         return FleetView(
             jobs=self.totals.jobs,
             live_workers=len(self.live_workers),
@@ -48,9 +46,8 @@ class Status:
     def worst_first(self, states: Sequence[JobState]) -> list[JobView]:
         """The jobs that nothing has replaced: any that failed, and then by the severity of their notes."""
         jobs = (job for job in self.reports.jobs(states) if not job.replaced_by)
-        return self.views(
-            sorted(jobs, key=lambda job: (job.state != "failed", -sum(note.severity for note in job.review)))
-        )
+        by_severity = sorted(jobs, key=lambda job: -sum(note.severity for note in job.review))
+        return self.views(sorted(by_severity, key=lambda job: job.state != "failed"))
 
     def jobs_that_matter(self) -> list[JobView]:
         """All of a small folder. Otherwise what is running, what is next, and what ended last."""
@@ -184,7 +181,7 @@ class Status:
         for step in Reports(fleet.database).running_steps(self._now):
             by_job[step.job_id].append(step)
         jobs = fleet.record.get_many(by_job).values()
-        return {job.id: by_job[job.id] for job in jobs if not job.local or is_running(fleet, job.id)}
+        return {job.id: by_job[job.id] for job in jobs if not job.local or fleet.is_running(job.id)}
 
     def _worker_view(self, worker: Worker) -> WorkerView:
         step = worker.step if worker.alive else None

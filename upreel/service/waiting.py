@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 
 from upreel.errors import JobError
-from upreel.jobs.local_lock import is_running
 from upreel.jobs.notifier import notifying
 from upreel.service.jobs import report_end
 from upreel.service.resources import Callbacks, OnProgress
@@ -65,7 +64,7 @@ def _as_ended(fleet: Fleet, jobs: Sequence[Job], on_progress: OnProgress) -> Ite
                 say_once(f"{redact(job.source)}: {warning}")
             if not job.live:
                 yield job
-            elif job.local and not is_running(fleet, job.id) and fleet.record.get(job.id).live:
+            elif job.local and not fleet.is_running(job.id) and fleet.record.get(job.id).live:
                 raise JobError(
                     f"job {job.id} is local and is not running; run the command that began it again"
                 )

@@ -2,9 +2,11 @@
 
 import errno
 
+from filelock import FileLock
 from sqlalchemy import select, update
 
 from upreel.errors import OptionError
+from upreel.machine.locks import is_free
 from upreel.settings import Settings, default_database_url, default_storage_url, load_settings
 from upreel.storage.files import paths
 from upreel.storage.files.store import MARKER, Store
@@ -52,6 +54,14 @@ class Fleet:
     def require_store(self) -> None:
         """From now on, write nothing to a store that lacks this fleet's marker file."""
         self.store = Store(self.settings.storage_url, self.id)
+
+    def lock_of(self, job_id: str) -> FileLock:
+        """A local job's stand-in for a lease. It ends with its process, so a killed job resumes at once."""
+        return FileLock(self.database.locks / job_id)
+
+    def is_running(self, job_id: str) -> bool:
+        """Whether some process is running this local job."""
+        return not is_free(self.lock_of(job_id))
 
     def _mark_store(self) -> None:
         try:

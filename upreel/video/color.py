@@ -90,7 +90,7 @@ def with_color_tags(colorimetry: Colorimetry, tags: Mapping[str, str]) -> Colori
         colorimetry = Colorimetry(primaries=UNSPECIFIED, transfer=UNSPECIFIED, log=cast(LogCurve, curve))
     codes = re.fullmatch("[0-9a-f]{4}", tags.get(_DPX_TAG, ""))
     has_video_levels, dpx_codes = tags.get(_LEVELS_TAG) == "video", codes and tuple(bytes.fromhex(codes[0]))
-    return colorimetry.model_copy(update={"has_video_levels": has_video_levels, "dpx_codes": dpx_codes})
+    return colorimetry.replace(has_video_levels=has_video_levels, dpx_codes=dpx_codes)
 
 
 def _untagged_primaries(frame: VideoFrame) -> int:

@@ -40,8 +40,8 @@ class DpxHeader(NamedTuple):
         transfer = self.codes[0] if self.codes else _USER_DEFINED
         if log := _LOG_CURVES.get(transfer):
             return Colorimetry(primaries=UNSPECIFIED, transfer=UNSPECIFIED, log=log, dpx_codes=self.codes)
-        stated = {"dpx_codes": self.codes, "has_video_levels": self.has_video_levels}
-        return decoded.model_copy(update=stated | ({"transfer": LINEAR} if transfer == _LINEAR else {}))
+        stated = decoded.replace(dpx_codes=self.codes, has_video_levels=self.has_video_levels)
+        return stated.replace(transfer=LINEAR) if transfer == _LINEAR else stated
 
 
 def read_header(still: Path, assumed_rate: Fraction = Fraction(25)) -> DpxHeader:

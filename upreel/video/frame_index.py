@@ -41,8 +41,6 @@ class FrameIndex:
     shapes: Counter[tuple[Size, Fraction]]
     """The same for each size and pixel aspect, as the bitstream gives it."""
     flagged_interlaced: bool
-    faults: int
-    """Packets that did not decode and frames with concealed errors, after the first good frame."""
     captions: tuple[Caption, ...]
     has_unread_captions: bool
 
@@ -66,7 +64,7 @@ def index_frames(
     packets = _packets_around(span, packet_index)
     start = packet_index.packet_ref(packets.start)
     for damaged in (packet_index.damaged, True):
-        decode_plan, meter = decode_plan.model_copy(update={"start": start, "damaged": damaged}), new_meter()
+        decode_plan, meter = decode_plan.replace(start=start, damaged=damaged), new_meter()
         if index := _index(source, decode_plan, packet_index, packets, meter, on_frames):
             break
     if not index or not len(index.packets):
@@ -154,12 +152,11 @@ def _index(
     captions = caption_log.finish(len(numbers))
     faulty = Series([frame for frame in faults if frame])
     return FrameIndex(
-        decode_plan=decode_plan.model_copy(update={"seek_points": seek_points.finish(), "faults": faulty}),
+        decode_plan=decode_plan.replace(seek_points=seek_points.finish(), faults=faulty),
         packets=np.array(numbers),
         formats=formats,
         shapes=shapes,
         flagged_interlaced=flagged,
-        faults=len(faulty),
         captions=captions,
         has_unread_captions=len(caption_log.services) > len({caption.channel for caption in captions}),
     )

@@ -11,7 +11,6 @@ import pytest
 from tests.fleet import stand_in
 from tests.servers import until
 from upreel.errors import UnreachableError, WorkerError
-from upreel.jobs.local_lock import is_running
 from upreel.jobs.run.local import Progress
 from upreel.jobs.run.runner import StepRunner
 from upreel.storage.files import paths
@@ -49,7 +48,7 @@ def test_ctrl_c_leaves_a_job_that_resumes_without_redoing_finished_steps(yard, r
     yard.trap(point, "ctrl-c")
     with pytest.raises(KeyboardInterrupt):
         run_here(job)
-    assert yard.now(job).state == "queued" and not is_running(yard.fleet, job.id)
+    assert yard.now(job).state == "queued" and not yard.fleet.is_running(job.id)
     run_here(job)
     yard.assert_done(job)
     assert len(yard.work_begun) == 4 + (not point.endswith("_rename"))

@@ -114,13 +114,10 @@ class _Card:
     def _companions(self, path: str, options: Options) -> tuple[str, ...]:
         videos = [path]
         for later in islice(self._numbered_after(path), _MOST_FILES):
-            may_share_event = options.split == "events" and later in self._found
-            if self._runs_on(videos[-1], later) or (
-                may_share_event and self._are_one_event(videos[-1], later)
-            ):
-                videos.append(later)
-            else:
+            last, may_share_event = videos[-1], options.split == "events" and later in self._found
+            if not (self._runs_on(last, later) or (may_share_event and self._are_one_event(last, later))):
                 break
+            videos.append(later)
         return (*videos[1:], *filter(None, map(self._moi, videos)))
 
     def _numbered_after(self, path: str) -> Iterator[str]:
@@ -142,10 +139,8 @@ class _Card:
         return abs(in_utc(second.began) - in_utc(first.began) - timedelta(seconds=first.seconds)) < EVENT_GAP
 
     def _moi(self, video: str) -> str | None:
-        name = PurePosixPath(name_of(video).upper())
-        return (
-            self._names(folder_of(video)).get(f"{name.stem}.MOI") if name.suffix in (".MOD", ".TOD") else None
-        )
+        stem, _, suffix = name_of(video).upper().rpartition(".")
+        return self._names(folder_of(video)).get(f"{stem}.MOI") if suffix in ("MOD", "TOD") else None
 
     def _clip(self, video: str) -> Clip:
         moi = self._moi(video)

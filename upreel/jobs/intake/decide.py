@@ -18,7 +18,6 @@ from upreel.jobs.intake.request import (
     is_same_work,
 )
 from upreel.jobs.intake.sources import FoundSource, check_source, find_sources
-from upreel.jobs.local_lock import is_running
 from upreel.jobs.own_files import is_intact, is_own, lacks_files
 from upreel.jobs.publish import check_writable
 from upreel.jobs.side_files import with_side_file_stats
@@ -84,14 +83,10 @@ def decide(fleet: Fleet, typed_paths: Sequence[str], request: Request) -> Iterat
     sources_at = {source.path: source for source in sources}
     for source, output in outputs.items():
         wanted = requests[source].job_for(source, output)
+        shown, reel = paths.redact(source.path), sources_at.get(folder_of(output), source)
         if taken := [each for each in wanted.writes if each in sources_at and each != source.path]:
-            yield OutputError(
-                f"{taken[0]}: is a source too, so it cannot be an output of {paths.redact(source.path)}"
-            )
-        elif (
-            request.destination.folder
-            and (reel := sources_at.get(folder_of(output), source)).path != source.path
-        ):
+            yield OutputError(f"{taken[0]}: is a source too, so it cannot be an output of {shown}")
+        elif request.destination.folder and reel.path != source.path:
             yield OutputError(f"{output}: would change the reel {reel.relative}; give -o another folder")
         else:
             yield _decide(fleet, source, wanted, history[output])
@@ -130,7 +125,7 @@ def record_jobs(fleet: Fleet, decisions: Sequence[Decision]) -> list[Job | Upree
 
 def check_idle(fleet: Fleet, job: Job) -> None:
     """Refuse to supersede a live job, unless it is a local one whose command has ended."""
-    if job.live and (not job.local or is_running(fleet, job.id)):
+    if job.live and (not job.local or fleet.is_running(job.id)):
         whose = "another command" if job.local else "the workers"
         raise JobError(
             f"{paths.redact(job.output)}: job {job.id} is making it for {whose}; "
@@ -211,10 +206,8 @@ def _without_own_outputs(
         is_wanted = not makers or path in named or goes_elsewhere or destination.file
         (sources if is_wanted else left_out).append(source)
     if left_out:
-        more = f" and {len(left_out) - 1:,} more" if left_out[1:] else ""
-        log.warning(
-            "%s%s: left out, as upreel's own output; name it, or give -o a folder", left_out[0].path, more
-        )
+        names = left_out[0].path + (f" and {len(left_out) - 1:,} more" if left_out[1:] else "")
+        log.warning("%s: left out, as upreel's own output; name it, or give -o a folder", names)
     return sources
 
 
@@ -230,10 +223,8 @@ def _decide(
         found = paths.stat(existing) if existing else None
         alike = [job for job in reversed(history) if is_same_work(job, wanted)]
         finished = (job for job in alike if job.state == "done" and existing in job.outputs)
-        done = next(
-            (job for job in finished if job.output_stat == found or is_intact(str(existing), job)), None
-        )
-        if done:
+        intact = (job for job in finished if job.output_stat == found or is_intact(str(existing), job))
+        if done := next(intact, None):
             is_wanted_anew = wanted.overwrite and has_other_weights(done, wanted)
             if not is_wanted_anew and all(is_intact(path, done) for path in done.writes):
                 return Decision(source, wanted, done)

@@ -16,7 +16,6 @@ from upreel.machine.locks import holding_if_free
 from upreel.settings import home
 from upreel.storage.files import paths
 from upreel.storage.fleet import Fleet
-from upreel.storage.sql.notices import Notices
 from upreel.storage.sql.values import Job
 
 
@@ -77,8 +76,3 @@ def take(fleet: Fleet, findings: Findings) -> list[Job]:
         else:
             jobs.append(outcome)
     return jobs
-
-
-def new_problems(fleet: Fleet, drop: DropFolder, findings: Findings) -> list[str]:
-    """The problems that no earlier scan reported. From now on they count as reported."""
-    return Notices(fleet.database).replace(drop.key, findings.problems)

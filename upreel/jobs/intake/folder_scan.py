@@ -77,9 +77,8 @@ def _sources(drop: DropFolder, findings: Findings) -> Iterator[tuple[FoundSource
 
     for folder in walk(drop.path, skip=drop.output, on_error=findings.note):
         request = inherited.get(folder.relative.parent) if folder.relative.name else drop.request
-        if not (
-            request := request and obeying(folder.options_files, folder.files, request, "in that folder")
-        ):
+        request = request and obeying(folder.options_files, folder.files, request, "in that folder")
+        if not request:
             continue
         inherited[folder.relative], listed[folder.relative] = request, folder.files
         tomls[folder.relative] = may_hold_options(folder.files)
@@ -185,16 +184,14 @@ class _Scan:
 
     def _start(self, source: FoundSource, fingerprint: str | None, earlier: Job | None) -> None:
         wanted = with_side_file_stats(self._requests[source].job_for(source, self._names.assign(source)))
-        wanted = replace(
-            in_place_of_own(wanted, source, self._history[wanted.output]), fingerprint=fingerprint
-        )
+        wanted = replace(wanted, fingerprint=fingerprint)
+        wanted = in_place_of_own(wanted, source, self._history[wanted.output])
         self._findings.decisions.append(Decision(source, wanted, superseded=earlier))
 
     def _is_settling(self, source: FoundSource) -> bool:
         """A copy of a disc may pause for long over a scratch, so one that lacks files is given longer."""
-        return _seconds_unchanged(source) < max(
-            self._drop.settle_seconds, 0 if source.is_whole else _DISC_SECONDS
-        )
+        least_seconds = 0 if source.is_whole else _DISC_SECONDS
+        return _seconds_unchanged(source) < max(self._drop.settle_seconds, least_seconds)
 
     def _note_unless_settling(self, source: FoundSource, error: SourceError) -> None:
         with self._noting_trouble(source):

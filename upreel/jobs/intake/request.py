@@ -44,7 +44,7 @@ class Request:
         if priority not in PRIORITIES:
             raise OptionError(f"priority {priority!r}: choose urgent, normal or background")
         options = resolve_options(merged)
-        check_encoding(options.model_copy(update={"container": destination.named_container(options)}))
+        check_encoding(options.replace(container=destination.named_container(options)))
         options = options.filled_in(**dict(check_models(options))).with_side_files(paths.absolute)
         return cls(destination, given, options, weights_identity(options), local, overwrite, priority)
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from upreel.callbacks import OnFrames
 from upreel.errors import UnreachableError, WorkerError
-from upreel.jobs.local_lock import is_running, lock_of
 from upreel.jobs.run.ctrl_c import deferred_ctrl_c
 from upreel.jobs.run.protocol import Pipeline
 from upreel.jobs.run.runner import Outcome, StepRunner
@@ -46,7 +45,7 @@ def run_local(
 
     After a KeyboardInterrupt, an UnreachableError or a WorkerError, another call resumes it.
     """
-    if is_running(fleet, job_id):
+    if fleet.is_running(job_id):
         log.warning("%s: another process is making it; waiting", redact(fleet.record.get(job_id).output))
     runner = StepRunner(fleet, pipeline)
     name = f"{socket.gethostname()}-local-{os.getpid()}"
@@ -54,7 +53,7 @@ def run_local(
     def claim_next(kind: StepKind | None = None) -> Claim | None:
         return fleet.claims.claim_next(job_id, name, pipeline.device, kind) if go_on() else None
 
-    with lock_of(fleet, job_id) as lock, deferred_ctrl_c(_CTRL_C_SECONDS) as heed_ctrl_c:
+    with fleet.lock_of(job_id) as lock, deferred_ctrl_c(_CTRL_C_SECONDS) as heed_ctrl_c:
         fleet.claims.take_over(job_id)
         while claim := claim_next():
             report = _reporter(claim, on_progress, heed_ctrl_c)

@@ -34,15 +34,10 @@ _BLOCK_BYTES = 8 << 20
 def gather_report(assembly: Assembly, checks: Mapping[Path, list[str]]) -> Report:
     """`checks` has each verified output, and what was checked of it."""
     options, plan = assembly.options, assembly.plan
-    libraries = {name: version(name) for name in ("torch", "av")}
+    libraries = {name: version(name) for name in ("torch", "av")} | ffmpeg_versions()
     return Report(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={
-            "upreel": __version__,
-            "python": platform.python_version(),
-            **libraries,
-            **ffmpeg_versions(),
-        },
+        versions={"upreel": __version__, "python": platform.python_version()} | libraries,
         sources=list(_sources(assembly)),
         model=ModelRecord(
             name=plan.model_name, sha256=plan.weights_sha256, invents_detail=plan.invents_detail
@@ -77,17 +72,9 @@ def _sources(assembly: Assembly) -> Iterator[SourceRecord]:
     in_folder = {path for path in map(Path, options.side_files) if path.parent == source.path}
     pictures = [file for file in source.files() if file not in in_folder]
     yield SourceRecord(**_hashed(source.path, pictures, assembly), role="picture")
+    roles = {"picture": options.companions, "sound": options.sound_files, "subtitles": options.subtitle_files}
     for file in options.side_files:
-        is_sound, is_subtitles = file in options.sound_files, file in options.subtitle_files
-        role = (
-            "picture"
-            if file in options.companions
-            else "sound"
-            if is_sound
-            else "subtitles"
-            if is_subtitles
-            else "lut"
-        )
+        role = next((role for role, files in roles.items() if file in files), "lut")
         yield SourceRecord.model_validate(_hashed(Path(file), [Path(file)], assembly) | {"role": role})
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from upreel.imaging.images import encode, to_image
+from upreel.pipeline.content import without_bars
 from upreel.pipeline.outputs import Assembly, segment_files
 from upreel.plan.job import Plan
 from upreel.video.glimpse import segment_frames
@@ -43,14 +44,9 @@ def _pair(assembly: Assembly, number: int) -> Pair:
     main = segment_files(assembly.segments[index], video)[0]
     with closing(segment_frames(main, video.pictures.output_format)) as frames:
         frame = next(islice(frames, number - plan.segments[index].start_frame, None))
-    after = _without_bars(to_image(frame, video.pictures.output_format), video.picture_format.size)
+    after = to_image(without_bars(frame, video.picture_format), video.picture_format)
     after.thumbnail(_LARGEST_SIZE)
     with closing(read_frames(assembly.files.source, video, number, number + 1)) as frames:
         before = to_image(next(frames), video.input_format).resize(after.size, Image.Resampling.BICUBIC)
     assembly.on_frames(video.frame_count)
     return Pair(video.time_seconds(number), *(encode(each, ".jpg", quality=88) for each in (before, after)))
-
-
-def _without_bars(image: Image.Image, picture: tuple[int, int]) -> Image.Image:
-    left, top = ((whole - part) // 2 for whole, part in zip(image.size, picture, strict=True))
-    return image.crop((left, top, left + picture[0], top + picture[1]))

@@ -32,12 +32,12 @@ def plan_sound(player: Player, options: Options, repairs: Collection[str]) -> Vi
         for output, own in zip(video.outputs, options.outputs(), strict=True)
     )
     also = {
-        name: output.model_copy(update={"tracks": tracks})
+        name: output.replace(tracks=tracks)
         for (name, output), tracks in zip(video.also.items(), others, strict=True)
     }
     words = (describe_track(track, options) for track in main if track.kind == "audio")
     summary = tuple((label, next(words) if label == "Audio" else text) for label, text in video.summary)
-    return video.model_copy(update={"tracks": main, "also": also, "summary": summary})
+    return video.replace(tracks=main, also=also, summary=summary)
 
 
 def _with_findings(
@@ -45,11 +45,10 @@ def _with_findings(
 ) -> tuple[Track, ...]:
     planned, originals = [], []
     for track in tracks:
-        own, conversion = track.model_copy(update={"heard": heard.get(track.key)}), track.conversion
+        own, conversion = track.replace(heard=heard.get(track.key)), track.conversion
         if conversion and any(to_mend(each.damage, options.repairs) for each in own.recordings):
-            how = {"mended": True, "encoder": conversion.encoder, "resampling": conversion.resampling}
-            own = own.model_copy(update=how)
-            originals += [track.not_default().model_copy(update={"is_original": True})] * options.archival
+            own = own.replace(mended=True, encoder=conversion.encoder, resampling=conversion.resampling)
+            originals += [track.not_default().replace(is_original=True)] * options.archival
         planned.append(own if conversion else track)
     return tuple(sorted([*planned, *originals], key=lambda track: track.kind in ("cover", "attachment")))
 

@@ -112,7 +112,7 @@ def _reference_options(reference: Source, result: Source) -> Options:
         options = Options.model_validate(json.loads(made_with))
     except ValueError:
         raise SourceError(f"{result}: its tag {OPTIONS_TAG} is damaged, or from a newer upreel") from None
-    return _AS_SHOWN.model_copy(update={name: getattr(options, name) for name in _SELECTING})
+    return _AS_SHOWN.replace(**{name: getattr(options, name) for name in _SELECTING})
 
 
 def _psnr(error: NDArray[np.floating[Any]]) -> float:

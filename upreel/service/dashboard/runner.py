@@ -7,7 +7,6 @@ from collections.abc import Callable
 from itertools import count
 
 from upreel.errors import UpreelError
-from upreel.jobs.local_lock import is_running
 from upreel.jobs.run.local import Progress, run_local
 from upreel.service.dashboard.folders import Folders
 from upreel.service.resources import Device
@@ -84,7 +83,7 @@ class Runner:
             jobs = reports.local_in_turn(slice(start, start + _JOBS_PER_QUERY))
             for job in filter(self.runs, jobs):
                 is_due = time.monotonic() > self._not_before.get(job.id, 0)
-                if job.id == holding or (is_due and not is_running(self._fleet, job.id)):
+                if job.id == holding or (is_due and not self._fleet.is_running(job.id)):
                     return job
             if len(jobs) < _JOBS_PER_QUERY:
                 break

@@ -4,9 +4,6 @@ import os
 from dataclasses import dataclass
 from typing import Any, Self
 
-UNKNOWN_SIZE = -1
-"""The size of a file on a web server that does not tell it."""
-
 
 @dataclass(frozen=True, eq=False)
 class FileStat:

@@ -15,7 +15,6 @@ from pathlib import Path
 
 from upreel.file_kinds import SOUND_SUFFIXES, SUBTITLE_SUFFIXES
 from upreel.storage.files import buckets, web
-from upreel.storage.files.file_stat import UNKNOWN_SIZE
 from upreel.storage.files.file_stat import FileStat as FileStat
 from upreel.storage.files.urls import absolute as absolute
 from upreel.storage.files.urls import below as below
@@ -190,8 +189,7 @@ def flush_names(folder: Path) -> None:
 def _file_stat(path: str) -> FileStat | None:
     """None for a folder."""
     if is_web(path):
-        size = web.size(path)
-        return FileStat(UNKNOWN_SIZE if size is None else size, 0)
+        return FileStat(web.size(path), 0)
     if is_url(path):
         info = buckets.info(path)
         return FileStat.of_object(info) if info["type"] == "file" else None

@@ -16,11 +16,10 @@ _TIMEOUT_SECONDS = 60
 _BLOCK_BYTES = 256 << 10
 
 
-def size(url: str) -> int | None:
-    """None if the server does not tell."""
+def size(url: str) -> int:
+    """-1 if the server does not tell."""
     with _response(url) as response:
-        length = response.headers.get("Content-Length")
-        return int(length) if length else None
+        return int(response.headers.get("Content-Length") or -1)
 
 
 def blocks(url: str) -> Iterator[bytes]:

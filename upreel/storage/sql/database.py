@@ -11,18 +11,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    Engine,
-    Executable,
-    create_engine,
-    event,
-    exc,
-    inspect,
-    make_url,
-    text,
-)
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, exc, inspect, make_url, text
 
 from upreel.errors import OptionError, UnreachableError
 from upreel.storage.files.mounts import kind_of_disk
@@ -152,8 +142,6 @@ class Database:
             is_new = not connection.exec_driver_sql("PRAGMA page_count").scalar()
             wanted = "delete" if disk == "share" else "wal" if is_new else mode
             if wanted != mode:
-                from filelock import FileLock
-
                 # Switching ignores SQLite's busy timeout, so processes take turns by a file lock.
                 with FileLock(self.locks / "migration"):
                     connection.exec_driver_sql(f"PRAGMA journal_mode={wanted}")

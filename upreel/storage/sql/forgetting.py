@@ -19,9 +19,7 @@ def forget_jobs(database: Database, ended: Sequence[Job], folders: Sequence[str]
             ids = connection.scalars(still_ended.with_for_update()).all()
             for job_id in (events.c.job_id, steps.c.job_id, plans.c.job_id, jobs.c.id):
                 connection.execute(delete(job_id.table).where(job_id.in_(ids)))
-    names = {f"{folder}/" for folder in folders} | {
-        each for job in ended for each in (job.source, job.output)
-    }
+    names = {path for job in ended for path in (job.source, job.output)} | {f"{each}/" for each in folders}
     with database.writing() as connection:
         for row in connection.execute(select(notices)).all():
             if any(name in row.message for name in names):

@@ -2,10 +2,11 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Insert, exc, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Insert, delete, exc, func, insert, select, update
 
 from upreel.errors import JobError
 from upreel.states import JobState, Priority
@@ -13,7 +14,7 @@ from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.queues import FIRST_RANK, Ticket, queue_for, rank_of
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.mount_history import MountHistory
-from upreel.storage.sql.tables import jobs, plans, steps, under
+from upreel.storage.sql.tables import jobs, notices, plans, steps, under
 from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, JobTransaction, changing_job
 from upreel.storage.sql.values import Job, NewJob, Step
 
@@ -89,14 +90,25 @@ class Record:
         for some in batches(job_ids):
             self._database.write(update(jobs).where(jobs.c.id.in_(some)).values(source_gone=True))
 
+    def note_problems(self, folder: str, problems: Mapping[str, str]) -> list[str]:
+        """Keep these messages, by key, as all that is wrong with a drop folder now. Returns the new ones."""
+        here = notices.c.folder == folder
+        with self._database.writing() as connection:
+            known = set(connection.scalars(select(notices.c.key).where(here)))
+            for mended in batches(list(known - problems.keys())):
+                connection.execute(delete(notices).where(here, notices.c.key.in_(mended)))
+            new = [{"key": key, "message": message} for key, message in problems.items() if key not in known]
+            if new:
+                connection.execute(insert(notices).values(folder=folder), new)
+        return [row["message"] for row in new]
+
     def amend(self, job_id: str, *, overwrite: bool, priority: Priority) -> None:
         """Change a live job. Its queued steps get new tickets, in the lane of the new priority."""
         with changing_job(self._database, job_id) as transaction:
             transaction.set_job(overwrite=overwrite, priority=priority)
             for kind in ("plan", "segment") if priority != transaction.job.priority else ():
-                transaction.queue(
-                    steps.c.state == "queued", steps.c.kind == kind, rank=rank_of(kind, priority)
-                )
+                queued = steps.c.state == "queued", steps.c.kind == kind
+                transaction.queue(*queued, rank=rank_of(kind, priority))
 
     def make_local(self, job_id: str) -> None:
         """Take a live job from the workers. Its tickets become void, and its finished segments stay."""
@@ -201,10 +213,6 @@ def _insert(connection: Connection, rows: list[dict[str, Any]]) -> list[Job | No
 
 
 def _insert_unless_taken(connection: Connection) -> Insert:
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        return sqlite.insert(jobs).on_conflict_do_nothing()
-    from sqlalchemy.dialects import postgresql
-
-    return postgresql.insert(jobs).on_conflict_do_nothing()
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+    statement: Insert = dialect.insert(jobs).on_conflict_do_nothing()
+    return statement

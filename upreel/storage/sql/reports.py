@@ -4,13 +4,13 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Executable, case, func, or_, select, true
+from sqlalchemy import ColumnElement, Executable, case, exists, func, or_, select, true
 
 from upreel.states import JOB_STATES, LIVE, PRIORITIES, JobState
 from upreel.storage.files.paths import redact
 from upreel.storage.queues import describe_worker_for
 from upreel.storage.sql.database import Database
-from upreel.storage.sql.tables import jobs, steps, under
+from upreel.storage.sql.tables import jobs, notices, steps, under
 from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS
 from upreel.storage.sql.values import Job, Step, Worker
 
@@ -133,9 +133,7 @@ class Reports:
         return [Step(**row._mapping) for row in self._database.rows(statement)]
 
     def has_work_for_workers(self) -> bool:
-        return bool(
-            self._database.rows(select(jobs.c.id).where(jobs.c.state.in_(LIVE), ~jobs.c.local).limit(1))
-        )
+        return bool(self._database.scalar(select(exists().where(jobs.c.state.in_(LIVE), ~jobs.c.local))))
 
     def unserved_jobs(self, live_workers: Sequence[Worker]) -> dict[str, str]:
         """The jobs on a queue that none of these workers serves, and the worker that each needs."""
@@ -148,6 +146,9 @@ class Reports:
         """The shares and stores that jobs are waiting for, in words."""
         statement = select(jobs.c.waiting_for).where(jobs.c.waiting_for.is_not(None)).distinct()
         return [row.waiting_for for row in self._database.rows(statement)]
+
+    def drop_folder_problems(self) -> list[str]:
+        return [row.message for row in self._database.rows(select(notices).order_by(notices.c.number))]
 
     def last_done_with(self, weights_identity: str | None) -> Job | None:
         alike = _JOBS.where(jobs.c.state == "done", jobs.c.weights_identity == weights_identity)

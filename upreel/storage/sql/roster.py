@@ -58,13 +58,8 @@ class Roster:
             if state is None:
                 connection.execute(delete(workers).where(workers.c.seen_at < time - _REMEMBERED_SECONDS))
                 who = {"name": name, "host": socket.gethostname(), "pid": os.getpid(), "device": device}
-                new = {
-                    "queues": tuple(queues),
-                    "state": "starting",
-                    "started_at": time,
-                    "release": __version__,
-                }
-                connection.execute(insert(workers).values(**who, **seen, **new))
+                new = {"queues": tuple(queues), "state": "starting", "release": __version__}
+                connection.execute(insert(workers).values(**who, **seen, **new, started_at=time))
         return state == "draining"
 
     def begin_self_test(self, name: str) -> int:

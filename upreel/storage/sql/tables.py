@@ -199,6 +199,7 @@ workers = Table(
     Column("release", Text),
 )
 
+# The problems that scans of drop folders have reported, kept so that each is reported only once.
 notices = Table(
     "notices",
     metadata,

@@ -52,7 +52,7 @@ class Blanks:
         """The timing with each blank as one shot."""
         cuts = tuple(cut for cut in self._timing.cuts if not self._is_blank[cut])
         edges = np.flatnonzero(np.diff(self._is_blank)) + 1
-        return self._timing.model_copy(update={"cuts": cuts}).with_cuts(edges.tolist())
+        return self._timing.replace(cuts=cuts).with_cuts(edges.tolist())
 
     def dropped(self, source: object) -> Timing:
         if self._is_blank.all():

@@ -32,7 +32,7 @@ def check_encoder_options(options: Options) -> None:
     """
     for output in options.outputs():
         refusals = [_refusal(output, depth) for depth in (8, 10)] if output.encoder_option else [None]
-        if refusals[0] and refusals[1] and not _refusal(output.model_copy(update={"encoder_option": {}}), 8):
+        if refusals[0] and refusals[1] and not _refusal(output.replace(encoder_option={}), 8):
             raise refusals[0]
 
 

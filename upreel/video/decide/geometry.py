@@ -52,9 +52,7 @@ def resized(source: Source, found: Geometry, options: Options, default_scale: in
             f"{source}: an output of {output} is past the limit of {LONGEST_SIDE} pixels a side and "
             f"{MOST_OUTPUT_PIXELS // 10**6} megapixels; choose a smaller --scale"
         )
-    return found.model_copy(
-        update={"crop": crop, "picture": picture, "output": output, "output_pixel_aspect": kept_aspect}
-    )
+    return found.replace(crop=crop, picture=picture, output=output, output_pixel_aspect=kept_aspect)
 
 
 def _nearest(length: Fraction | int, multiple: int) -> int:

@@ -48,7 +48,7 @@ class PicturePlanner:
             coded = replace(coded, matrix="bt709")
         choice = choose_encoder(options, coded, hdr=colorimetry.hdr, grey=header.grey)
         if not (options.archival and choice.is_lossless):
-            colorimetry = colorimetry.model_copy(update={"has_video_levels": False})
+            colorimetry = colorimetry.replace(has_video_levels=False)
         geometry = resized(self._source, found, options, self._default_scale, choice.size_multiple)
         format = choice.format_at(geometry)
         if colorimetry.has_video_levels and format.matrix == "rgb" and choice.codec == "ffv1":
@@ -120,7 +120,7 @@ def _found_geometry(
     if options.aspect:
         upright = options.aspect / Fraction(*shown.cropped)
         pixel_aspect = 1 / upright if header.orientation.transpose else upright
-    return shown.model_copy(update={"crop": crop, "pixel_aspect": pixel_aspect})
+    return shown.replace(crop=crop, pixel_aspect=pixel_aspect)
 
 
 def _pixel_aspects(header: Header, frame_index: FrameIndex | None) -> dict[Size, Fraction]:
@@ -130,6 +130,4 @@ def _pixel_aspects(header: Header, frame_index: FrameIndex | None) -> dict[Size,
         aspects[header.format.size] = header.pixel_aspect or Fraction(1)
     if header.pixel_aspect:
         return aspects
-    return {
-        size: aspect if aspect != 1 else tape_pixel_aspect(size) or aspect for size, aspect in aspects.items()
-    }
+    return aspects | {size: tape_pixel_aspect(size) or own for size, own in aspects.items() if own == 1}

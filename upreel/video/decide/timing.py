@@ -52,7 +52,7 @@ def plan_timing(
     origin_ticks = int(ticks[0]) if first else min(asked.start_ticks, int(ticks[0]))
     field_sources, rebuilding = frames.field_sources, frames.rebuilding
     if rebuilding.unmixing or (rebuilding.resize and rebuilding.resize.kernel):
-        rebuilding = rebuilding.model_copy(update={"field_sources": Series(field_sources)})
+        rebuilding = rebuilding.replace(field_sources=Series(field_sources))
         field_sources = np.full_like(field_sources, FieldSource.WHOLE)
     return Timing(
         source_frames=Series(kept[frames.source_frames[first:stop]]),
@@ -96,9 +96,8 @@ def _frame_ticks(
         likely = rate * 4 / 5 if is_film and round(rate) == 30 else None
         even = timestamps.at_one_rate(ticks, rate, 1 if is_film else 0.5, likely)
         # The fields of video are left at their own rate, and what they lack is a pause.
-        if even is not None and (
-            frames.cadence != "interlaced" or timestamps.usual_rate(even) in (rate, 2 * rate)
-        ):
+        is_video = frames.cadence == "interlaced"
+        if even is not None and (not is_video or timestamps.usual_rate(even) in (rate, 2 * rate)):
             return even
     elif frame_index.decode_plan.codec != "mpeg2video":
         return ticks

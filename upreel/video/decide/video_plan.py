@@ -95,7 +95,7 @@ class VideoPlanner:
             check_rate(source, output)
         warnings = tuple(map(as_text, self._warnings(plan, frame_index, tracks)))
         summary = tuple((label, as_text(text)) for label, text in summarize(plan, options, frame_index))
-        return plan.model_copy(update={"warnings": warnings, "summary": summary})
+        return plan.replace(warnings=warnings, summary=summary)
 
     def _indexed_sidecars(self, timing: Timing) -> list[_IndexedSidecar]:
         packets = self.packet_index

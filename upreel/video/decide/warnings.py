@@ -21,7 +21,7 @@ def source_warnings(plan: VideoPlan, packet_index: PacketIndex, frame_index: Fra
     if packet_index.missing_seconds:
         seconds = packet_index.missing_seconds
         yield f"the file is cut short by about {seconds:.1f} s; what is there will be restored"
-    elif packet_index.damaged or frame_index.faults:
+    elif packet_index.damaged or frame_index.decode_plan.faults:
         yield "the file is damaged or incomplete; the frames that decode will be restored, flaws and all"
     if jumps := packet_index.clock_jumps:
         yield f"its clock jumps {counted(jumps, 'time')}; the parts will be joined end to end"

@@ -67,10 +67,10 @@ def file_header(source: object, file: MediaFile, container: InputContainer, vide
     decode_plan = DecodePlan(demuxer=container.format.name, stream=video.index, codec=codec)
     frame, coded_aspect = _first_frame(source, file, decode_plan)
     if first_field := parity_of(frame, codec):
-        decode_plan = decode_plan.model_copy(update={"first_field": first_field})
+        decode_plan = decode_plan.replace(first_field=first_field)
         frame, coded_aspect = _first_frame(source, file, decode_plan)
     if format_of(frame, codec, info.siting) != format_of(frame, codec):
-        decode_plan = decode_plan.model_copy(update={"siting": info.siting})
+        decode_plan = decode_plan.replace(siting=info.siting)
     header = header_of(source, decode_plan, frame, coded_aspect)
 
     tags = {key.upper(): value for key, value in (container.metadata | video.metadata).items()}
@@ -111,7 +111,7 @@ def _unread_date(file: MediaFile, container: InputContainer) -> dict[str, str]:
 
 def _first_frame(source: object, file: MediaFile, decode_plan: DecodePlan) -> tuple[av.VideoFrame, Fraction]:
     """With its pixel aspect, as the bitstream gives it."""
-    decoder = Decoder(file, decode_plan.model_copy(update={"damaged": True}))
+    decoder = Decoder(file, decode_plan.replace(damaged=True))
     with closing(decoder.frames(decode_plan.start)) as frames:
         frame = next(filter(None, islice(frames, _MOST_FAILURES)), None)
     if frame is None:

@@ -100,8 +100,9 @@ class TrackFiles(NamedTuple):
         if not (track.mended and track.resampling and (stand_in := self.stand_ins.get(track.key))):
             return self.file_of(track), track
         rest = Resampling(sample_rate=track.resampling.sample_rate, relabel=track.resampling.relabel)
-        own = {"stream": 0, "splices": ((0, stand_in.start_ticks),), "broken_packets": (), "resampling": rest}
-        return MediaFile(stand_in.path), track.model_copy(update=own)
+        path, start_ticks = stand_in
+        own = track.replace(stream=0, splices=((0, start_ticks),), broken_packets=(), resampling=rest)
+        return MediaFile(path), own
 
     def file_of(self, track: Track) -> MediaFile:
         if track.sidecar is not None:

@@ -50,7 +50,7 @@ def mux_arguments(
             continue
         if place in rewritten:
             done = {"splices": (), "encoder": None} if track.is_bitmap else {}
-            file, track = MediaFile(rewritten[place]), track.model_copy(update={"stream": 0, **done})
+            file, track = MediaFile(rewritten[place]), track.replace(stream=0, **done)
         else:
             file, track = files.played(track)
         key = (file, track.kind == "subtitle")
@@ -96,11 +96,10 @@ def wav_arguments(
 def decoding_arguments(file: MediaFile, plan: VideoPlan, track: Track, span: Span) -> list[str]:
     """A span of one track as floating-point samples in a pipe, placed in time just as they would be muxed."""
     assert track.conversion
-    plain = {"sample_rate": track.sample_rate, "relabel": False}
-    resampling = track.conversion.resampling.model_copy(update=plain)
-    track = track.model_copy(update={"encoder": "pcm_f32le", "resampling": resampling})
-    uncut = {"origin_ticks": span.start_ticks, "slow": 1, "gaps": (), "excerpt": False}
-    plan = plan.model_copy(update={"timing": plan.timing.model_copy(update=uncut), "container": "mkv"})
+    resampling = track.conversion.resampling.replace(sample_rate=track.sample_rate, relabel=False)
+    track = track.replace(encoder="pcm_f32le", resampling=resampling)
+    uncut = plan.timing.replace(origin_ticks=span.start_ticks, slow=1, gaps=(), excerpt=False)
+    plan = plan.replace(timing=uncut, container="mkv")
     filters = ",".join(audio_filters(track, plan))
     length = {} if span.end_ticks == math.inf else {"t": seconds(round(span.end_ticks) - span.start_ticks)}
     return [
@@ -176,9 +175,8 @@ def _disc_subtitles(file: MediaFile, track: Track, plan: VideoPlan) -> Iterator[
     if track.codec in ("dvd_subtitle", "xsub"):
         width, height = plan.pictures.geometry.stored
         canvas = Size(max(width, 720), max(height, 576 if height == 288 else 480))
-        yield from _options(
-            track.stream, canvas_size=canvas, **{"palette": file.palette} if file.palette else {}
-        )
+        yield from _options(track.stream, canvas_size=canvas)
+        yield from _options(track.stream, palette=file.palette) if file.palette else ()
 
 
 def _video_output(plan: VideoPlan, headers_vary: bool) -> Iterator[str]:

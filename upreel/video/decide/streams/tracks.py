@@ -97,8 +97,7 @@ class Tracks:
                     self._kept = [each.not_default() if each.kind == "audio" else each for each in self._kept]
                     roles = ("default",)
                 language = language_in_name(sidecar.path.stem) or track.language
-                own = {"sidecar": number, "language": language, "dispositions": roles}
-                self._kept.append(track.model_copy(update=own))
+                self._kept.append(track.replace(sidecar=number, language=language, dispositions=roles))
 
     def add_captions(self, captions: Sequence[Caption]) -> None:
         if self._options.subtitle_track:
@@ -158,7 +157,7 @@ class Tracks:
             self.size_bytes += round(_bytes_within(activity, self._timing.span) * self._options.slow)
             if sidecar or self._options.source_fps:
                 self._notes += _length_warning(name, activity, self._timing)
-            return track.model_copy(update=fields)
+            return track.replace(**fields)
         encoder = subtitle_encoder(stream, self._container)
         if encoder and activity.overlong_share:
             reason = f"lines of over {MOST_LINE_BYTES:,} bytes cannot be converted"
@@ -178,7 +177,7 @@ class Tracks:
             self._notes.append(f"text in {name} that is not UTF-8 will be read as {read_as}")
         # Splices are counted in packets, which merging would renumber.
         merges = encoder == "mov_text" and activity.text_overlaps and not any(at for at, _ in track.splices)
-        return track.model_copy(update={"encoder": encoder, "charset": charset, "merges_overlaps": merges})
+        return track.replace(encoder=encoder, charset=charset, merges_overlaps=merges)
 
 
 def _chosen(source: object, container: InputContainer, options: Options) -> list[Stream]:

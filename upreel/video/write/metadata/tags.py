@@ -1,14 +1,13 @@
 """The tags and cover art to write: the source's, less those that are stale or private."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from av.container import InputContainer
-from av.stream import Stream
 
 from upreel.dates import has_time, in_utc, moment_of
 from upreel.plan.streams import COVER_TYPES, Track
@@ -71,7 +70,8 @@ def gather_metadata(
                 if track.sidecar is None and not track.cues:
                     stream = container.streams[track.stream]
                     carried = _filtered(stream.metadata, plan) if track.mended else {}  # A stand-in has none.
-                    own.update(carried | _removals(stream, track, plan) | own)
+                    is_changed = bool(track.encoder) or plan.timing.excerpt or plan.timing.slow != 1
+                    own.update(carried | _removed(stream.metadata, plan, is_changed=is_changed) | own)
             covers = _write_covers(container, plan, scratch) if plan.container == "mkv" else []
     settled = plan.tags | _date_tags(plan, tags)
     tags = {key: value for key, value in tags.items() if key.lower() not in settled} | settled
@@ -104,22 +104,14 @@ def _added_tags(track: Track) -> dict[str, str]:
 
 
 def _filtered(tags: Mapping[str, str], plan: VideoPlan) -> dict[str, str]:
-    filtered = {
-        key: "" if _STALE.fullmatch(key) or _must_strip(key, plan) else value for key, value in tags.items()
-    }
-    return {key: value for key, value in filtered.items() if len(value) <= _LONGEST_TAG}
+    kept = {key: value for key, value in tags.items() if len(value) <= _LONGEST_TAG}
+    return kept | _removed(tags, plan, is_changed=True)
 
 
-def _must_strip(key: str, plan: VideoPlan) -> bool:
-    return plan.strip_metadata and bool(_PRIVATE.search(key))
-
-
-def _removals(stream: Stream, track: Track, plan: VideoPlan) -> dict[str, str]:
-    """The tags to remove from a track. One that is copied whole keeps its statistics tags."""
-    changed = track.encoder or plan.timing.excerpt or plan.timing.slow != 1
-    return {
-        key: "" for key in stream.metadata if _must_strip(key, plan) or (changed and _STALE.fullmatch(key))
-    }
+def _removed(keys: Collection[str], plan: VideoPlan, *, is_changed: bool) -> dict[str, str]:
+    """A stream that is copied whole keeps its statistics tags."""
+    stale = filter(_STALE.fullmatch, keys) if is_changed else ()
+    return dict.fromkeys([*stale, *(filter(_PRIVATE.search, keys) if plan.strip_metadata else ())], "")
 
 
 def _timecode(container: InputContainer) -> str | None:
