@@ -28,15 +28,15 @@ from tests.tiny_flashvsr import OFFICIAL, TINY, random_engine
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
 from upreel.engines.flashvsr.network.dit import Kernels
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import Engine, Guidance, TileContext
+from upreel.engines.protocol import Engine, Guidance
 from upreel.engines.self_test import place_checked
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES, Box, Clip, in_groups, single_frames
+from upreel.imaging.clip import CLIP_FRAMES, Clip, in_groups, single_frames
 from upreel.imaging.convert import rgb_clip, to_rgb
 from upreel.imaging.devices import precisions
-from upreel.imaging.rng import seeded_noise
 from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.color_fix import fix_colors
+from upreel.stages.upscale.tiled_chain import TiledChain
 
 WARM_UP_CLIPS = 11  # past FlashVSR's first step and two of the others, so every shape has been compiled
 PROFILED_CLIPS = 4
@@ -53,19 +53,10 @@ class Run(NamedTuple):
         """Restore this many clips and flush, giving the number of frames in each clip that comes out."""
         engine, device = self.engine, self.engine.device
         clip = torch.rand(CLIP_FRAMES, 3, self.source.height, self.source.width, device=device)
-        framing = engine.framing(Guidance())
         frames = single_frames(rgb_clip(clip, number * CLIP_FRAMES) for number in range(count))
-        (work,) = Chain([engine], [""]).passes(self.source, self.output)
-        whole = Box(0, 0, *work.picture)
-        stream = engine.open(TileContext(0, whole, work.picture, work.scale, seeded_noise(0, device)))
+        models = TiledChain(Chain([engine], [""]), self.source, self.output, 2**16, sys.maxsize)
         pictures = engine.prepare(clip, self.output)
-
-        def results() -> Iterator[Tensor]:
-            for entered in framing.enter(frames, CLIP_FRAMES):
-                yield stream.push(engine.prepare(entered, self.output))
-            yield stream.flush()
-
-        for ready in in_groups(framing.leave(results()), CLIP_FRAMES):
+        for ready in in_groups(models.run(frames, 0, 0, Guidance(), lambda done: None), CLIP_FRAMES):
             yield self._finish(ready, pictures)
 
     def _finish(self, ready: list[Clip], pictures: Tensor) -> int:

@@ -116,7 +116,9 @@ def _run(source: Path, options: Options, plan: Plan, models: TiledChain) -> dict
         stages = _watched(Cascade(build_stages(plan, options, models, shot, lambda share: None)), counter)
         needed = stages.needs(wanted)
         decoded = read_frames(source_at(source), reading_plan(video, options), needed.start, needed.stop)
-        clips = counter.watch("upload", upload_clips(decoded, needed, video.input_format, _META))
+        clips = counter.watch(
+            "upload", upload_clips(decoded, needed, video.input_format, _META, models.batch_frames)
+        )
         renderer = Renderer([Rendition(video.picture_format)], _META)
         for _ in counter.watch("render", renderer.frames(stages.run(clips, wanted), models.batch_frames)):
             pass

@@ -73,6 +73,8 @@ class EncoderProfile:
     """What --encoder-preset may be, and the encoder's name for each. If empty, any is passed on."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """The words that some of its settings take. It would print a complaint of its own about any other."""
+    lean: Mapping[str, str] = field(default_factory=dict)
+    """Settings that make it hold far fewer frames, and leave its headers as they are."""
 
 
 def _numbers(highest: int) -> dict[str, str]:
@@ -106,12 +108,14 @@ _PROFILES = {
             "tune": "film animation grain stillimage psnr ssim fastdecode zerolatency",
             "profile": "baseline main high high10 high422 high444",
         },
+        lean={"x264-params": "rc-lookahead=6:sliced-threads=1:sync-lookahead=0"},
     ),
     "libx265": EncoderProfile(
         {"crf": "18", "preset": "fast", "x265-params": "log-level=none:info=0"},
         bits_per_pixel=0.08,
         worst_quality=51,
         presets=_X26X_PRESETS,
+        lean={"x265-params": "rc-lookahead=10:frame-threads=1"},
     ),
     "libsvtav1": EncoderProfile(
         {"crf": "22", "preset": "7"},

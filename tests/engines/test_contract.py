@@ -108,10 +108,9 @@ def test_a_batch_of_clips_gives_what_they_give_one_by_one(case):
 def test_tiles_are_exact_where_the_halo_is_known(case):
     halo = case.traits.halo
     frames = footage(7, Size(3 * (halo or 30) + 51, 43))
-    side = max(frames.shape) // 3 // case.traits.cell
+    side = max(frames.shape) // 3
     tiled = case.run(frames, side=side)
-    if case.traits.cell == 1:  # The others keep no state in their tiles, which therefore never take turns.
-        torch.testing.assert_close(case.run(frames, side=side, in_turn=True), tiled, **EXACT)
+    torch.testing.assert_close(case.run(frames, side=side, in_turn=True), tiled, **EXACT)
     if halo is not None:
         torch.testing.assert_close(tiled, case.run(frames), **EXACT)
 
@@ -132,4 +131,4 @@ def test_a_smaller_tile_never_needs_more_memory(case):
     small, large = (case.engine.memory(Size(side, side), scale) for side in (128, 1024))
     assert 0 <= small.state <= large.state
     assert 0 <= small.working <= large.working
-    assert (large.state > 0) == (case.traits.lead_in > 0 and case.traits.cell == 1)
+    assert (large.state > 0) == (case.traits.lead_in > 0)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from upreel.engines.protocol import Engine, FrameByFrame, Loaded, Memory, Stream, TileContext, Traits
 from upreel.frames import Size
+from upreel.imaging.clip import CLIP_FRAMES
 from upreel.imaging.resample import Filter, resize
 from upreel.models.resolve import Model
 
@@ -18,7 +19,7 @@ def load(model: Model, files: list[Path]) -> Loaded:
 class ResizeEngine(Engine):
     def __init__(self, name: Filter) -> None:
         self._filter = name
-        self.traits = Traits(name, scales=(), halo=0, hdr=True)
+        self.traits = Traits(name, scales=(), halo=0, clip_frames=(1, CLIP_FRAMES), hdr=True)
 
     def prepare(self, clip: Tensor, output: Size) -> Tensor:
         return resize(clip, output, self._filter)

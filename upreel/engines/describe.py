@@ -34,7 +34,7 @@ def describe_network(model: str, model_options: Mapping[str, str]) -> dict[str, 
         **_stored(loaded.files),
         # Only community networks declare which precisions they are safe in.
         "safe_precisions": getattr(engine, "safe_precisions", ()),
-        "reach": engine.traits.halo and engine.traits.halo * engine.traits.cell,
+        "reach": engine.traits.halo,
         "multiply_adds_per_pixel": engine.traits.multiply_adds,
         "sha256": loaded.sha256,
         "options": list(checked.family.options.model_fields),

@@ -1,13 +1,12 @@
 """The interface that every model family implements, so that callers never branch on the family.
 
 A stream's clip is T x 3 x H x W: up to four RGB frames, float32 in [0, 1], on the engine's device.
-An engine with a `Framing` of its own feeds its streams whatever channels it likes.
 """
 
 import copy
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -18,7 +17,7 @@ from torch import Tensor, nn
 
 from upreel.engines.lora import Adapter
 from upreel.frames import Size
-from upreel.imaging.clip import Box, Clip, in_groups
+from upreel.imaging.clip import CLIP_FRAMES, Box, Clip, in_groups
 from upreel.imaging.convert import rgb_clip, to_rgb
 from upreel.imaging.fields import Fields
 from upreel.imaging.rng import Noise
@@ -29,13 +28,13 @@ from upreel.plan.condition import Condition
 
 @dataclass(frozen=True)
 class Traits:
-    """An engine described as data. Lengths are in the samples that its streams are fed: see `cell`."""
+    """An engine described as data."""
 
     name: str
     scales: tuple[int, ...]
     """The scale factors of its streams, ascending. Empty if `prepare` resizes and streams keep that size."""
-    cell: int = 1
-    """Above 1, its streams take and give one sample for each square of this many source pixels."""
+    tiled: bool = True
+    """False if it has its own `restore_shot`, which takes whole pictures of any size, and opens no stream."""
     halo: int | None = None
     """The radius of its receptive field. None if that is unbounded or unknown: tiles are then feathered."""
     lead_in: int = 0
@@ -44,8 +43,8 @@ class Traits:
     """Whether frames older than the lead-in have no effect at all, so that segments are exact."""
     delay: int = 0
     """The look-ahead: the most later frames that an output frame waits for."""
-    batches: bool = False
-    """Whether it can take several clips in one push, with the same result as one by one."""
+    clip_frames: tuple[int, int] = (CLIP_FRAMES, CLIP_FRAMES)
+    """The shortest and the longest clips that it can be given. The result is the same for all."""
     frame_alignment: int = 1
     """A stream must start a multiple of this many frames into its shot."""
     tile_alignment: int = 1
@@ -78,9 +77,7 @@ class Memory(NamedTuple):
     state: int
     """Kept from clip to clip, by every open stream."""
     working: int
-    """Needed during a push, by one stream at a time."""
-    framing: int = 0
-    """Needed by the engine's `Framing`, were this the whole picture. Smaller tiles do not lessen it."""
+    """Needed for the shortest clip, by one stream at a time."""
 
 
 class Mode(NamedTuple):
@@ -120,29 +117,14 @@ class TileContext:
     guidance: Guidance = field(default_factory=Guidance)
 
 
-class Framing(Protocol):
-    """An engine's work on one shot's whole pictures, before tiles are cut and after they are joined."""
+class Run(NamedTuple):
+    """How an engine is to restore some frames of one shot."""
 
-    def enter(self, frames: Iterator[Clip], count: int) -> Iterator[Tensor]:
-        """From frames, one to a clip, the clips of up to `count` that streams take their tiles of."""
-
-    def leave(self, results: Iterator[Tensor]) -> Iterator[Clip]:
-        """From the streams' joined results, a frame for each that entered."""
-
-
-class RgbFraming:
-    def __init__(self) -> None:
-        self._numbers: deque[int] = deque()
-
-    def enter(self, frames: Iterator[Clip], count: int) -> Iterator[Tensor]:
-        return map(self._clip, in_groups(frames, count))
-
-    def leave(self, results: Iterator[Tensor]) -> Iterator[Clip]:
-        return (rgb_clip(result[None], self._numbers.popleft()) for result in chain.from_iterable(results))
-
-    def _clip(self, frames: Sequence[Clip]) -> Tensor:
-        self._numbers.extend(frame.frames.start for frame in frames)
-        return to_rgb(*frames)
+    scale: int
+    guidance: Guidance
+    clip_frames: int
+    through_streams: Callable[[Iterable[Tensor]], Iterator[Tensor]]
+    """Cuts clips into tiles, feeds each to a stream, and joins the results."""
 
 
 class Stream(Protocol):
@@ -192,9 +174,16 @@ class Engine(ABC):
         weights = [weight for network in self.networks().values() for weight in network.parameters()]
         return copy.deepcopy(self, {id(weight): nn.Parameter(weight.data, False) for weight in weights})
 
-    def framing(self, guidance: Guidance) -> Framing:
-        """Make the framing for one shot."""
-        return RgbFraming()
+    def restore_shot(self, frames: Iterator[Clip], run: Run) -> Iterator[Clip]:
+        """Give a frame for each that is taken, one to a clip. By default they go through streams, as RGB."""
+        numbers: deque[int] = deque()
+
+        def as_rgb(group: Sequence[Clip]) -> Tensor:
+            numbers.extend(frame.frames.start for frame in group)
+            return to_rgb(*group)
+
+        results = run.through_streams(map(as_rgb, in_groups(frames, run.clip_frames)))
+        return (rgb_clip(result[None], numbers.popleft()) for result in chain.from_iterable(results))
 
     def prepare(self, clip: Tensor, output: Size) -> Tensor:
         """The whole pictures that tiles are cut from. An engine without scales resizes to `output` here."""
@@ -204,9 +193,9 @@ class Engine(ABC):
     def memory(self, tile: Size, scale: int) -> Memory:
         """The memory that one stream needs for a tile of this size."""
 
-    @abstractmethod
     def open(self, context: TileContext) -> Stream:
         """Start a stream with no past. The stream does its own padding and cropping."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,20 @@
 """Checking that a device computes what the CPU does, and finding the fastest mode in which it does so."""
 
 import logging
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
 
 from upreel.engines.loader import load_engine
-from upreel.engines.protocol import Engine, Guidance, Mode, TileContext
+from upreel.engines.protocol import Engine, Guidance, Mode, Run, TileContext
 from upreel.errors import ModelError
 from upreel.frames import Size
 from upreel.imaging.clip import Box, single_frames
 from upreel.imaging.convert import rgb_clip, to_rgb
 from upreel.imaging.devices import is_out_of_memory
+from upreel.imaging.loops.compiling import without_loops
 from upreel.imaging.resample import resize
 from upreel.imaging.rng import seeded_noise
 from upreel.plan.condition import Condition
@@ -32,8 +35,9 @@ _MOST_ERROR_LEFT = 0.8
 def check_device(device: torch.device) -> None:
     """Raise unless the built-in model takes noise out of a picture here, which plain enlarging does not."""
     engine = load_engine("lite").engine
-    result, _ = _trial(engine, device, working_mode(engine, device))
-    error, plain_error = (_levels_from(each, _test_clip(0)) for each in (result, _test_clip()))
+    with nullcontext() if device.type == "cpu" else without_loops():
+        result, _ = _trial(engine, device, working_mode(engine, device))
+        error, plain_error = (_levels_from(each, _test_clip(0)) for each in (result, _test_clip()))
     if not error <= _MOST_ERROR_LEFT * plain_error:
         raise ModelError(
             f"{device} got a test picture wrong by {error:.1f} levels, where its noise was "
@@ -51,6 +55,7 @@ def place_checked(engine: Engine, device: torch.device) -> None:
     engine.place(device, None if device.type in ("cpu", "meta") else working_mode(engine, device))
 
 
+@without_loops()
 def working_mode(engine: Engine, device: torch.device) -> Mode:
     """The fastest mode that agrees with the CPU. One warning says why if that is not the engine's first."""
     name, modes, faults = engine.traits.name, engine.modes(device), []
@@ -80,17 +85,20 @@ def _trial(engine: Engine, device: torch.device, mode: Mode) -> tuple[Tensor, Mo
     """Restore the test clip with a copy of the engine. Also returns the mode that the copy ended in."""
     trial = engine.trial_copy()
     trial.place(device, mode)
-    with torch.inference_mode():
-        guidance = Guidance(Condition(noise=_NOISE_LEVELS))
-        framing, frames = trial.framing(guidance), single_frames([rgb_clip(_test_clip().to(device), 0)])
-        clip = trial.prepare(torch.cat(list(framing.enter(frames, _FRAMES))), _SIZE.times(2))
+    guidance = Guidance(Condition(noise=_NOISE_LEVELS))
+    scale = min(trial.traits.scales, key=lambda each: abs(each - 2), default=1)
+
+    def through_one_stream(clips: Iterable[Tensor]) -> Iterator[Tensor]:
+        clip = trial.prepare(torch.cat(list(clips)), _SIZE.times(2))
         size = Size(clip.shape[3], clip.shape[2])
-        scale = min(trial.traits.scales, key=lambda each: abs(each - 2), default=1)
-        stream = trial.open(
-            TileContext(0, Box(0, 0, *size), size, scale, seeded_noise(0, device), 0, guidance)
-        )
-        results = torch.cat([stream.push(clip), stream.flush().to(device)])
-        return to_rgb(*framing.leave(iter([results]))).cpu(), trial.mode
+        noise = seeded_noise(0, device)
+        stream = trial.open(TileContext(0, Box(0, 0, *size), size, scale, noise, 0, guidance))
+        yield from (stream.push(clip), stream.flush())
+
+    with torch.inference_mode():
+        frames = single_frames([rgb_clip(_test_clip().to(device), 0)])
+        results = trial.restore_shot(frames, Run(scale, guidance, _FRAMES, through_one_stream))
+        return to_rgb(*results).cpu(), trial.mode
 
 
 def _test_clip(noise_levels: float = _NOISE_LEVELS) -> Tensor:

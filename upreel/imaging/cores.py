@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 import torch
@@ -18,19 +19,30 @@ from upreel.machine.capacity import usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _ALL_THREADS = min(torch.get_num_threads(), usable_cores())
+_most_frames = ContextVar("most_frames", default=CLIP_FRAMES)
 
 
 def frames_at_once(device: torch.device) -> int:
-    return min(torch.get_num_threads(), CLIP_FRAMES) if device.type == "cpu" else 1
+    return min(torch.get_num_threads(), _most_frames.get()) if device.type == "cpu" else 1
+
+
+@contextmanager
+def at_most_frames(count: int) -> Iterator[None]:
+    """Work on no more frames side by side than this, since each takes memory."""
+    token = _most_frames.set(min(count, CLIP_FRAMES))
+    try:
+        yield
+    finally:
+        _most_frames.reset(token)
 
 
 def side_by_side(work: Callable[[Item], Result], frames: Iterable[Item], at_once: int) -> list[Result]:
     """Do `work` for each of `frames`, `at_once` at a time, with an even share of torch's threads for each."""
     if at_once == 1:
         return list(map(work, frames))
-    work = torch.inference_mode(torch.is_inference_mode_enabled())(work)
+    work, context = torch.inference_mode(torch.is_inference_mode_enabled())(work), copy_context()
     with share_of_threads(at_once), ThreadPoolExecutor(at_once, initializer=torch.init_num_threads) as pool:
-        return list(pool.map(work, frames))
+        return list(pool.map(lambda frame: context.copy().run(work, frame), frames))
 
 
 def mapped(

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _FIRST_FAST_CAPABILITY = {torch.float16: (7, 0), torch.bfloat16: (8, 0)}
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8
 
 
 def list_devices() -> list[str]:
@@ -110,12 +110,16 @@ def is_out_of_memory(error: BaseException) -> bool:
     return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc handing each large tensor's pages back, only to fault them in again for the next frame."""
+def keep_freed_memory(keep: bool = True) -> None:
+    """Stop glibc handing each large tensor's pages back, only to fault them in again for the next frame.
+
+    That is quicker, but the holes in the heap add a third to the memory that is in use.
+    """
     if _GLIBC:
-        _GLIBC.mallopt(_M_MMAP_MAX, 0)
-        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas would ignore both settings.
+        _GLIBC.mallopt(_M_MMAP_MAX, 0 if keep else 2**16)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 2**22)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1 if keep else 2**24)
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # Other threads' arenas would ignore these settings.
 
 
 def release_memory(device: torch.device) -> None:

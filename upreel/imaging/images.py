@@ -8,11 +8,12 @@ import numpy as np
 from einops import rearrange
 from PIL import Image
 
-from upreel.frames import Frame, FrameFormat
+from upreel.frames import Frame, FrameFormat, Size
 from upreel.imaging.convert import to_frame, to_picture
+from upreel.imaging.loops.compiling import without_loops
 from upreel.imaging.resample import resize
 
-_THUMBNAIL_SIZE = (480, 480)
+_THUMBNAIL_SIDE = 480
 
 
 def to_image(frame: Frame, format: FrameFormat) -> Image.Image:
@@ -30,8 +31,12 @@ def convert(frame: Frame, source: FrameFormat, target: FrameFormat) -> Frame:
 
 def thumbnail(frame: Frame, format: FrameFormat) -> bytes:
     """A small JPEG."""
-    image = to_image(frame, format)
-    image.thumbnail(_THUMBNAIL_SIZE)
+    # Most samples of a large frame are skipped, since as floats it would take hundreds of megabytes.
+    step = max(1, max(format.size) // _THUMBNAIL_SIDE)
+    sparse = tuple(plane[::step, ::step] for plane in frame)
+    with without_loops():
+        image = to_image(sparse, replace(format, size=Size(*sparse[0].shape[::-1])))
+    image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
     return encode(image, ".jpg")
 
 

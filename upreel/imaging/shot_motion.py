@@ -18,6 +18,7 @@ from upreel.frames import Size
 from upreel.imaging.clip import Clip, concatenated, in_groups, single_frames, with_device
 from upreel.imaging.cores import mapped
 from upreel.imaging.filters import shrink
+from upreel.imaging.graphs import Graphed
 from upreel.imaging.motion import FrameMotion, Motion, match_halved
 from upreel.imaging.optical_flow import SMOOTHNESS, Pyramid, pyramid
 
@@ -60,10 +61,15 @@ class ShotMotion:
                 found = pyramids[luma] = pyramid(shrink(luma, self.shrinking))
             return found
 
-        def estimate(firsts: Tensor, seconds: Tensor) -> tuple[Motion, Motion]:
+        @Graphed
+        def both_ways(firsts: Tensor, seconds: Tensor) -> list[Tensor]:
             # The seconds go first, which gives the previous pair's thread time to leave the firsts' pyramid.
             later = pyramid_of(seconds)
-            return match_halved(pyramid_of(firsts), later, self.smoothness)
+            return list(chain(*match_halved(pyramid_of(firsts), later, self.smoothness)))
+
+        def estimate(firsts: Tensor, seconds: Tensor) -> tuple[Motion, Motion]:
+            parts = both_ways(firsts, seconds)
+            return Motion(*parts[:2]), Motion(*parts[2:])
 
         return estimate
 

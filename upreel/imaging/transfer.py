@@ -18,11 +18,16 @@ Label = TypeVar("Label")
 
 
 def upload_clips(
-    frames: Iterator[Frame], numbers: range, format: FrameFormat, device: torch.device
+    frames: Iterator[Frame],
+    numbers: range,
+    format: FrameFormat,
+    device: torch.device,
+    batch: int = CLIP_FRAMES,
 ) -> Iterator[Clip]:
-    """The next frames, which have these numbers, as clips."""
-    for first in numbers[::CLIP_FRAMES]:
-        yield to_clip(list(islice(frames, min(CLIP_FRAMES, numbers.stop - first))), first, format, device)
+    """The next frames, which have these numbers, as clips. A CPU's have one frame, which is freed alone."""
+    length = 1 if device.type == "cpu" else batch
+    for first in numbers[::length]:
+        yield to_clip(list(islice(frames, min(length, numbers.stop - first))), first, format, device)
 
 
 def on_host(

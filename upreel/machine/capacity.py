@@ -30,7 +30,20 @@ def usable_cores() -> int:
 
 def spare_host_bytes() -> int:
     """Half of what is free: a process that runs out of host memory is killed, with no error to catch."""
-    return min(psutil.virtual_memory().available, cgroup_limit_bytes()) // 2
+    return min(psutil.virtual_memory().available, cgroup_limit_bytes(), _ulimit_bytes()) // 2
+
+
+def _ulimit_bytes() -> int:
+    """What `ulimit -d` and `ulimit -v` allow. The second counts libraries too."""
+    if sys.platform != "linux":
+        return sys.maxsize
+    process = psutil.Process()
+    held = process.memory_info()
+    limits = (
+        (process.rlimit(psutil.RLIMIT_DATA)[0], 0),
+        (process.rlimit(psutil.RLIMIT_AS)[0], held.vms - held.data),
+    )
+    return min((max(0, limit - taken) for limit, taken in limits if limit > 0), default=sys.maxsize)
 
 
 def cgroup_limit_bytes(root: Path = Path("/")) -> int:

@@ -4,9 +4,11 @@ import sys
 from collections.abc import Callable
 
 from upreel.callbacks import SegmentCallbacks
+from upreel.encoders import profile_of
 from upreel.errors import OUT_OF_MEMORY, ModelError
 from upreel.frames import Size
-from upreel.imaging.devices import is_out_of_memory
+from upreel.imaging.clip import CLIP_FRAMES
+from upreel.imaging.devices import is_out_of_memory, keep_freed_memory
 from upreel.machine.capacity import spare_host_bytes
 from upreel.options import Options
 from upreel.pipeline.model_cache import ModelCache
@@ -18,7 +20,7 @@ from upreel.stages.upscale.tiled_chain import TiledChain
 # These sizes are meant to be generous. They are reasoned, not measured.
 _PROCESS_BYTES, _CUDA_CONTEXT_BYTES = 600 * 10**6, 700 * 10**6
 # An encoder looks some 60 frames ahead, and keeps several planes of each.
-_ENCODER_BYTES_PER_PIXEL = 400
+_ENCODER_BYTES_PER_PIXEL = 300
 # Interpolation holds a network's features.
 _INTERPOLATION_BYTES_PER_PIXEL = 600
 # Free memory is never the same twice, so a job's tile size is kept while it fits to within this share.
@@ -31,16 +33,37 @@ def room_for_segments(cache: ModelCache, options: Options, video: VideoPlan) -> 
     side = options.tile or chain.fitting_side(source, target, sys.maxsize)
     on_device = (
         chain.weights_bytes
-        + TiledChain(chain, source, target, side, sys.maxsize).peak_bytes
+        + TiledChain(chain, source, target, side, sys.maxsize).peak_bytes(CLIP_FRAMES)
         + source.pixels * STAGE_BYTES_PER_PIXEL
         + (target.pixels * _INTERPOLATION_BYTES_PER_PIXEL if video.retiming else 0)
     )
     on_device *= len(inputs_of(video))
-    encoders = sum(output.output_size.pixels for output in video.outputs) * _ENCODER_BYTES_PER_PIXEL
-    on_host = _PROCESS_BYTES + chain.weights_bytes + encoders
+    on_host = _PROCESS_BYTES + chain.weights_bytes + _encoder_bytes(video)
     if cache.device.type == "cpu":
         return cache.spare_bytes(chain) // (on_host + on_device)
     return min(spare_host_bytes() // on_host, cache.spare_bytes(chain) // (on_device + _CUDA_CONTEXT_BYTES))
+
+
+def _encoder_bytes(video: VideoPlan) -> int:
+    return sum(output.output_size.pixels for output in video.outputs) * _ENCODER_BYTES_PER_PIXEL
+
+
+def outputs_that_fit(video: VideoPlan) -> list[VideoPlan]:
+    """The video outputs, with encoders that look less far ahead if they would fill the host's memory."""
+
+    def lean(output: VideoPlan) -> VideoPlan:
+        encoding = output.pictures.encoding
+        # These are lists of settings, in which the user's own come later and so prevail.
+        lists = {
+            name: f"{own}:{encoding.options[name]}" for name, own in profile_of(encoding.encoder).lean.items()
+        }
+        encoding = encoding.model_copy(update={"options": encoding.options | lists})
+        return output.model_copy(
+            update={"pictures": output.pictures.model_copy(update={"encoding": encoding})}
+        )
+
+    fit = _PROCESS_BYTES + _encoder_bytes(video) <= spare_host_bytes()
+    return video.outputs if fit else list(map(lean, video.outputs))
 
 
 def run_with_fitting_tiles(
@@ -50,13 +73,14 @@ def run_with_fitting_tiles(
     video: VideoPlan,
     callbacks: SegmentCallbacks,
 ) -> None:
-    """Do `work`, from its start again with smaller tiles each time that memory runs out.
+    """Do `work`, from its start again with smaller batches or tiles each time that memory runs out.
 
     It also starts again if its result is unusable and an engine has a safer mode. The upscale stage finds
     that out a clip late, so that no engine has to wait for its device to look.
     """
     models = _fitted(cache, options, video, callbacks)
     while True:
+        keep_freed_memory(models.device.type != "cpu" or models.peak_bytes() <= models.spare_bytes)
         try:
             return work(models)
         except ModelError:
@@ -93,9 +117,12 @@ def _shrunk(models: TiledChain, callbacks: SegmentCallbacks) -> TiledChain:
     smaller = models.with_less_memory()
     if smaller is None:
         raise ModelError(
-            f"{models.chain.name} runs {OUT_OF_MEMORY} on {models.device} with the smallest tiles; "
-            "free the device, or choose a smaller size or model"
+            f"{models.device} runs {OUT_OF_MEMORY} making {models.target} pictures with {models.chain.name}, "
+            "even one at a time; free some, or choose a smaller size or model"
         )
+    if smaller.tile_side == models.tile_side:
+        callbacks.on_warning(f"{models.device} ran out of memory; going on with fewer frames at once")
+        return smaller
     callbacks.on_warning(f"{models.device} ran out of memory; going on with {smaller.tile_side}-pixel tiles")
     if models.chain.feathers:
         callbacks.settle_tile(smaller.tile_side, True)

@@ -11,10 +11,11 @@ import torch
 
 from upreel.callbacks import SegmentCallbacks
 from upreel.frames import Frame
-from upreel.imaging.cores import share_of_threads
+from upreel.imaging.cores import at_most_frames, share_of_threads
 from upreel.imaging.images import thumbnail
 from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
+from upreel.pipeline.memory import outputs_that_fit
 from upreel.pipeline.outputs import segment_files
 from upreel.pipeline.rendering import FrameByOutput, OutputFrames, in_step
 from upreel.pipeline.threads import read_ahead, write_behind
@@ -27,7 +28,6 @@ from upreel.video.reader import read_frames
 from upreel.video.sources.source import Source
 from upreel.video.write.encode import encode_segment
 
-_QUEUED_FRAMES = 8
 _THUMBNAIL_SECONDS = 5
 # A plain resize is about a quarter of a job's work, so it leaves the other cores to the encoder.
 _PARTS_FOR_A_RESIZE = 4
@@ -58,11 +58,17 @@ class SegmentRun:
             ExitStack() as decoders,
             self._encoders(destination) as encoders,
             share_of_threads(_PARTS_FOR_A_RESIZE if only_resizes else 1),
+            at_most_frames(self.models.batch_frames),
         ):
             for frames in in_step(self._restore(places, *each, decoders) for places, each in inputs.items()):
                 for place, frame in frames.items():
                     encoders[place](frame)
                 self._offer_thumbnail(frames[0])
+
+    @property
+    def _queued_frames(self) -> int:
+        """One batch waits while the next is made."""
+        return 2 * self.models.batch_frames
 
     def _prepare(self, plan: Plan) -> tuple[VideoPlan, list[_ShotRun]]:
         models, runs = replace(self.models, source=plan.video.input_format.size), []
@@ -80,10 +86,12 @@ class SegmentRun:
         needs = [stages.needs(wanted) for stages, wanted in runs]
         start, stop = needs[0].start, needs[-1].stop
         decoder = read_frames(self.source, reading_plan(video, self.options), start, stop)
-        numbered = enumerate(decoders.enter_context(read_ahead(decoder, _QUEUED_FRAMES)), start)
+        numbered = enumerate(decoders.enter_context(read_ahead(decoder, self._queued_frames)), start)
         for (stages, wanted), needed in zip(runs, needs, strict=True):
             frames = _from(needed.start, numbered)
-            clips = upload_clips(frames, needed, video.input_format, self.models.device)
+            clips = upload_clips(
+                frames, needed, video.input_format, self.models.device, self.models.batch_frames
+            )
             yield from maker.frames(stages, clips, wanted)
 
     @contextmanager
@@ -102,9 +110,13 @@ class SegmentRun:
         with ExitStack() as threads:
             encoders = (
                 partial(encode_segment, file, output, self.frames.start)
-                for file, output in zip(segment_files(destination, video), video.outputs, strict=True)
+                for file, output in zip(
+                    segment_files(destination, video), outputs_that_fit(video), strict=True
+                )
             )
-            queues = [threads.enter_context(write_behind(encoder, _QUEUED_FRAMES)) for encoder in encoders]
+            queues = [
+                threads.enter_context(write_behind(encoder, self._queued_frames)) for encoder in encoders
+            ]
             yield [partial(waiting_for, queue) for queue in queues]
             waiting_for(threads.close)
         self.callbacks.on_encoder_wait(waited / (time.perf_counter() - began))

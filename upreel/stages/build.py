@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from upreel.engines.protocol import Guidance
-from upreel.imaging.clip import CLIP_FRAMES, Clip
+from upreel.imaging.clip import Clip
 from upreel.imaging.fields import Fields
 from upreel.machine.capacity import steps_for_cores
 from upreel.options import Options
@@ -29,7 +29,7 @@ from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Advance
 from upreel.stages.upscale.upscaler import Target, Upscaler
 
-_MOST_BATCH_FRAMES = 32
+_MOST_BATCH_FRAMES = 64
 STAGE_BYTES_PER_PIXEL = 1000
 """Stages hold a batch of float32 frames with their neighbours, their motion and their networks' features."""
 
@@ -71,7 +71,8 @@ def build_stages(
     before, after = (_batch_frames(models, shares * each) for each in (input_pixels, output_pixels))
 
     stages, condition, fields = _before_the_models(plan, options, models, Shot(shot, before))
-    upscaler = Upscaler(models, options, shot, advance, plan.shot_number(shot), condition, fields)
+    edges = plan.video.timing.picture_edges(shot)
+    upscaler = Upscaler(models, options, shot, advance, plan.shot_number(shot), condition, fields, edges)
     if retiming:
         finishers.append(
             Interpolate(retiming, plan.video.timing.ticks, load_interpolator(options, models.device), after)
@@ -128,5 +129,5 @@ def _batch_frames(models: TiledChain, pixels: int) -> int:
     if models.device.type == "cpu":
         return 1
     spare = models.spare_bytes // steps_for_cores(models.device.type)
-    left = spare - models.peak_bytes * models.batch_frames // CLIP_FRAMES
+    left = spare - models.peak_bytes(models.batch_frames)
     return min(max(1, left // (pixels * STAGE_BYTES_PER_PIXEL)), _MOST_BATCH_FRAMES)

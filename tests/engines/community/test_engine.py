@@ -102,7 +102,7 @@ def test_reach_takes_the_longer_direction_and_finds_a_stride_that_is_not_declare
 def test_cost_is_counted_and_memory_grows_with_the_tile(tmp_path):
     engine = placed(save(random_weights(), tmp_path / "model.pth"))
     assert engine.traits.multiply_adds == 9 * (3 * 8 + 8 * 8 + 8 * 8 + 8 * 12)
-    features_and_results = 2 * 8 * 4 + 4 * 12 * 4
+    features_and_results = 2 * 8 * 4 + 12 * 4
     assert features_and_results < engine.memory(Size(100, 100), 2).working / 100**2 < 4 * features_and_results
 
 

@@ -1,5 +1,8 @@
 """The built-in models with their shipped weights. The contract suite covers tiles, segments and causality."""
 
+from contextlib import nullcontext
+
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -10,12 +13,15 @@ from tests.toy_engines import run_tiled
 from training.optics import gaussian
 from upreel.engines.loader import load_engine
 from upreel.engines.protocol import Guidance
+from upreel.engines.restorer import shot
 from upreel.engines.restorer.features import CHANNELS
 from upreel.engines.restorer.hints import hints_for
 from upreel.engines.restorer.loading import load_network
 from upreel.engines.restorer.network import Hints, Output
 from upreel.errors import ModelError
 from upreel.frames import Size
+from upreel.imaging.fields import Fields
+from upreel.imaging.loops.compiling import without_loops
 from upreel.imaging.resample import resize
 from upreel.models.catalog import LITE
 from upreel.plan.condition import Condition
@@ -113,11 +119,25 @@ def test_a_moving_object_leaves_no_ghost(engine):
 def test_a_gpus_whole_batches_give_the_frames_that_a_cpu_gives(engine, monkeypatch):
     frames = pan(0.6, count=9, size=(50, 34))
     expected = run_tiled(engine, frames)
-    monkeypatch.setattr("upreel.engines.restorer.framing.batch_length", lambda device, frames: max(1, frames))
+    monkeypatch.setattr(shot, "_batch_length", lambda device, frames: frames)
     torch.testing.assert_close(run_tiled(engine, frames, batch=8), expected, atol=1e-4, rtol=0)
     monkeypatch.setattr("upreel.imaging.loops.compiling.is_plain", lambda tensor: False)
     difference = (run_tiled(engine, frames, batch=8) - expected).abs() * 255
     assert difference.mean() < 0.05 and difference.max() < 0.5
+
+
+@pytest.mark.parametrize("fields", [Fields(), Fields(0, np.arange(7) % 2)])
+@pytest.mark.parametrize("loops", [nullcontext, without_loops])
+def test_bands_give_what_whole_frames_do(monkeypatch, fields, loops):
+    engine, guidance = load_engine("lite").engine, Guidance(Condition(noise=4), fields=fields)
+    frames = noisy(pan(5.3, count=7, size=(195, 48)), 4).mT * torch.tensor([1, 0.8, 0.5])[:, None, None]
+    with loops():
+        whole = run_tiled(engine, frames, guidance=guidance)
+        monkeypatch.setattr(shot, "_MOST_CELLS_ON_A_CPU", 600)
+        monkeypatch.setattr(shot, "_FEWEST_BAND_ROWS", 8)
+        assert len(shot.bands(Size(24, 98), engine.device)) == 4
+        difference = (run_tiled(engine, frames, guidance=guidance) - whole).abs() * 255
+    assert difference.mean() < 0.02 and difference.max() < 0.3
 
 
 def test_detail_adds_texture_in_proportion_and_makes_a_still_picture_no_more_restless(engine):
@@ -148,10 +168,9 @@ def test_drawn_pictures_have_weights_that_suit_them_better(engine):
 def test_frames_that_are_not_wanted_come_back_untouched_and_change_no_other(engine):
     frames = noisy(pan(0.6, count=14, size=(48, 32)), 4)
     every = run_tiled(engine, frames, scale=1)
-    for in_turn in (False, True):
-        some = run_tiled(engine, frames, scale=1, side=16, in_turn=in_turn, guidance=Guidance(wanted={1, 10}))
-        torch.testing.assert_close(some[[1, 10]], every[[1, 10]], atol=1e-4, rtol=0)
-        assert torch.equal(some[2:10], frames[2:10]) and torch.equal(some[11:], frames[11:])
+    some = run_tiled(engine, frames, scale=1, guidance=Guidance(wanted={1, 10}))
+    torch.testing.assert_close(some[[1, 10]], every[[1, 10]], atol=1e-4, rtol=0)
+    assert torch.equal(some[2:10], frames[2:10]) and torch.equal(some[11:], frames[11:])
 
 
 def test_bfloat16_is_within_a_fraction_of_a_level():

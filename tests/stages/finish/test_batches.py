@@ -113,7 +113,7 @@ def test_a_batch_is_one_frame_on_a_cpu_and_elsewhere_fits_the_memory_at_the_outp
 
     assert batches("cpu", 1, 2**40) == batches("meta", 1, 0) == {1}
     (small,), (large,), (most,) = (batches("meta", *each) for each in ((1, 2**28), (4, 2**28), (4, 2**40)))
-    assert 1 <= large <= small / 4 and most == 32
+    assert 1 <= large <= small / 4 and most == 64
 
 
 def test_rife_is_placed_once_for_each_device(tmp_path, monkeypatch):

@@ -4,6 +4,9 @@ import torch
 
 from tests.toy_engines import Smear, Stateless, doubled, footage, restore_frames
 from upreel.engines.baselines import ResizeEngine
+from upreel.engines.loader import load_engine
+from upreel.engines.restorer import engine as restorer
+from upreel.engines.restorer.features import observe
 from upreel.errors import ModelError
 from upreel.frames import Size
 
@@ -22,6 +25,21 @@ def test_a_picture_shown_twice_is_restored_once():
 def test_an_engine_with_memory_sees_every_repeat():
     restored = restore_frames([Smear()], frames(3).repeat(2, axis=0))
     assert not np.array_equal(restored[2], restored[3])
+
+
+def test_the_restorer_is_spared_the_repeats_that_planning_found_unless_something_in_them_changes(monkeypatch):
+    on_twos, edges, observed = frames(7).repeat(2, axis=0), np.arange(0, 15, 2), []
+    on_twos[3, :, ::2] += 1
+    on_twos[9, :, 11, 15:17] -= 18
+    monkeypatch.setattr(restorer, "observe", lambda seen: observed.append(seen) or observe(seen))
+    lite = [load_engine("lite").engine]
+    whole = restore_frames(lite, on_twos, edges=edges)
+    assert len(observed) == 8
+    assert [np.array_equal(*pair) for pair in whole.reshape(7, 2, -1)] == [True] * 4 + [False, True, True]
+    segments = [
+        restore_frames(lite, on_twos, edges=edges, wanted=range(*ends)) for ends in ((0, 3), (3, 9), (9, 14))
+    ]
+    np.testing.assert_array_equal(np.concatenate(segments), whole)
 
 
 def test_a_tolerance_passes_over_noise_but_not_a_small_mouth():

@@ -20,6 +20,7 @@ from upreel.errors import ModelError, OptionError
 from upreel.frames import LUMA_WEIGHTS, Size
 from upreel.imaging.clip import CLIP_FRAMES
 from upreel.imaging.devices import precisions
+from upreel.imaging.graphs import Graphed
 from upreel.imaging.resample import resize
 from upreel.models.resolve import Model
 
@@ -74,6 +75,7 @@ class CommunityEngine(Engine):
             network.architecture.name,
             scales=(network.scale,),
             halo=halo and max(halo.pixels, _LANCZOS_HALO if channels == 1 else 0),
+            clip_frames=(1, CLIP_FRAMES),
             tile_alignment=halo.alignment if halo else needs.multiple_of,
             overlap=32 if network.tiling == ModelTiling.SUPPORTED else 64,
             bit_depth=8 if self._precision == "bfloat16" else 16,
@@ -109,18 +111,21 @@ class CommunityEngine(Engine):
         padded = Size(tile.width + more_columns, tile.height + more_rows)
         # Counted in float32 whatever the precision, so that a fallback fits too.
         network = padded.pixels * self._cost.peak_bytes
-        return Memory(state=0, working=network + 2 * CLIP_FRAMES * tile.times(scale).pixels * _PIXEL_BYTES)
+        return Memory(state=0, working=network + 2 * tile.times(scale).pixels * _PIXEL_BYTES)
 
     def open(self, context: TileContext) -> Stream:
-        return FrameByFrame(self._restore_clip, context)
+        restore, size = (
+            Graphed(lambda picture: [self._restore(picture)]),
+            context.tile.size.times(context.scale),
+        )
 
-    def _restore_clip(self, clip: Tensor) -> Tensor:
-        frames, _, height, width = clip.shape
-        scale = self._original.scale
-        result = clip.new_empty(frames, 3, height * scale, width * scale)
-        for picture, into in zip(clip.split(1), result.split(1), strict=True):
-            into.copy_(self._restore(picture))
-        return result
+        def restore_clip(clip: Tensor) -> Tensor:
+            result = clip.new_empty(len(clip), 3, size.height, size.width)
+            for picture, into in zip(clip.split(1), result.split(1), strict=True):
+                into.copy_(restore(picture)[0])
+            return result
+
+        return FrameByFrame(restore_clip, context)
 
     def _restore(self, picture: Tensor) -> Tensor:
         """1 x 3 x H x W, through a network that may take other channels."""

@@ -1,9 +1,6 @@
-"""The engine of the built-in models, and of checkpoints trained in their shape.
+"""The engine of the built-in models, and of checkpoints trained in their shape."""
 
-The projector works on whole pictures, which is where the past is kept. Only the layers after it are tiled.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import torch
@@ -11,31 +8,25 @@ from torch import Tensor, nn
 
 from upreel.engines.checkpoints import read_tensors
 from upreel.engines.lora import Adapter
-from upreel.engines.protocol import (
-    Engine,
-    Framing,
-    Guidance,
-    Loaded,
-    Memory,
-    Mode,
-    Stream,
-    TileContext,
-    Traits,
-)
-from upreel.engines.restorer import features
+from upreel.engines.protocol import Engine, Loaded, Memory, Mode, Run, Traits
 from upreel.engines.restorer.conversion import is_earlier_design
-from upreel.engines.restorer.framing import DELAY, LEAD_IN, Projection, batch_length, batches
+from upreel.engines.restorer.features import Neighbourhood, observe
 from upreel.engines.restorer.hints import hints_for
 from upreel.engines.restorer.loading import load_network
-from upreel.engines.restorer.network import PROJECTED, Modulation, Network, Output
+from upreel.engines.restorer.network import Network, Output
+from upreel.engines.restorer.shot import DELAY, LEAD_IN, ShotRestorer, bands
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES
-from upreel.imaging.cores import frames_at_once, side_by_side
+from upreel.imaging.clip import Clip
 from upreel.imaging.devices import precisions
+from upreel.imaging.graphs import Graphed
 from upreel.models.model_options import PrecisionOptions
 from upreel.models.resolve import Model
 
-_FLOAT_BYTES = 4
+_MOST_BATCH_FRAMES = 64
+_FEATURE_ROWS = 5
+"""How many rows of cells a feature depends on, above and below."""
+# For each cell: a frame with its motion, each sample of a result, and the network's features and layers.
+_HELD_BYTES, _RESULT_BYTES, _NETWORK_BYTES = 60, 16, 1600
 _ALIGNMENT_MULTIPLY_ADDS = 3000
 """For flow, warping and the plain enlargement: roughly, for each pixel, with every operation as one."""
 
@@ -64,11 +55,11 @@ class Restorer(Engine):
         self.traits = Traits(
             name,
             live.shape.scales,
-            cell=2,
-            halo=live.halo,
+            tiled=False,
+            halo=2 * live.halo,
             lead_in=LEAD_IN,
             delay=DELAY,
-            batches=True,
+            clip_frames=(1, _MOST_BATCH_FRAMES),
             guided=True,
             mends=mends,
             multiply_adds=live.multiply_adds + _ALIGNMENT_MULTIPLY_ADDS,
@@ -91,48 +82,22 @@ class Restorer(Engine):
             network.to(device, self.mode.dtype)
 
     def memory(self, tile: Size, scale: int) -> Memory:
-        at_once = frames_at_once(self.device) * batch_length(self.device, CLIP_FRAMES)
-        layers = at_once * (PROJECTED + 3 * self._live.shape.luma_width) * self.mode.dtype.itemsize
-        results = 2 * CLIP_FRAMES * 6 * scale**2 * _FLOAT_BYTES
-        projected = (CLIP_FRAMES * PROJECTED + at_once * 3 * features.CHANNELS) * _FLOAT_BYTES
-        return Memory(state=0, working=(layers + results) * tile.pixels, framing=projected * tile.pixels)
+        cells = Size(*(-(-side // 2) for side in tile))
+        network = _NETWORK_BYTES / len(bands(cells, self.device))
+        working = 2 * _HELD_BYTES + 6 * scale**2 * _RESULT_BYTES + network
+        return Memory((LEAD_IN + DELAY) * _HELD_BYTES * cells.pixels, int(working * cells.pixels))
 
-    def framing(self, guidance: Guidance) -> Framing:
-        network, modulations = self._guided(guidance)
-        return Projection(
-            lambda observed, into: network.projector(observed.to(self.mode.dtype), modulations[0], into),
-            guidance,
-        )
-
-    def open(self, context: TileContext) -> Stream:
-        return _Corrections(*self._guided(context.guidance), context)
-
-    def _guided(self, guidance: Guidance) -> tuple[Network, list[Modulation]]:
+    def restore_shot(self, frames: Iterator[Clip], run: Run) -> Iterator[Clip]:
+        dtype, guidance = self.mode.dtype, run.guidance
         network = self._drawn if guidance.measured.drawn else self._live
-        return network, network.guide(torch.tensor([hints_for(guidance)]).to(self.device, self.mode.dtype))
+        modulations = network.guide(torch.tensor([hints_for(guidance)]).to(self.device, dtype))
 
+        @Graphed
+        def corrections(*seen: Tensor) -> list[Tensor]:
+            projected = network.projector(observe(Neighbourhood(*seen)).to(dtype), modulations[0])
+            [pair] = network.corrections(projected, modulations, [Output(run.scale, guidance.detail)])
+            return [torch.cat(pair, 1).float()]
 
-class _Corrections:
-    def __init__(self, network: Network, modulations: list[Modulation], context: TileContext) -> None:
-        self._network, self._modulations, self._size = network, modulations, context.tile.size
-        self._output, self._like = Output(context.scale, context.guidance.detail), modulations[0].gain
-
-    def push(self, clip: Tensor) -> Tensor:
-        results = self._empty(len(clip))
-        luma, chroma = results.tensor_split([4 * self._output.scale**2], 1)
-
-        def correct(part: slice) -> None:
-            projected = clip[part].to(self._like.dtype)
-            [(luma[part], chroma[part])] = self._network.corrections(
-                projected, self._modulations, [self._output]
-            )
-
-        side_by_side(correct, batches(clip), frames_at_once(clip.device))
-        return results
-
-    def flush(self) -> Tensor:
-        return self._empty(0)
-
-    def _empty(self, count: int) -> Tensor:
-        width, height = self._size
-        return torch.empty(count, 6 * self._output.scale**2, height, width, device=self._like.device)
+        halo = network.shape.luma_layers // 2 + _FEATURE_ROWS
+        shot = ShotRestorer(lambda seen: corrections(*seen)[0], halo, guidance)
+        return shot.restore(frames, run.clip_frames)

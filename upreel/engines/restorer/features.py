@@ -42,7 +42,10 @@ class Neighbourhood(NamedTuple):
     chroma: Tensor
     """N x 7 x 2 x H/2 x W/2."""
     flows: Tensor
-    """N x 6 x 2 x H/2 x W/2: how many cells across and down each cell's content lies in each neighbour."""
+    """N x 6 x 2 x H/2 x W/2: how many cells across and down each cell's content lies in each neighbour.
+
+    With fewer rows, only the top of the frame is observed.
+    """
     real_rows: Tensor
     """N x 7 x 2: 1 if the even rows are the source's own samples, and likewise the odd rows."""
 
@@ -97,7 +100,7 @@ def observe(seen: Neighbourhood) -> Tensor:
     count, _, _, rows, columns = seen.flows.shape
     joined = seen.luma.new_empty(count, CHANNELS, rows, columns)
     into, luma = Features.of(joined), lowered(seen.luma[:, :1], seen.row_shift)
-    picture = torch.cat([fold(luma, CELL), seen.chroma[:, 0]], 1)
+    picture = torch.cat([fold(luma[:, :, : 2 * rows], CELL), seen.chroma[:, 0, :, :rows]], 1)
     vectors = torch.add(_downwards(seen.row_shift)[:, None], seen.flows, alpha=2)
     energies = (_compare_on_cpu if compiling.is_plain(luma) else _compare)(seen, luma, picture, vectors, into)
 
@@ -171,7 +174,7 @@ def _downwards(rows: Tensor) -> Tensor:
 
 def _each(planes: Tensor, flows: Tensor, mode: str = "bilinear") -> Tensor:
     """`sample`, for N x K pictures."""
-    return sample(planes.flatten(0, 1), flows.flatten(0, 1), mode).view(planes.shape)
+    return torch.unflatten(sample(planes.flatten(0, 1), flows.flatten(0, 1), mode), 0, planes.shape[:2])
 
 
 def _fetched(lumas: Tensor, vectors: Tensor, mode: str) -> Tensor:

@@ -1,10 +1,12 @@
 """From a window of frames to what the network sees of it: the neighbours, and the motion to each."""
 
+from collections.abc import Callable
 from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from upreel.engines.restorer.features import LAGS, NEAR, Neighbourhood
 from upreel.engines.restorer.wobble import wobble
@@ -15,6 +17,8 @@ from upreel.imaging.window import Window
 
 # In a field, fine stripes alias into a moiré with a motion of its own, which a less smooth flow would follow.
 _FIELD_SMOOTHNESS = 5.0
+_LAGS = (0, *LAGS)
+_FARTHEST = 128  # cells; content that moves further up or down than this is too blurred to help
 
 
 def shot_motion(fields: Fields) -> ShotMotion:
@@ -23,18 +27,53 @@ def shot_motion(fields: Fields) -> ShotMotion:
 
 def neighbourhood(window: Window, fields: Fields) -> Neighbourhood:
     """The frames are 4:2:0 with even sides."""
-    lags = (0, *LAGS)
-    luma = torch.stack([window.plane(0, lag) for lag in lags], 1)
-    chroma = torch.stack([window.plane(plane, lag) for lag in lags for plane in (1, 2)], 1)
-    parities, exist = fields.of(window.numbers + window.offsets(lags)).T, window.has(lags).T
+    planes = ([window.plane(plane, lag) for lag in _LAGS] for plane in range(3))
+    return Neighbourhood(*_stacked(*planes), *_followed(window, fields))
+
+
+def in_bands(window: Window, fields: Fields) -> Callable[[range], Neighbourhood]:
+    """A function that gives the neighbourhood of some rows of cells, for frames too large to see at once.
+
+    The neighbours are cut to the rows that the band's motion reaches, and its flows are shifted to match.
+    """
+    flows, real_rows = _followed(window, fields)
+    flows[:, :, 1].nan_to_num_().clamp_(-_FARTHEST, _FARTHEST)
+
+    def band(rows: range) -> Neighbourhood:
+        own = flows[..., rows.start : rows.stop, :].clone()
+        # Asking a GPU how far they reach would make it wait. Interpolation reads two cells further.
+        reach = 3 + (int(own[:, :, 1].abs().max()) if own.is_cpu else _FARTHEST)
+        top = max(0, rows.start - reach)
+        count = min(flows.shape[3], rows.stop + reach) - top
+        own[:, :, 1] += rows.start - top
+
+        def cut(plane: int, lag: int) -> Tensor:
+            side, first = 1 if plane else 2, top if lag else rows.start
+            part = window.plane(plane, lag)[:, side * first : side * (first + count)]
+            missing = side * count - part.shape[1]
+            return functional.pad(part, (0, 0, 0, missing), "replicate") if missing else part
+
+        return Neighbourhood(
+            *_stacked(*([cut(plane, lag) for lag in _LAGS] for plane in range(3))), own, real_rows
+        )
+
+    return band
+
+
+def _stacked(lumas: list[Tensor], blues: list[Tensor], reds: list[Tensor]) -> tuple[Tensor, Tensor]:
+    chromas = [plane for pair in zip(blues, reds, strict=True) for plane in pair]
+    return torch.stack(lumas, 1), torch.stack(chromas, 1).unflatten(1, (-1, 2))
+
+
+def _followed(window: Window, fields: Fields) -> tuple[Tensor, Tensor]:
+    """The flows and the real rows."""
+    parities, exist = fields.of(window.numbers + window.offsets(_LAGS)).T, window.has(_LAGS).T
     real_rows = np.stack([exist & (parities != 1 - row) for row in (0, 1)], 2)
     flows = dict(zip(LAGS, [*_chained(window, max(LAGS)), *_chained(window, min(LAGS))], strict=True))
     if (among_fields := (exist & (parities != WHOLE))[:, : NEAR + 1].all(1)).any():
         false_motion = wobble(flows) * window.floats(among_fields)[:, None, None, None]
         flows |= {lag: flow - false_motion for lag, flow in flows.items() if lag % 2}
-    return Neighbourhood(
-        luma, chroma.unflatten(1, (-1, 2)), torch.stack([*flows.values()], 1), window.floats(real_rows)
-    )
+    return torch.stack([*flows.values()], 1), window.floats(real_rows)
 
 
 def _chained(window: Window, reach: int) -> list[Tensor]:

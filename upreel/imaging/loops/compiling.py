@@ -1,6 +1,8 @@
 """Compiling a loop, and running it in place of its torch twin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -19,11 +21,12 @@ Arguments = ParamSpec("Arguments")
 
 # Of the fast-math flags only fused multiply-add is on, since loops must still be able to test for NaN.
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_allowed = ContextVar("loops_allowed", default=True)
 
 
 def compiled(loop: Loop) -> Loop:
     """Compile a loop on first use. It runs on one core without the GIL, and nothing checks its indices."""
-    dispatcher = numba.njit(nogil=True, **_ARITHMETIC)(loop)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(loop)
     cache_on_disk(dispatcher)
     return cast(Loop, dispatcher)
 
@@ -31,9 +34,10 @@ def compiled(loop: Loop) -> Loop:
 def inlined(loop: Loop) -> Loop:
     """Inline a function into the loops that call it, so that its values stay in registers.
 
-    It may not make an array, or a view of one.
+    It may not make an array, or a view of one. Python cannot call it: that wrapper is slow to compile.
     """
-    return cast(Loop, numba.njit(forceinline=True, **_ARITHMETIC, **NO_REFERENCE_COUNTS)(loop))
+    unwrapped: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Loop, numba.njit(forceinline=True, **unwrapped, **_ARITHMETIC, **NO_REFERENCE_COUNTS)(loop))
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -61,4 +65,14 @@ def on_cpu(
 
 def is_plain(tensor: Tensor) -> bool:
     """Whether a loop can take it: float32 on the CPU, with no gradient to record."""
-    return tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad
+    return tensor.is_cpu and tensor.dtype == torch.float32 and not tensor.requires_grad and _allowed.get()
+
+
+@contextmanager
+def without_loops() -> Iterator[None]:
+    """Run the torch twins, for work so small that compiling its loops would take longer."""
+    token = _allowed.set(False)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)

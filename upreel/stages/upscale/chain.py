@@ -89,8 +89,7 @@ class Chain:
                 # The lesser ratio, as stretching non-square pixels is no reason for a larger scale.
                 needed = min(wanted.width / source.width, wanted.height / source.height)
                 scale = next((scale for scale in scales if scale >= needed * 0.99), scales[-1])
-                cells = Size(*(-(-length // engine.traits.cell) for length in source))
-                passes.append(EnginePass(engine, source, cells, scale))
+                passes.append(EnginePass(engine, source, source, scale))
             else:
                 passes.append(EnginePass(engine, source, wanted, 1))
             source = passes[-1].result
@@ -101,16 +100,15 @@ class Chain:
         sides, limits = [], []
         for engine_pass in self.passes(source, output):
             engine, picture = engine_pass.engine, engine_pass.picture
-            side = largest_side(engine, picture, engine_pass.scale, spare_bytes)
-            sides.append(side * engine.traits.cell)
-            if side < max(picture):
+            sides.append(largest_side(engine, picture, engine_pass.scale, spare_bytes))
+            if sides[-1] < max(picture):
                 limits.append(sides[-1])
         return min(limits, default=max(sides))
 
     def multiply_adds(self, source: Size, output: Size) -> int:
         """For one frame."""
         return sum(
-            traits.multiply_adds * engine_pass.picture.pixels * traits.cell**2
+            traits.multiply_adds * engine_pass.picture.pixels
             for traits, engine_pass in zip(self.traits, self.passes(source, output), strict=True)
         )
 

@@ -9,12 +9,12 @@ from torch import Tensor
 
 from upreel.engines.protocol import Engine, Traits
 from upreel.frames import Size
-from upreel.imaging.clip import CLIP_FRAMES, Box
+from upreel.imaging.clip import Box
 
 SMALLEST_TILE = 16
 
-# Whole pictures are on the device too: float32 clips going in, being blended and being finished.
-_PICTURE_BYTES_PER_PIXEL = 3 * CLIP_FRAMES * 3 * 4
+# Whole pictures are on the device too: float32 frames going in, being blended and being finished.
+_PICTURE_BYTES_PER_PIXEL = 3 * 3 * 4
 # Allocators waste a little, and the estimates of engines are not exact.
 _USABLE_SHARE = 0.92
 _WORTH_TAKING_TURNS = 0.75
@@ -50,6 +50,7 @@ class Layout:
 
     @classmethod
     def cut(cls, picture: Size, side: int, traits: Traits) -> "Layout":
+        side = side if traits.tiled else max(picture)
         margin = traits.overlap // 2 if traits.halo is None else traits.halo
         columns, rows = (_spans(length, side, margin, traits.tile_alignment) for length in picture)
         tiles = tuple(
@@ -80,18 +81,22 @@ class Layout:
             fed.of(total).add_(share)
         return [share / fed.of(total) for (fed, _), share in zip(boxes, shares, strict=True)]
 
-    def peak_bytes(self, engine: Engine, scale: int, *, in_turn: bool) -> int:
+    def peak_bytes(self, engine: Engine, scale: int, *, in_turn: bool, frames: int = 1) -> int:
         """The device memory to allow, beyond the weights, with one stream open at a time or all of them."""
-        needs = [engine.memory(tile.fed.size, scale) for tile in self.tiles]
+        needs, shortest = (
+            [engine.memory(tile.fed.size, scale) for tile in self.tiles],
+            engine.traits.clip_frames[0],
+        )
         states = [need.state for need in needs]
-        streams = (max(states) if in_turn else sum(states)) + max(need.working for need in needs)
-        whole = self.picture.times(scale * engine.traits.cell).pixels * _PICTURE_BYTES_PER_PIXEL
-        whole += engine.memory(self.picture, scale).framing
-        return int((streams + whole) / _USABLE_SHARE)
+        whole = self.picture.times(scale).pixels * _PICTURE_BYTES_PER_PIXEL * shortest * engine.traits.tiled
+        working = (max(need.working for need in needs) + whole) * max(1, frames / shortest)
+        return int(((max(states) if in_turn else sum(states)) + working) / _USABLE_SHARE)
 
-    def least_bytes(self, engine: Engine, scale: int) -> int:
+    def least_bytes(self, engine: Engine, scale: int, frames: int = 1) -> int:
         """The peak of whichever order is better. Running in turn costs disk, so it must save a fair share."""
-        together, in_turn = (self.peak_bytes(engine, scale, in_turn=turn) for turn in (False, True))
+        together, in_turn = (
+            self.peak_bytes(engine, scale, in_turn=turn, frames=frames) for turn in (False, True)
+        )
         return in_turn if in_turn < together * _WORTH_TAKING_TURNS else together
 
     def takes_turns(self, engine: Engine, scale: int, spare_bytes: int) -> bool:

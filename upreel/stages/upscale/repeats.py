@@ -1,6 +1,6 @@
 """Finding frames that only repeat a picture, as in animation on twos, so that it is restored once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -12,7 +12,7 @@ from upreel.imaging.transfer import on_host
 
 SEARCH_FRAMES = 24
 """With a tolerance, which frames count as repeats depends on where the search began. So it begins again at
-every multiple of this many frames into the shot, and a segment reads back to the last such frame."""
+fixed frames, at most this many apart, and a segment reads back to the last of them."""
 
 _BLOCK = 4
 _PEAK_TO_MEAN = 4
@@ -25,10 +25,12 @@ class HeldPicture(NamedTuple):
     """All the frames that show it."""
 
 
-def distinct_pictures(frames: Iterable[Clip], shot: range, tolerance: float) -> Iterator[HeldPicture]:
-    """Group single frames. `tolerance` is in 8-bit levels."""
+def distinct_pictures(
+    frames: Iterable[Clip], starts: Container[int], tolerance: float
+) -> Iterator[HeldPicture]:
+    """Group single frames. Those at `starts` always begin a picture. `tolerance` is in 8-bit levels."""
     held = None
-    for frame, (is_repeat,) in on_host(_repeat_flags(frames, shot, tolerance)):
+    for frame, (is_repeat,) in on_host(_repeat_flags(frames, starts, tolerance)):
         if held and is_repeat:
             held = HeldPicture(held.source, range(held.frames.start, frame.frames.stop))
             continue
@@ -40,17 +42,17 @@ def distinct_pictures(frames: Iterable[Clip], shot: range, tolerance: float) -> 
 
 
 def _repeat_flags(
-    frames: Iterable[Clip], shot: range, tolerance: float
+    frames: Iterable[Clip], starts: Container[int], tolerance: float
 ) -> Iterator[tuple[Clip, list[Tensor]]]:
     """Whether each frame repeats a picture. The device compares them, so the host need not wait."""
     original: Planes = ()
     for frame in frames:
-        if original and not (tolerance and (frame.frames.start - shot.start) % SEARCH_FRAMES == 0):
+        if original and frame.frames.start not in starts:
             repeats = _is_near(frame, original, tolerance) if tolerance else _is_same(frame, original)
+            pairs = zip(original, frame.planes, strict=True)
+            original = tuple(torch.where(repeats, *pair) for pair in pairs) if tolerance else frame.planes
         else:
             repeats, original = frame.planes[0].new_zeros((), dtype=torch.bool), frame.planes
-        pairs = zip(original, frame.planes, strict=True)
-        original = tuple(torch.where(repeats, *pair) for pair in pairs) if tolerance else frame.planes
         yield frame, [repeats]
 
 

@@ -19,8 +19,6 @@ from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import SMALLEST_TILE, Layout
 from upreel.stages.upscale.tiling import Advance, EnginePass, Tiler
 
-_MOST_CLIPS_IN_A_BATCH = 12
-
 
 @dataclass(frozen=True)
 class TiledChain:
@@ -56,22 +54,25 @@ class TiledChain:
                 guidance if engine_pass is self._layouts[-1][0] else guidance._replace(wanted=None, detail=0)
             )
             tiler = Tiler(engine_pass, layout, in_turn, noise, share, shot, own)
-            frames = tiler.restore(frames, first_frame, self.batch_frames)
+            shortest, longest = engine_pass.engine.traits.clip_frames
+            frames = tiler.restore(frames, first_frame, min(max(self.batch_frames, shortest), longest))
             guidance = guidance._replace(measured=_left_by(engine_pass, guidance.measured), fields=Fields())
         return frames
 
-    @property
-    def peak_bytes(self) -> int:
-        """The device memory that a run needs, beyond the weights."""
-        return sum(layout.least_bytes(each.engine, each.scale) for each, layout in self._layouts)
+    def peak_bytes(self, frames: int = 1) -> int:
+        """The device memory that a run needs, beyond the weights, with that many frames at once."""
+        return sum(layout.least_bytes(each.engine, each.scale, frames) for each, layout in self._layouts)
 
-    @property
+    @cached_property
     def batch_frames(self) -> int:
-        """A GPU takes several clips at once, as launching small kernels costs more than running them."""
-        if self.device.type == "cpu" or not all(traits.batches for traits in self.chain.traits):
-            return CLIP_FRAMES
-        fitting = self.spare_bytes // steps_for_cores(self.device.type) // self.peak_bytes
-        return CLIP_FRAMES * min(max(1, fitting), _MOST_CLIPS_IN_A_BATCH)
+        """As many as fit beside tiles that were sized for the shortest clips, so batches shrink first."""
+        longest = min(traits.clip_frames[1] for traits in self.chain.traits)
+        # A GPU takes several clips at once, as launching small kernels costs more than running them.
+        most, sharers = (
+            (CLIP_FRAMES, 1) if self.device.type == "cpu" else (longest, steps_for_cores(self.device.type))
+        )
+        spare = max(self.spare_bytes // sharers, self.peak_bytes())
+        return next(frames for frames in range(most, 0, -1) if self.peak_bytes(frames) <= spare)
 
     def as_plain_resize(self) -> Self:
         engine = ResizeEngine(self.chain.filter)
@@ -79,23 +80,22 @@ class TiledChain:
         return replace(self, chain=Chain([engine], self.chain.hashes[-1:]))
 
     def with_less_memory(self) -> Self | None:
-        """What to try after running out of memory, if tiles can shrink any more."""
-        in_use = max(
-            max(tile.core.size) * engine_pass.engine.traits.cell
-            for engine_pass, layout in self._layouts
-            for tile in layout.tiles
-        )
-        side = min(self.tile_side, in_use) * 2 // 3
+        """What to try after running out of memory: the smallest batches, and then smaller tiles."""
         # With no spare bytes, tiles run in turn. Together, smaller tiles' states would add up to as much.
-        return replace(self, tile_side=side, spare_bytes=0) if side >= SMALLEST_TILE else None
+        tight = replace(self, spare_bytes=0)
+        if tight.batch_frames < self.batch_frames or (self.spare_bytes and self.device.type != "cpu"):
+            return tight
+        tiled = (
+            layout for each, layout in self._layouts if each.engine.traits.tiled and self.chain.has_network
+        )
+        in_use = max((max(tile.core.size) for layout in tiled for tile in layout.tiles), default=0)
+        side = min(self.tile_side, in_use) * 2 // 3
+        return replace(tight, tile_side=side) if side >= SMALLEST_TILE else None
 
     @cached_property
     def _layouts(self) -> list[tuple[EnginePass, Layout]]:
         passes = self.chain.passes(self.source, self.target)
-        return [
-            (engine_pass, Layout.cut(engine_pass.picture, self.tile_side // traits.cell, traits))
-            for engine_pass, traits in zip(passes, self.chain.traits, strict=True)
-        ]
+        return [(each, Layout.cut(each.picture, self.tile_side, each.engine.traits)) for each in passes]
 
 
 def _left_by(pre_model: EnginePass, measured: Condition) -> Condition:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from torch import Tensor
 
-from upreel.engines.protocol import Engine, Guidance, Stream, TileContext
+from upreel.engines.protocol import Engine, Guidance, Run, Stream, TileContext
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Box, Clip
 from upreel.imaging.rng import Noise
@@ -31,11 +31,6 @@ class EnginePass:
     def result(self) -> Size:
         return self.source.times(self.scale) if self.engine.traits.scales else self.picture
 
-    @property
-    def stream_scale(self) -> int:
-        """Streams that work on cells enlarge into more channels, not more samples."""
-        return self.scale if self.engine.traits.cell == 1 else 1
-
 
 @dataclass(frozen=True)
 class Tiler:
@@ -55,17 +50,9 @@ class Tiler:
 
     def restore(self, frames: Iterator[Clip], first_frame: int, batch: int = CLIP_FRAMES) -> Iterator[Clip]:
         """Take a run of one shot's frames through the engine, `batch` at a time, one frame to a clip."""
-        framing, pushed = self.engine_pass.engine.framing(self.guidance), 0
-
-        def counted(clip: Tensor) -> Tensor:
-            nonlocal pushed
-            pushed += len(clip)
-            return clip
-
-        ready = self.through_streams(map(counted, framing.enter(frames, batch)), first_frame)
-        for done, frame in enumerate(framing.leave(ready), 1):
-            if done > pushed:  # The framing passed a frame on by itself.
-                pushed += 1
+        engine, streams = self.engine_pass.engine, partial(self.through_streams, first_frame=first_frame)
+        for frame in engine.restore_shot(frames, Run(self.engine_pass.scale, self.guidance, batch, streams)):
+            if not engine.traits.tiled:
                 self.advance(1)
             yield frame
 
@@ -116,7 +103,7 @@ class Tiler:
         first = next(pieces)
         if len(self.layout.tiles) == 1:
             return first
-        width, height = self.layout.picture.times(self.engine_pass.stream_scale)
+        width, height = self.layout.picture.times(self.engine_pass.scale)
         pictures = self._add(0, first, first.new_zeros(*first.shape[:2], height, width))
         for index, piece in enumerate(pieces, 1):
             self._add(index, piece, pictures)
@@ -124,7 +111,7 @@ class Tiler:
 
     def _add(self, index: int, piece: Tensor, pictures: Tensor) -> Tensor:
         """Put one tile's output into whole pictures that began as zeros."""
-        fed, core = (box.times(self.engine_pass.stream_scale) for box in self.layout.tiles[index])
+        fed, core = (box.times(self.engine_pass.scale) for box in self.layout.tiles[index])
         if not self.layout.feathered:
             core.of(pictures).copy_(Box(core.left - fed.left, core.top - fed.top, *core.size).of(piece))
         elif len(piece):

@@ -1,10 +1,11 @@
 """The upscale stage: the engines, then resizing, colour fix and strength, and a check of what came out."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal, NamedTuple, cast
 
 import torch
@@ -20,6 +21,7 @@ from upreel.imaging.resample import resize
 from upreel.imaging.transfer import on_host
 from upreel.options import Options
 from upreel.plan.condition import Condition
+from upreel.plan.series import Integers
 from upreel.stages.upscale.color_fix import fix_colors
 from upreel.stages.upscale.repeats import SEARCH_FRAMES, HeldPicture, distinct_pictures
 from upreel.stages.upscale.tiled_chain import TiledChain
@@ -30,6 +32,8 @@ from upreel.stages.upscale.true_size import TrueSize
 _BLACK, _LIT = 0.004, 0.15
 _NATURAL_DETAIL, _DETAIL_OF_VIDEO = 0.8, 0.25
 """Tapes and interlaced video mostly come as MPEG-2, whose blocks more texture would bring out."""
+_REPEAT_TOLERANCE = 2
+"""In levels, for a frame that planning took for a repeat. The restorer would remove so faint a change."""
 
 
 class Target(NamedTuple):
@@ -50,11 +54,28 @@ class Upscaler:
     condition: Condition = field(default_factory=Condition)
     """Of the frames that it is given."""
     fields: Fields = field(default_factory=Fields)
+    edges: Integers | None = None
+    """The frames at which planning saw a new picture begin, and then the end of the shot."""
 
     def needs(self, wanted: range) -> range:
-        if self.options.repeat_tolerance and not self.models.chain.remembers:
-            wanted = range(wanted.start - (wanted.start - self.shot.start) % SEARCH_FRAMES, wanted.stop)
-        return self.models.chain.frames_to_feed(wanted, self.shot)
+        fed = self.models.chain.frames_to_feed(self._from_a_start(wanted), self.shot)
+        return self._from_a_start(fed)
+
+    @cached_property
+    def _starts(self) -> Sequence[int]:
+        """The frames at which the search for repeats begins again, if it has to."""
+        if not self.models.chain.remembers:
+            return self.shot[::SEARCH_FRAMES] if self.options.repeat_tolerance else ()
+        if self.edges is None or len(self.edges) > len(self.shot) or self.fields.share:
+            return ()
+        return self.edges.tolist() if all(traits.guided for traits in self.models.chain.traits) else ()
+
+    def _from_a_start(self, frames: range) -> range:
+        return (
+            range(self._starts[bisect_right(self._starts, frames.start) - 1], frames.stop)
+            if self._starts
+            else frames
+        )
 
     def run(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
         target = Target(self.models.target, self.options.archival)
@@ -142,37 +163,43 @@ class Upscaler:
 
     def _restored(self, clips: Iterator[Clip], wanted: range) -> Iterator[tuple[HeldPicture, Clip]]:
         """Each picture that a wanted frame shows, with what the engines made of it."""
-        fed = self.needs(wanted)
-        under_way: deque[HeldPicture] = deque()
+        fed, remembers = self.needs(wanted), self.models.chain.remembers
+        under_way: deque[HeldPicture | None] = deque()
+        restores = set(self._from_a_start(wanted))
 
         def advance(frames: float) -> None:
             self.advance(frames / len(fed))
 
         def sources() -> Iterator[Clip]:
-            for picture in self._pictures(clips):
+            for picture in self._pictures(single_frames(clips)):
                 # A whole run may wait here while tiles take turns, so its motion is let go.
                 under_way.append(picture._replace(source=picture.source._replace(motion=())))
-                advance(len(picture.frames) - 1)
+                restores.difference_update(repeats := picture.frames[1:])
                 yield picture.source
+                if remembers:  # It sees a repeat as the neighbour of other frames, and passes it back.
+                    under_way.extend([None] * len(repeats))
+                    yield from map(picture.source.numbered, repeats)
+                else:
+                    advance(len(repeats))
 
         options = self.options
         guidance = Guidance(
-            self.condition, options.denoise, options.sharpen, self._detail, self.fields, wanted
+            self.condition, options.denoise, options.sharpen, self._detail, self.fields, restores
         )
         for restored in self.models.run(sources(), fed.start, self.shot_number, guidance, advance):
-            picture = under_way.popleft()
-            if overlap(picture.frames, wanted):
+            if (picture := under_way.popleft()) and overlap(picture.frames, wanted):
                 yield picture, restored
         if under_way:
             raise ModelError(
                 f"{self.models.chain.name} gave back {len(under_way)} frames too few; try another model"
             )
 
-    def _pictures(self, clips: Iterator[Clip]) -> Iterator[HeldPicture]:
-        """A temporal engine must see every frame. Any other is spared repeats, which give the same result."""
-        if self.models.chain.remembers:
-            return (HeldPicture(frame, frame.frames) for frame in single_frames(clips))
-        return distinct_pictures(single_frames(clips), self.shot, self.options.repeat_tolerance)
+    def _pictures(self, frames: Iterator[Clip]) -> Iterator[HeldPicture]:
+        """Engines are spared repeats, but for those whose memory would make each one's result differ."""
+        tolerance, remembers = self.options.repeat_tolerance, self.models.chain.remembers
+        if remembers and not self._starts:
+            return (HeldPicture(frame, frame.frames) for frame in frames)
+        return distinct_pictures(frames, set(self._starts), tolerance or _REPEAT_TOLERANCE * remembers)
 
     def _finish(self, restored: Clip, source: Clip, size: Size) -> Clip:
         chain, restored = self.models.chain, resized(restored, size)
