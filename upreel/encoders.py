@@ -190,7 +190,7 @@ def without_nvenc(options: Options) -> Options:
     """The same output from the codec's software encoder, less the settings that only NVENC knows."""
     preset = options.encoder_preset if options.encoder_preset in _SPEEDS else None
     codec = (options.codec or "").removesuffix("_nvenc")
-    return options.model_copy(update={"codec": codec, "encoder_preset": preset, "encoder_option": {}})
+    return options.replace(codec=codec, encoder_preset=preset, encoder_option={})
 
 
 def encoder_preset(options: Options) -> str | None:

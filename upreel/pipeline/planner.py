@@ -12,7 +12,7 @@ from upreel.pipeline.sound.player import Player
 from upreel.plan.damage import to_mend
 from upreel.plan.job import Measurements, Plan, inputs_of, pack_segments
 from upreel.plan.video import VideoPlan
-from upreel.repairs.registry import PICTURE_REPAIRS, REPAIRS, Effect
+from upreel.repairs.registry import PICTURE_REPAIRS, finished_by_restorer
 from upreel.stages.finish.interpolate.loading import load_interpolator
 from upreel.stages.networks import network_hashes
 from upreel.stages.upscale.chain import Chain
@@ -36,7 +36,7 @@ def make_plan(
     if listens:
         video = plan_sound(Player.of(source, video, options, on_frames), options, options.repairs.candidates)
     repairs = [name for name in options.repairs_anywhere if name in PICTURE_REPAIRS]
-    restores = chain.guided or any(REPAIRS[name].effect == Effect.DENOISE for name in repairs)
+    restores = chain.guided or bool(finished_by_restorer(repairs))
     condition, measured = restores or options.grain == "auto", dict[int, Measurements]()
     for passes, (places, each) in enumerate(inputs_of(video).items(), 1):
         report = counting_from(passes * video.frame_count, on_frames)

@@ -12,6 +12,7 @@ A repair of sound has the same three, all in numpy. Its finding is of a recordin
 Each is imported when it is first needed, so that options load no numpy, and plans no torch.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from importlib import import_module
 from types import ModuleType
@@ -89,3 +90,8 @@ REPAIRS = {
 }
 PICTURE_REPAIRS = {name: repair for name, repair in REPAIRS.items() if repair.effect < Effect.CLEAN_SOUND}
 SOUND_REPAIRS = {name: repair for name, repair in REPAIRS.items() if name not in PICTURE_REPAIRS}
+
+
+def finished_by_restorer(repairs: Iterable[str]) -> list[str]:
+    """Those that leave their noise to the restorer, which runs in front of any other model."""
+    return [name for name in repairs if REPAIRS[name].effect == Effect.DENOISE]

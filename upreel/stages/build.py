@@ -15,7 +15,7 @@ from upreel.options.typed import Amount
 from upreel.plan.condition import Condition
 from upreel.plan.damage import Damage
 from upreel.plan.job import Plan
-from upreel.repairs.registry import REPAIRS, Effect
+from upreel.repairs.registry import REPAIRS, Effect, finished_by_restorer
 from upreel.stages.deinterlace.sequence import follows_motion
 from upreel.stages.deinterlace.stage import Deinterlace
 from upreel.stages.distinct import DistinctPictures
@@ -92,9 +92,8 @@ def _before_the_models(
         condition = condition.model_copy(update={"drawn": options.content == "drawn"})
     for name, finding in damage.items():
         condition = finding.leaves(condition, options.repairs.strength(name))
-    effects = {name: REPAIRS[name].effect for name in damage}
-    # The restorer finishes these repairs. If it is not the job's model, it runs in front of that.
-    unfinished = [name for name in damage if effects[name] == Effect.DENOISE and not models.chain.mends]
+    effects = {REPAIRS[name].effect for name in damage}
+    unfinished = [] if models.chain.mends else finished_by_restorer(damage)
     strength = max(map(options.repairs.strength, unfinished), default=0)
 
     if follows_motion(plan.video, options):
@@ -106,7 +105,7 @@ def _before_the_models(
         fields = deinterlace.fields_left(shot.frames)
     if damage:
         edges = plan.video.timing.picture_edges(shot.frames)
-        merges_frames = models.chain.remembers or bool({Effect.DENOISE, Effect.DESPOT} & {*effects.values()})
+        merges_frames = models.chain.remembers or bool({Effect.DENOISE, Effect.DESPOT} & effects)
         pictures = Shot(range(len(edges) - 1), shot.batch_frames, merges_frames)
         repairs = list(repair_stages(damage, options.repairs, pictures))
         if unfinished:
