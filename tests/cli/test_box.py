@@ -62,6 +62,8 @@ def test_a_split_job_is_skipped_made_again_and_replaced_as_a_whole(tmp_path, out
     (out / "tape - 01.mkv").unlink()
     upreel(*command, "--split", "events")
     assert numbers_in(out) == RECORDINGS
+    assert len(upreel_json("status", out / "tape - 02.mkv")) == 2  # A part's path means its jobs.
+    assert "no job" in refusal("status", out / "tape - 04.mkv")
     by_time = ("--split", "0:00:01.4", "--blanks", "drop", "--date", "25 Dec 1994")
     assert "exists already" in refusal(*command, *by_time)
     upreel(*command, *by_time, "--overwrite")

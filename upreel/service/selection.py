@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from upreel.errors import JobError, UpreelError
 from upreel.states import JobState
-from upreel.storage.files.urls import absolute, redact
+from upreel.storage.files.urls import absolute, folder_of, redact
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import Job
@@ -20,6 +20,9 @@ def path_meant(fleet: Fleet, typed: str) -> str | None:
         return path
     if re.fullmatch(r"\s*[0-9a-fA-F]+\s*", typed) and not os.path.lexists(path):
         return None
+    for job in reversed(fleet.record.under(folder_of(path))):
+        if path in job.writes:  # A part, or a further output.
+            return job.output
     raise JobError(
         f"{redact(typed)}: no job has its source or output there; `upreel status --all` lists them"
     )
