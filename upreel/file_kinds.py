@@ -47,8 +47,7 @@ def part_names(name: str, options: Options, parts: Sequence[tuple[int, str | Non
     counts, names = Counter(days), []
     for number, (day, (_, _, title)) in enumerate(zip(days, parts, strict=True), 1):
         place = f"- {number:0{max(2, len(str(len(parts))))}}" if counts[day] > 1 else ""
-        own = "" if re.fullmatch(r"(?i)(chapter|scene) ?\d+", title or "") else as_file_name(title or "")
-        words = filter(None, [day, stem, place, own])
+        words = filter(None, [day, stem, place, as_file_name(title or "")])
         names.append(" ".join(words) + name.removeprefix(stem))
     return names or [name]
 

@@ -129,8 +129,12 @@ def test_titles_and_tracks_are_listed_and_chosen(disc, tmp_path):
     ]
     assert "choose from 1 (eng), 2 (ger)" in refusal("inspect", disc, "--audio-track", "es")
     assert "no title 9" in refusal("restore", disc, "--disc-title", 9)
-    upreel("restore", disc, "-o", tmp_path / "out", *SMALL, "--disc-title", 1, "--split", "chapters")
+    by_chapter = ("--disc-title", 1, "--split", "chapters", "--title", "Vows")
+    upreel("restore", disc, "-o", tmp_path / "out", *SMALL, *by_chapter)
     parts = sorted((tmp_path / "out").iterdir())
+    assert parts[1].name == "Vows - 02.mkv"
+    with av.open(parts[1]) as part:
+        assert part.metadata["title"] == "Vows"  # and not "Chapter 2"
     assert [read_numbers(part) for part in parts] == [[*range(10)], [*range(10, 20)], [*range(20, 40)]]
 
 

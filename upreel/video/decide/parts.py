@@ -15,6 +15,7 @@ from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
 
 _DATE_TAGS = ("COM.APPLE.QUICKTIME.CREATIONDATE", "CREATION_TIME", "DATE_RECORDED", "DATE")
 _CAMERA_TAG = re.compile(r"(?i)make|model|location|com\.(android|apple\.quicktime)|major_brand=3g")
+_ONLY_A_NUMBER = re.compile(r"(?i)^(chapter|scene) ?\d+$")
 _UNSET_CLOCKS = ("1904-01-01", "1970-01-01")
 _NEAR_A_CUT_SECONDS = 0.25
 _SHORTEST_PART_SECONDS = 0.3
@@ -112,7 +113,9 @@ class Recordings:
         elif listed:
             frames = list(listed)
         elif options.split == "chapters":
-            titles = {timing.frame_at(chapter.start_ticks): chapter.title for chapter in chapters}
+            titles = {
+                timing.frame_at(each.start_ticks): _ONLY_A_NUMBER.sub("", each.title) for each in chapters
+            }
             frames = list(titles)
         elif options.split == "events" and self._clocks:
             frames = self._frames(list(self._new_events()))
