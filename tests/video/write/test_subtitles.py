@@ -10,7 +10,7 @@ from tests.sounds import grey, make_sound, pitches_at
 from tests.video.pipeline import ignore, lines_of, packet_spans, plan_for, restore, warns
 from tests.videos import ffmpeg, make_video
 from upreel.errors import SourceError, VerificationError
-from upreel.video.languages import as_utf8, guess_charset
+from upreel.video.charsets import as_utf8, guess_charset
 from upreel.video.sources.kinds import source_at
 from upreel.video.sources.source import TrackFiles
 from upreel.video.write.verify import verify
@@ -31,6 +31,15 @@ def test_a_legacy_character_set_is_told_from_the_text(charset):
 
 def test_a_tracks_language_settles_a_short_text():
     assert guess_charset("Dzień".encode("cp1250"), "pol") == "cp1250"
+
+
+@pytest.mark.parametrize(
+    ("name", "language"), [("Let.It.Be", None), ("Let.It.Be.hi", "hin"), ("let.it.be.sr-Latn.forced", "srp")]
+)
+def test_a_language_is_read_from_what_follows_the_sources_name(tmp_path, name, language):
+    ffmpeg(*grey(1), source := tmp_path / "Let.It.Be.mkv")
+    (subtitles := tmp_path / f"{name}.srt").write_text("1\n00:00:00,100 --> 00:00:00,400\nHello\n")
+    assert [track.language for track in plan_for(source, subtitles=[str(subtitles)]).tracks] == [language]
 
 
 @pytest.mark.parametrize("container", ["mkv", "mp4"])

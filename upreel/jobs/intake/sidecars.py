@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from upreel.file_kinds import CLIP_SUFFIXES, SOUND_SUFFIXES, SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
+from upreel.languages import LANGUAGES
 from upreel.options import Options
 from upreel.storage.files import buckets, paths
 from upreel.storage.files.server_errors import RefusedError
@@ -20,20 +21,8 @@ FOUND_OPTIONS = {
     "companion": CLIP_SUFFIXES | {".moi"},
 }
 # What may follow a source's name in a sidecar's, as in `film.pt-BR.forced.srt`: a language, or a role.
-_LABELS = """
-    af am ar az be bg bn bo br bs ca cs cy da de el en eo es et eu fa fi fo fr fy ga gd gl gu ha he hi hr ht
-    hu hy id ig is it iw ja jv ka kk km kn ko ku ky la lb lo lt lv mg mi mk ml mn mr ms mt my nb ne nl nn no
-    oc or pa pb pl ps pt qu rm ro ru sa se si sk sl so sq sr sv sw ta te tg th tk tl tr tt ug uk ur uz vi wo
-    xh yi yo zh zu
-    afr alb amh ara arm aze baq bel ben bod bos bre bul bur cat ces chi chs cht cym cze dan deu dut ell eng
-    epo est eus fao fas fil fin fra fre fry geo ger gla gle glg gre guj hat hau heb hin hrv hun hye ibo ice
-    ind isl ita jav jpn kan kat kaz khm kir kor kur lao lat lav lit ltz mac mal mao mar may mkd mlg mlt mon
-    mri msa mya nep nld nno nob nor oci ori pan per pob pol por pus que roh ron rum rus san sin slk slo slv
-    sme som spa sqi srp swa swe tam tat tel tgk tgl tha tib tuk tur uig ukr und urd uzb vie wel wol xho yid
-    yor yue zho zul
-    cc default forced sdh
-"""
-_LABEL = re.compile(rf"\.({'|'.join(_LABELS.split())})(-\w{{2,4}})?$", re.IGNORECASE)
+_LABELS = (*LANGUAGES, "und", "cc", "default", "forced", "sdh")
+_LABEL = re.compile(rf"\.({'|'.join(_LABELS)})(-\w{{2,4}})?$", re.IGNORECASE)
 
 
 class Sidecars:

@@ -11,7 +11,7 @@ from av.stream import Stream
 
 from upreel.plan.streams import BITMAP_SUBTITLES, MOST_LINE_BYTES, PLAIN_TEXT_SUBTITLES
 from upreel.plan.timeline import TICKS_PER_SECOND
-from upreel.video.languages import is_utf8
+from upreel.video.charsets import is_utf8
 from upreel.video.probe.captions import dv_caption_data
 from upreel.video.probe.clocks import Clock, Clocks, Epoch
 from upreel.video.probe.recordings import RecordingLog

@@ -11,10 +11,11 @@ from av.stream import Stream
 
 from upreel.callbacks import OnFrames
 from upreel.errors import SourceError
+from upreel.languages import language_in_name
 from upreel.options import Options
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.video import limits
-from upreel.video.languages import guess_charset, is_utf8, language_in_name
+from upreel.video.charsets import guess_charset, is_utf8
 from upreel.video.probe.clocks import Clocks
 from upreel.video.probe.packet_logs import Activity, AudioLog, PacketLog, SubtitleLog
 from upreel.video.read.container import MediaFile, is_text_file, read_packets
@@ -30,6 +31,8 @@ class Sidecar:
     """Those of the kind that it was given for. There are none if it cannot be read."""
     charset: str | None
     """What its text is in, if not UTF-8."""
+    language: str | None = None
+    """As its name gives it."""
     seconds: float = 0
     """The length that a sound file's header gives."""
     offset_ticks: int = 0
@@ -67,13 +70,13 @@ def open_sidecars(source: Path, options: Options, stack: ExitStack) -> list[Side
     sidecars = []
     for path in map(Path, options.sound_files):
         try:
-            sound = _open_sidecar(path, "audio", stack)
+            sound = _open_sidecar(path, source, "audio", stack)
         except _Unreadable as reason:
             raise SourceError(f"{path}: {reason}; replace it, or give --audio off") from None
         sidecars.append(replace(sound, offset_ticks=round(options.audio_offset * TICKS_PER_SECOND)))
     for path in map(Path, options.subtitle_files):
         try:
-            sidecars.append(_open_sidecar(path, "subtitle", stack))
+            sidecars.append(_open_sidecar(path, source, "subtitle", stack))
         except _Unreadable as reason:
             # Stray subtitles that merely lie with the source are not worth failing its job for.
             if path.parent != source and not path.name.lower().startswith(f"{source.stem.lower()}."):
@@ -82,10 +85,11 @@ def open_sidecars(source: Path, options: Options, stack: ExitStack) -> list[Side
     return sidecars
 
 
-def _open_sidecar(path: Path, kind: Literal["audio", "subtitle"], stack: ExitStack) -> Sidecar:
+def _open_sidecar(path: Path, source: Path, kind: Literal["audio", "subtitle"], stack: ExitStack) -> Sidecar:
     unreadable = _Unreadable(f"no {'sound' if kind == 'audio' else 'subtitles'} can be read from it")
+    language = language_in_name(path.stem, source.stem)
     try:
-        charset = _charset_of(path) if is_text_file(path) else None
+        charset = _charset_of(path, language) if is_text_file(path) else None
         container = stack.enter_context(MediaFile(path, charset).open())
     except av.FFmpegError:
         raise unreadable from None
@@ -95,15 +99,15 @@ def _open_sidecar(path: Path, kind: Literal["audio", "subtitle"], stack: ExitSta
     seconds = (container.duration or 0) / av.time_base if kind == "audio" else 0
     limits.check_length(path, seconds=seconds)
     if streams := [stream for stream in container.streams if stream.type == kind]:
-        return Sidecar(path, streams, charset, seconds)
+        return Sidecar(path, streams, charset, language, seconds)
     raise unreadable
 
 
-def _charset_of(path: Path) -> str | None:
+def _charset_of(path: Path, language: str | None) -> str | None:
     """FFmpeg holds the whole of a text in memory, so one that is past the limits never reaches it."""
     is_too_large = path.stat().st_size > _MOST_TEXT_MEGABYTES * 10**6
     if is_too_large or (text := path.read_bytes()).count(b"\n") > _MOST_TEXT_LINES:
         raise _Unreadable(
             f"it is past the limit of {_MOST_TEXT_MEGABYTES} MB and {_MOST_TEXT_LINES:,} lines for subtitles"
         )
-    return None if is_utf8(text) and b"\0" not in text else guess_charset(text, language_in_name(path.stem))
+    return None if is_utf8(text) and b"\0" not in text else guess_charset(text, language)

@@ -20,7 +20,7 @@ from upreel.file_kinds import TEXT_SUBTITLE_SUFFIXES
 from upreel.frames import Size
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.video import limits
-from upreel.video.languages import as_utf8
+from upreel.video.charsets import as_utf8
 from upreel.video.machine_faults import raise_unless_damaged, require_spare_memory
 
 Packet: TypeAlias = "av.Packet[Any]"

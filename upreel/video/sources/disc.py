@@ -10,7 +10,7 @@ from upreel.carriers import dvd
 from upreel.carriers.extents import Extent
 from upreel.errors import SourceError
 from upreel.file_kinds import DISC_FOLDER
-from upreel.video.languages import language_code
+from upreel.languages import language_code
 from upreel.video.read.container import MediaFile
 from upreel.video.sources.file import Notes, VideoFile, check_not_scrambled, read_extent, whole
 

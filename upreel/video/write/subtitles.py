@@ -11,7 +11,7 @@ from av.stream import Stream
 
 from upreel.plan.streams import MOST_LINE_BYTES, Track
 from upreel.plan.timeline import TICKS_PER_SECOND
-from upreel.video.languages import as_utf8, is_utf8
+from upreel.video.charsets import as_utf8, is_utf8
 from upreel.video.read.container import Packet, codec_of, read_packets, text_of, url
 from upreel.video.sources.source import TrackFiles
 

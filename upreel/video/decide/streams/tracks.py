@@ -10,14 +10,15 @@ from av.container import InputContainer
 from av.stream import Discard, Stream
 
 from upreel.errors import OptionError
+from upreel.languages import language_code
 from upreel.options import Container, Options
 from upreel.plan.parts import Part, frames_of_parts
 from upreel.plan.streams import COVER_TYPES, MOST_LINE_BYTES, Track
 from upreel.plan.timeline import TICKS_PER_SECOND, Span, Timing
 from upreel.plan.video import HOLDS_EMPTY_TRACKS
+from upreel.video.charsets import guess_charset
 from upreel.video.decide.streams.audio import MOST_PACKETS_TO_DROP, CannotKeep, plan_audio
 from upreel.video.decide.streams.subtitles import caption_tracks, subtitle_encoder
-from upreel.video.languages import guess_charset, language_code, language_in_name
 from upreel.video.probe.captions import Caption
 from upreel.video.probe.packet_logs import Activity
 from upreel.video.probe.sidecars import Sidecar
@@ -96,7 +97,7 @@ class Tracks:
                 if track.kind == "audio" and all(each.sidecar is None for each in self._kept):
                     self._kept = [each.not_default() if each.kind == "audio" else each for each in self._kept]
                     roles = ("default",)
-                language = language_in_name(sidecar.path.stem) or track.language
+                language = sidecar.language or track.language
                 self._kept.append(track.replace(sidecar=number, language=language, dispositions=roles))
 
     def add_captions(self, captions: Sequence[Caption]) -> None:

@@ -1,57 +1,32 @@
-"""Language codes in subtitles' file names, and the legacy character sets that subtitles come in."""
+"""The legacy character sets that subtitles come in."""
 
 import codecs
 import json
 from contextlib import suppress
-from typing import NamedTuple
 
 import charset_normalizer
 
+from upreel.languages import language_code
 
-class Language(NamedTuple):
-    code: str
-    """Its ISO 639-2/B code, which containers take."""
-    charset: str
-    """The code page that Windows used for it."""
-
-
-# For each code page, its languages: first the ISO 639-2/B code, then the other codes in use.
+# The code pages that Windows used. English is Matroska's default and Chinese has two, so neither settles it.
 _BY_CHARSET = {
-    "cp1252": "eng/en fre/fr/fra ger/de/deu spa/es ita/it por/pt dut/nl/nld swe/sv dan/da nor/no/nb fin/fi "
-    "ice/is/isl cat/ca ind/id",
-    "cp1250": "pol/pl cze/cs/ces slo/sk/slk hun/hu rum/ro/ron hrv/hr slv/sl",
-    "cp1251": "rus/ru ukr/uk bul/bg mac/mk/mkd",
-    "cp1253": "gre/el/ell",
-    "cp1254": "tur/tr",
-    "cp1255": "heb/he",
-    "cp1256": "ara/ar per/fa/fas",
-    "cp1257": "est/et lav/lv lit/lt",
-    "cp1258": "vie/vi",
-    "cp874": "tha/th",
-    "cp932": "jpn/ja",
-    "cp949": "kor/ko",
-    "gb18030": "chi/zh/zho",
+    "cp1252": "fre ger spa ita por dut swe dan nor fin ice cat ind",
+    "cp1250": "pol cze slo hun rum hrv slv",
+    "cp1251": "rus ukr bul mac",
+    "cp1253": "gre",
+    "cp1254": "tur",
+    "cp1255": "heb",
+    "cp1256": "ara per",
+    "cp1257": "est lav lit",
+    "cp1258": "vie",
+    "cp874": "tha",
+    "cp932": "jpn",
+    "cp949": "kor",
 }
-LANGUAGES = {
-    code: Language(codes[:3], charset)
-    for charset, languages in _BY_CHARSET.items()
-    for codes in languages.split()
-    for code in codes.split("/")
-}
-_LIKELY_CHARSETS = [*_BY_CHARSET, "big5", "koi8_r"]
+_CHARSETS = {language: charset for charset, each in _BY_CHARSET.items() for language in each.split()}
+_LIKELY_CHARSETS = [*_BY_CHARSET, "gb18030", "big5", "koi8_r"]
 _FEWEST_BYTES_TO_JUDGE = 40
 _MOST_VALID_BY_CHANCE = 0.1
-
-
-def language_in_name(stem: str) -> str | None:
-    """The language in a name such as `film.en` or `film.fra.forced`."""
-    codes = (word.partition("-")[0] for word in stem.lower().split(".")[1:][-2:])
-    return next((LANGUAGES[code].code for code in codes if code in LANGUAGES), None)
-
-
-def language_code(code: str) -> str:
-    """The one code for a language that has several. An unknown one is left as it is."""
-    return LANGUAGES[code].code if code in LANGUAGES else code
 
 
 def is_utf8(text: bytes) -> bool:
@@ -64,11 +39,10 @@ def guess_charset(text: bytes, language: str | None) -> str:
         return unicode
     if _is_partly_utf8(text):
         return "utf-8"
-    # English is Matroska's default, and Chinese has two code pages, so neither label settles it.
-    if language in LANGUAGES and LANGUAGES[language].code not in ("eng", "chi"):
+    if charset := _CHARSETS.get(language_code(language or "")):
         with suppress(UnicodeDecodeError):
-            text.decode(LANGUAGES[language].charset)
-            return LANGUAGES[language].charset
+            text.decode(charset)
+            return charset
     # A byte that stands alone is a sign, such as ©, as often as a word.
     words = b"".join(word for word in text.split() if len(word) > 1 and not word.isascii())
     is_latin = _beyond_ascii(words) <= len(words) * 0.6
