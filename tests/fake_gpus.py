@@ -15,4 +15,5 @@ def install_gpus(monkeypatch, *capabilities, built=CUDA_13, driver_works=True):
     }
     for name, answer in answers.items():
         monkeypatch.setattr(torch.cuda, name, answer)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("cuda"))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)

@@ -10,6 +10,7 @@ import json
 import os
 import signal
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import psutil
@@ -55,6 +56,9 @@ class Pipeline:
 
     def in_helper(self, helper, sharers):
         return self
+
+    def expecting(self, sources):
+        return nullcontext()
 
     def self_test(self):
         reach("self-test")

@@ -34,6 +34,20 @@ def test_an_unusable_card_is_passed_over_with_a_warning_or_refused_if_named(
     assert caplog.messages == [str(refusal.value).replace("device cuda:0", "cuda:0 is not used")]
 
 
+def test_intels_cards_are_found_and_run_in_half_precision(monkeypatch):
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("xpu"))
+    monkeypatch.setattr(torch.xpu, "device_count", lambda: 2)
+    assert list_devices() == ["xpu:0", "xpu:1"]
+    assert choose_device("auto") == choose_device("xpu") == torch.device("xpu:0")
+    assert precisions(choose_device("xpu:1"), [torch.float16]) == [torch.float16, torch.float32]
+
+
+def test_amds_cards_go_by_the_name_of_cuda_whatever_their_architecture(monkeypatch):
+    install_gpus(monkeypatch, (11, 0), built="gfx1100")
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    assert list_devices() == ["cuda:0"]
+
+
 def test_ptx_runs_on_any_later_card(monkeypatch):
     install_gpus(monkeypatch, (13, 0), built="sm_90a compute_120")
     assert list_devices() == ["cuda:0"]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from upreel.analysis.planes import above_black, pooled, to_levels
+from upreel.analysis.planes import above_black, median, pooled, to_levels
 from upreel.analysis.registration import phase_spectrum
 from upreel.frames import Frame, FrameFormat
 from upreel.plan.footage import Screen
@@ -52,7 +52,7 @@ class BlankMeter:
                 verdict = self._snow_or_texture(above_black(fields[0], format))
                 screens = [verdict if each == Screen.SNOW else each for each in screens]
             if self._is_held(cells := _cells(samples[0])) and screens == [Screen.PICTURE] * 2:
-                is_card = np.mean(abs(cells - np.median(cells)) < _FLAT_LEVELS) > _CARD_SHARE
+                is_card = np.mean(abs(cells - median(cells)) < _FLAT_LEVELS) > _CARD_SHARE
                 screens = [Screen.CARD if is_card else Screen.HELD] * 2
         self._screens.extend(screens)
         return max(screens) < Screen.EMPTY
@@ -86,17 +86,17 @@ class BlankMeter:
 
 
 def _screen(field: NDArray[Any], samples: Floats, frame: Frame, format: FrameFormat) -> Screen:
-    across = samples - np.median(samples, axis=1, keepdims=True)
+    across = samples - median(samples, 1)
     cells = _cells(across)
     middle = np.s_[len(cells) // 4 : -(len(cells) // 4) or None]
-    cells -= np.median(cells, axis=1, keepdims=True)
+    cells -= median(cells, 1)
     deviation = across.std()
     if deviation > _FAINT_SNOW_LEVELS and abs(cells[middle]).max() < 1.5 * deviation and _is_noise(across):
         if deviation > _SNOW_LEVELS:
             return Screen.SNOW
         if samples.mean() > _BRIGHTEST_BLACK and not _is_blue(frame, format):
             return Screen.DOUBTFUL_SNOW
-    marked = abs(cells) > _FLAT_LEVELS + np.median(abs(across)) * 5 * (cells.size / across.size) ** 0.5
+    marked = abs(cells) > _FLAT_LEVELS + median(abs(across)) * 5 * (cells.size / across.size) ** 0.5
     if marked[middle].any() or marked.mean() > _MOST_MARKED_SHARE:
         return Screen.PICTURE
     # Only now is it worth looking at every pixel, for a star or a line of small print.

@@ -47,6 +47,14 @@ def pooled(pictures: NDArray[Any], axis: int, most: int) -> Floats:
     return _average(pictures, axis, -(-pictures.shape[axis] // most))
 
 
+def median(values: Floats, axis: int | None = None) -> Floats:
+    """As numpy's, with the axis kept. On small arrays, sorting is several times as quick."""
+    ordered = np.sort(values, axis)
+    count = ordered.shape[axis or 0]
+    middle: Floats = ordered.take([(count - 1) // 2], axis) + ordered.take([count // 2], axis)
+    return middle / 2
+
+
 def soften(picture: Floats) -> Floats:
     """A 3 x 3 binomial blur, which makes gradients and bilinear sampling accurate."""
     for _ in range(2):

@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any, Generic, TypeVar, cast
 
 from upreel.analysis.sampling import Sample, Sampling
@@ -15,6 +17,8 @@ from upreel.frames import Frame, FrameFormat
 
 Result = TypeVar("Result")
 Kind = TypeVar("Kind", bound="ShotAnalyser[Any]")
+_Due = list[tuple[Callable[[Sample], Any], list[Any]]]
+"""Measures, each with the list that gains its result."""
 
 
 @dataclass
@@ -30,11 +34,13 @@ class AnalysedShot:
     pixel_aspect: float = 1.0
     """The width of a pixel, if its height is 1."""
     hdr: bool = False
+    run: Callable[[Callable[[], None]], None] = call
+    """Runs the measuring of each sample, in order. It may do so in another thread, before any `result`."""
 
     def __post_init__(self) -> None:
         self._analysers: dict[object, Any] = {}
         self._results: dict[object, list[Any]] = {}
-        self._due: dict[int, list[tuple[Callable[[Sample], Any], list[Any]]]] = defaultdict(list)
+        self._due: dict[int, _Due] = defaultdict(list)
         self._recent: deque[Frame] = deque(maxlen=3)
         self._added = 0
 
@@ -67,9 +73,13 @@ class AnalysedShot:
             self._measure(self._added - 1, list(reversed(self._recent))[:2])
 
     def _measure(self, number: int, frames: list[Frame]) -> None:
-        sample = Sample(frames, self.format)
-        for measure, results in self._due.pop(number, []):
-            results.append(measure(sample))
+        if due := self._due.pop(number, None):
+            self.run(partial(_measure_all, Sample(frames, self.format), due))
+
+
+def _measure_all(sample: Sample, due: _Due) -> None:
+    for measure, results in due:
+        results.append(measure(sample))
 
 
 class ShotAnalyser(ABC, Generic[Result]):

@@ -52,7 +52,7 @@ def device_options(command: Command) -> Command:
         help="The most device memory to use.  [default: what is free]",
     )(command)
     return click.option(
-        "--device", default="auto", metavar="cpu|cuda:N|mps", help="[default: the best there is]"
+        "--device", default="auto", metavar="cpu|cuda:N|xpu:N|mps", help="[default: the best there is]"
     )(command)
 
 

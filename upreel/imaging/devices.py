@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from upreel.errors import OptionError
-from upreel.machine.capacity import spare_host_bytes
+from upreel.machine.capacity import CARDS, spare_host_bytes
 
 log = logging.getLogger(__name__)
 
@@ -26,20 +26,19 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -3, -4, -8
 
 
 def list_devices() -> list[str]:
-    """Every GPU that torch can use, or else the one best device. A warning names each GPU that it cannot."""
-    gpus = nvidia_gpus()
-    for name, problem in gpus.items():
+    """Every GPU that torch can use, or else the CPU. A warning names each GPU that it cannot."""
+    problems = gpus()
+    for name, problem in problems.items():
         if problem:
             log.warning("%s is not used: %s", name, problem)
-    usable = [name for name, problem in gpus.items() if not problem]
-    return usable or ["mps" if torch.backends.mps.is_available() else "cpu"]
+    return [name for name, problem in problems.items() if not problem] or ["cpu"]
 
 
 def choose_device(name: str) -> torch.device:
     if name == "cpu":
         return torch.device(name)
-    chosen = "cuda:0" if name == "cuda" else name
-    if problem := nvidia_gpus().get(chosen):
+    chosen = f"{name}:0" if name in CARDS else name
+    if problem := gpus().get(chosen):
         raise OptionError(f"device {chosen}: {problem}")
     present = list_devices()
     if chosen not in ("auto", *present):
@@ -48,13 +47,17 @@ def choose_device(name: str) -> torch.device:
     return torch.device(present[0] if chosen == "auto" else chosen)
 
 
-def nvidia_gpus() -> dict[str, str | None]:
-    """Each CUDA device, with the reason that this build of torch cannot use it, or None if it can."""
+def gpus() -> dict[str, str | None]:
+    """Each GPU of the kind that torch was built for, with any reason that it cannot be used."""
+    kind = (torch.accelerator.current_accelerator() or torch.device("cpu")).type
+    if kind not in CARDS:
+        return {"mps": None} if torch.backends.mps.is_available() else {}
     with warnings.catch_warnings(action="ignore"):  # torch's own warnings about this run to many lines.
-        return {f"cuda:{index}": _gpu_problem(index) for index in range(torch.cuda.device_count())}
+        indices = range(torch.accelerator.device_count())
+        return {f"{kind}:{index}": _cuda_problem(index) if kind == "cuda" else None for index in indices}
 
 
-def _gpu_problem(index: int) -> str | None:
+def _cuda_problem(index: int) -> str | None:
     remedy = "install a build of torch for an older CUDA, from pytorch.org"
     # torch counts cards through the driver's management library, which answers even if CUDA will not start.
     if not torch.cuda.is_available():
@@ -92,9 +95,13 @@ def _is_fast(dtype: torch.dtype, device: torch.device) -> bool:
 
 def spare_bytes(device: torch.device, limit_bytes: int | None, weights_bytes: int) -> int:
     """The memory that streams may use on a device that already holds their weights."""
-    if device.type == "cuda":
-        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        free = torch.cuda.mem_get_info(device)[0] + cached
+    if device.type in CARDS:
+        module = torch.get_device_module(device)
+        free = module.memory_reserved(device) - module.memory_allocated(device)
+        try:
+            free += module.mem_get_info(device)[0]
+        except RuntimeError:  # An Intel GPU that shares the host's memory cannot tell.
+            free += spare_host_bytes()
     elif device.type == "mps":
         free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     else:
@@ -132,31 +139,31 @@ def release_memory(device: torch.device) -> None:
 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type in CARDS else tensor.to(device)
 
 
 @cache
-def _copy_stream(device: torch.device) -> torch.cuda.Stream:
-    return torch.cuda.Stream(device)
+def _copy_stream(device: torch.device) -> Any:
+    return torch.get_device_module(device).Stream(device)
 
 
 class HostCopy:
-    """Tensors on their way to the host. A CUDA device copies them into pinned memory while it computes on."""
+    """Tensors on their way to the host. A card copies them into pinned memory while it computes on."""
 
     def __init__(self, tensors: Sequence[Tensor]) -> None:
         device = tensors[0].device
-        self._arrived: torch.cuda.Event | None = None
-        if device.type != "cuda":
+        self._arrived: Any = None
+        if device.type not in CARDS:
             self._tensors = [tensor.cpu() for tensor in tensors]
             return
-        stream = _copy_stream(device)
-        stream.wait_stream(torch.cuda.current_stream(device))
-        with torch.cuda.stream(stream):
+        module, stream = torch.get_device_module(device), _copy_stream(device)
+        stream.wait_stream(module.current_stream(device))
+        with module.stream(stream):
             self._tensors = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
         for tensor in tensors:
             tensor.record_stream(stream)
         # A blocking event sleeps. The default kind spins, on a core that the encoder needs.
-        self._arrived = stream.record_event(torch.cuda.Event(blocking=True))
+        self._arrived = stream.record_event(module.Event(blocking=True) if device.type == "cuda" else None)
 
     def result(self) -> list[NDArray[Any]]:
         if self._arrived:

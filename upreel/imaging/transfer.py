@@ -13,6 +13,7 @@ from upreel.frames import Frame, FrameFormat
 from upreel.imaging.clip import CLIP_FRAMES, Clip
 from upreel.imaging.convert import to_clip
 from upreel.imaging.devices import HostCopy
+from upreel.machine.capacity import CARDS
 
 Label = TypeVar("Label")
 
@@ -37,7 +38,7 @@ def on_host(
     pending: deque[tuple[Label, HostCopy]] = deque()
     for label, tensors in items:
         pending.append((label, HostCopy(tensors)))
-        if len(pending) > (batch if tensors[0].is_cuda else 0):
+        if len(pending) > (batch if tensors[0].device.type in CARDS else 0):
             label, copy = pending.popleft()
             yield label, copy.result()
     for label, copy in pending:

@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
+CARDS = ("cuda", "xpu")
+"""torch's names for the kinds of GPU that are numbered: NVIDIA's and AMD's, and Intel's."""
 # A step's threads scale as far as a clip has frames. Its decoder and encoder share the same cores.
 _CORES_PER_STEP = 4
 # One step computes while a second encodes and a third plans or assembles. More would only take turns.
@@ -17,7 +19,7 @@ _MOST_STEPS_ON_A_CARD = 3
 def steps_for_cores(device: str, cards: int = 1) -> int:
     """How many steps to run at once on a device, if memory allows. `cards` GPUs share the cores."""
     steps = usable_cores() // (_CORES_PER_STEP * cards)
-    if device.startswith("cuda"):
+    if device.startswith(CARDS):
         return max(1, min(steps, _MOST_STEPS_ON_A_CARD))
     # Whoever sets OMP_NUM_THREADS is dividing the cores among processes of their own.
     return max(1, steps) if device == "cpu" and "OMP_NUM_THREADS" not in os.environ else 1

@@ -6,12 +6,14 @@ rightly change one frame a great deal, and a broken model spoils them all. Diffe
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
-from operator import truediv
+from operator import and_, truediv
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import max_pool2d
@@ -159,5 +161,7 @@ def _combed_share(luma: NDArray[Any], format: FrameFormat, source_rows: int) -> 
         return 0
     steps = resize(columns, size).diff(dim=0)
     steps[::2] *= -1
-    weakest = -max_pool2d(torch.stack([steps, -steps]), (5, 3), 1)
-    return float((weakest > _LEAST_TOOTH).any(0).float().mean())
+    teeth = torch.stack([steps, -steps]).numpy() > _LEAST_TOOTH
+    for axis, length in ((1, 5), (2, 3)):
+        teeth = reduce(and_, np.moveaxis(sliding_window_view(teeth, length, axis), -1, 0))
+    return float(teeth.any(0).mean())

@@ -1,7 +1,6 @@
 """Measuring each shot's faults and condition, in a pass over the frames as the repairs will see them."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -16,6 +15,7 @@ from upreel.machine.capacity import spare_host_bytes
 from upreel.machine.crew import Crew
 from upreel.machine.helper import Helper
 from upreel.pipeline.origin import MeasuredShot, judged, with_witnesses
+from upreel.pipeline.threads import read_ahead, write_behind
 from upreel.plan.condition import Condition
 from upreel.plan.job import Measurements
 from upreel.plan.timeline import FieldSource
@@ -24,7 +24,7 @@ from upreel.repairs.registry import REPAIRS, Origin
 from upreel.video.reader import read_frames
 from upreel.video.sources.source import Source
 
-_FRAMES_PER_REPORT = 8
+_FRAMES_PER_REPORT, _QUEUED = 8, 2
 # A run of shots must be long enough to be worth starting a helper process for. With a few runs to a core,
 # the cores finish nearly together.
 _FEWEST_FRAMES_PER_RUN, _RUNS_PER_CORE = 2000, 4
@@ -104,7 +104,7 @@ def _measure_run(
     on_frames: OnFrames,
 ) -> _Measured:
     measured: _Measured = []
-    with closing(read_frames(source, video, shots[0].start, shots[-1].stop)) as frames:
+    with read_ahead(read_frames(source, video, shots[0].start, shots[-1].stop), _QUEUED) as frames:
         for numbers in shots:
             if video.is_blank(numbers):
                 for number, _ in zip(numbers, frames, strict=False):
@@ -116,14 +116,21 @@ def _measure_run(
             analysers = {name: shot.analyser(REPAIRS[name].analyser) for name in repairs}
             meter = shot.analyser(ConditionMeter) if condition else None
             origin = shot.analyser(OriginMeter)
-            for number, is_distinct, frame in zip(numbers, distinct, frames, strict=False):
-                if is_distinct:
-                    shot.add(frame)
-                if number % _FRAMES_PER_REPORT == 0:
-                    on_frames(number - shots[0].start)
+            # Samples are measured in large operations, which leave Python free for the small ones here.
+            with write_behind(_run_all, _QUEUED) as shot.run:
+                for number, is_distinct, frame in zip(numbers, distinct, frames, strict=False):
+                    if is_distinct:
+                        shot.add(frame)
+                    if number % _FRAMES_PER_REPORT == 0:
+                        on_frames(number - shots[0].start)
             damage = {name: finding for name, each in analysers.items() if (finding := each.result())}
             measured.append(MeasuredShot(damage, meter.result() if meter else None, origin.result()))
     return measured
+
+
+def _run_all(tasks: Iterator[Callable[[], None]]) -> None:
+    for task in tasks:
+        task()
 
 
 def _shot(video: VideoPlan, numbers: range, pictures: int) -> AnalysedShot:

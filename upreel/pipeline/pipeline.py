@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from upreel.machine.admission import Admission
 from upreel.machine.capacity import usable_cores
 from upreel.machine.helper import Helper
 from upreel.options import Options
+from upreel.pipeline.ahead import PlanAhead
 from upreel.pipeline.memory import room_for_segments, run_with_fitting_tiles
 from upreel.pipeline.model_cache import ModelCache
 from upreel.pipeline.outputs import Assembly
@@ -39,6 +41,8 @@ class Pipeline:
         """With `admission`, each segment waits until the others on this device leave it room."""
         self.model_cache = ModelCache(device, gpu_memory_gb)
         self._gpu_memory_gb, self._admission, self._sharers = gpu_memory_gb, admission, 1
+        self._next_after: dict[Path, tuple[Path, Options]] = {}
+        self._ahead: PlanAhead | None = None
 
     @property
     def device(self) -> str:
@@ -72,10 +76,28 @@ class Pipeline:
     def plan(self, source: Path, options: Options, on_frames: OnFrames, *, listens: bool = True) -> Plan:
         """A plan that is only for showing pictures need not listen to the sound."""
         check_muxer()  # Otherwise a broken FFmpeg would show only after every frame had been restored.
-        cores = max(1, usable_cores() // self._sharers)
-        return make_plan(
-            source_at(source, options), options, self.model_cache.load(options), on_frames, cores, listens
-        )
+        chain, cores = self.model_cache.load(options), max(1, usable_cores() // self._sharers)
+        plan = self._ahead and self._ahead.result(source, options, chain, on_frames)
+        self._stop_planning_ahead()
+        plan = plan or make_plan(source_at(source, options), options, chain, on_frames, cores, listens)
+        if source in self._next_after and self.room_for(options, plan):
+            self._ahead = PlanAhead(*self._next_after.pop(source), chain)
+        return plan
+
+    @contextmanager
+    def expecting(self, sources: Sequence[tuple[Path, Options]]) -> Iterator[None]:
+        """Within the block, each of these is planned while the one before it is restored."""
+        self._next_after = {now[0]: then for now, then in pairwise(sources) if now[1].model == then[1].model}
+        try:
+            yield
+        finally:
+            self._next_after = {}
+            self._stop_planning_ahead()
+
+    def _stop_planning_ahead(self) -> None:
+        ahead, self._ahead = self._ahead, None
+        if ahead:
+            ahead.close()
 
     def segment(
         self,

@@ -10,7 +10,7 @@ from typing import Literal
 from rich.filesize import decimal
 
 from upreel.errors import ModelError, OptionError, OutputError, UnreachableError, UpreelError
-from upreel.imaging.devices import list_devices, nvidia_gpus
+from upreel.imaging.devices import gpus, list_devices
 from upreel.models.catalog import Entry
 from upreel.models.resolve import ModelFiles, check_model, entries, restorers
 from upreel.models.weight_files import file_sha256
@@ -45,7 +45,7 @@ class _NoteError(UpreelError):
 def examine() -> Iterator[Finding]:
     fleet, devices = cache(open_fleet), list_devices()
     checks: dict[str, Callable[[], str]] = {
-        **{f"device {name}": partial(_device, name) for name in [*nvidia_gpus(), *devices]},
+        **{f"device {name}": partial(_device, name) for name in [*gpus(), *devices]},
         "encoders": _encoders,
         **({} if devices[0] == "cpu" else {"encoder speed": partial(_encoder_speed, devices[0])}),
         "muxer": check_muxer,
@@ -68,11 +68,11 @@ def examine() -> Iterator[Finding]:
 
 
 def _device(name: str) -> str:
-    if problem := nvidia_gpus().get(name):
+    if problem := gpus().get(name):
         raise OptionError(problem)
     pipeline = Pipeline(name)
     pipeline.self_test()
-    if name == "cpu" and shutil.which("nvidia-smi") and not nvidia_gpus():
+    if name == "cpu" and shutil.which("nvidia-smi") and not gpus():
         raise _NoteError("it works, but torch sees no NVIDIA GPU; install a build of torch for CUDA")
     # A CPU has only the plain mode, so there is nothing to learn from loading other models.
     downloaded = [] if name == "cpu" else [entry.name for entry in restorers() if _is_downloaded(entry)]

@@ -72,15 +72,16 @@ class Ingest:
             jobs = take(self._fleet, findings)
             send(job.id for job in jobs)
             report_problems()
-            for job in jobs:
-                if local:
-                    job = run_here(self._fleet, job, self._device, callbacks)
-                views.append(status.view(job))
-                if job.state == "failed":
-                    findings.note_failure(job)
-                    report_problems()
-                else:
-                    callbacks.on_job(views[-1])
+            with self._device.expecting(jobs if local else ()):
+                for job in jobs:
+                    if local:
+                        job = run_here(self._fleet, job, self._device, callbacks)
+                    views.append(status.view(job))
+                    if job.state == "failed":
+                        findings.note_failure(job)
+                        report_problems()
+                    else:
+                        callbacks.on_job(views[-1])
         return views
 
 

@@ -1,14 +1,16 @@
 """What use cases work with: the fleet, a device, and the client's callbacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upreel.errors import UpreelError
 from upreel.service.views import JobView
 from upreel.storage.fleet import open_fleet as open_fleet
+from upreel.storage.sql.values import Job, NewJob
 
 if TYPE_CHECKING:
     from upreel.pipeline.pipeline import Pipeline
@@ -31,6 +33,11 @@ class Device:
         """Refuse a device that was named and is absent, before any job is recorded for it."""
         if self.name not in ("auto", "cpu"):
             _ = self.pipeline.device
+
+    def expecting(self, jobs: Sequence[NewJob | Job]) -> AbstractContextManager[None]:
+        """Within the block these jobs will run here in turn, so each can be planned ahead."""
+        sources = [(Path(job.source), job.options) for job in jobs]
+        return self.pipeline.expecting(sources) if len(sources) > 1 else nullcontext()
 
 
 OnProgress = Callable[[str, int, int | None], None]

@@ -7,8 +7,8 @@ import click
 
 def _checked_device(ctx: click.Context, param: click.Parameter, typed: str) -> str:
     device = typed.strip().lower()
-    device = {"auto": "all", "cuda": "cuda:0"}.get(device, device)
-    if not re.fullmatch(r"all|cpu|mps|cuda:\d{1,3}", device):
+    device = {"auto": "all", "cuda": "cuda:0", "xpu": "xpu:0"}.get(device, device)
+    if not re.fullmatch(r"all|cpu|mps|(cuda|xpu):\d{1,3}", device):
         raise click.BadParameter("choose all, cpu, mps, or a GPU such as cuda:0")
     return device
 
@@ -17,7 +17,7 @@ def _checked_device(ctx: click.Context, param: click.Parameter, typed: str) -> s
 @click.option(
     "--device",
     default="all",
-    metavar="all|cpu|cuda:N|mps",
+    metavar="all|cpu|cuda:N|xpu:N|mps",
     callback=_checked_device,
     help="[default: all, which is every GPU, or else the best device there is]",
 )
