@@ -16,7 +16,7 @@ from upreel.repairs.hum.comb import Amplitudes, Comb, phasors
 
 _CYCLES_PER_HOP = 2
 """A window of twice as many cycles of the mains has nulls at the neighbouring harmonics."""
-_KNOT_FRAMES, _GLANCE_FRAMES, _STEADY_FRAMES, _SEARCH_FRAMES = 6, 10, 150, 64
+_KNOT_FRAMES, _BRIEF_FRAMES, _STEADY_FRAMES, _SEARCH_FRAMES = 6, 10, 150, 64
 _SEARCHED_OFFSETS = np.linspace(-0.2, 0.2, 41)
 """In radians a frame, which is nearly 1 Hz each way."""
 _HARMONICS_BY_STEP = (2, 2, 4, 4, 8, 8, 16, 32, 100)
@@ -24,7 +24,7 @@ _HARMONICS_BY_STEP = (2, 2, 4, 4, 8, 8, 16, 32, 100)
 _PHASE_STIFFNESS, _KEPT_COHERENCE = 5000, 0.9
 _SIGNIFICANT = 8
 """The ratio of an estimate's square to its variance under which it is taken for chance."""
-_STEADY_SCATTER, _UNREST_RATIO = 0.2, 3
+_STEADY_SCATTER, _VARIATION_RATIO = 0.2, 3
 _LINE_OVER_MEDIAN, _RIVAL_SHARES = 150, (0.03, 0.2)
 """A rival has the first share of a harmonic's power and is a sharp line, or else has the second."""
 _APART = 0.02
@@ -54,16 +54,16 @@ class HumFit:
             if self._coherence(refined, fitted) >= _KEPT_COHERENCE * self._coherence(phase, fitted):
                 phase = refined
         drift = phasors(np.outer(phase, self._orders))
-        still = heard * drift.conj()
-        mean = self._mean(still, _STEADY_FRAMES)
-        self._rest = still - mean
+        baseband = heard * drift.conj()
+        mean = self._mean(baseband, _STEADY_FRAMES)
+        self._rest = baseband - mean
         self.gain = self._gain(mean)
         self.amplitudes = is_heard * self.gain * mean * drift
         self.offset_hz = mains_hz * float(np.median(np.diff(phase))) / (2 * np.pi * _CYCLES_PER_HOP)
         self.power = power_of(self.gain * mean).mean(axis=1) / 2
         """Channels x harmonics."""
-        strays = power_of(self._mean(still - self.gain * mean, _GLANCE_FRAMES)) / 2
-        self.scatter = np.quantile(strays, 0.8, axis=1) / (self.power + 1e-20)
+        residual = power_of(self._mean(baseband - self.gain * mean, _BRIEF_FRAMES)) / 2
+        self.scatter = np.quantile(residual, 0.8, axis=1) / (self.power + 1e-20)
         """The power by which a second's own estimate strays from the fit, as a share of the fit's."""
         self.steady_power = self.power * (self.scatter < _STEADY_SCATTER)
 
@@ -99,39 +99,41 @@ class HumFit:
     def _refined(self, phase: Floats, count: int) -> Floats:
         """One Gauss-Newton step towards the smooth phase that best fits the first harmonics."""
         orders, weights = self._orders[:count], self._weights[..., :count]
-        still = self._without_drift(phase, count)
+        baseband = self._without_drift(phase, count)
         total = weights.sum(axis=1, keepdims=True) + 1e-9
-        mean = (weights * still).sum(axis=1, keepdims=True) / total
-        mean *= _belief(power_of(mean) * total)
-        weights[:] = self._weights_beside(still - mean)
-        pull = ((weights * still * mean.conj()).imag @ orders).sum(axis=0)
-        trust = (weights * power_of(mean) @ orders**2).sum(axis=0, dtype=float) + 1e-3
+        mean = (weights * baseband).sum(axis=1, keepdims=True) / total
+        mean *= _shrinkage(power_of(mean) * total)
+        weights[:] = self._weights_beside(baseband - mean)
+        gradient = ((weights * baseband * mean.conj()).imag @ orders).sum(axis=0)
+        curvature = (weights * power_of(mean) @ orders**2).sum(axis=0, dtype=float) + 1e-3
         splines = _splines(len(phase), _KNOT_FRAMES)
-        bends = np.diff(np.eye(splines.shape[1]), 2, axis=0)
-        normal = (splines.T * trust) @ splines + _PHASE_STIFFNESS * bends.T @ bends
-        return splines @ np.linalg.solve(normal, splines.T @ (trust * phase + pull))
+        roughness = np.diff(np.eye(splines.shape[1]), 2, axis=0)
+        normal = (splines.T * curvature) @ splines + _PHASE_STIFFNESS * roughness.T @ roughness
+        return splines @ np.linalg.solve(normal, splines.T @ (curvature * phase + gradient))
 
     def _without_drift(self, phase: Floats, count: int) -> Amplitudes:
         return self._heard[..., :count] * phasors(-np.outer(phase, self._orders[:count]))
 
     def _coherence(self, phase: Floats, count: int) -> float:
         """How much of the first harmonics this phase explains."""
-        weights, still = self._first_weights[..., :count], self._without_drift(phase, count)
-        sums = (weights * still).sum(axis=1)
+        weights, baseband = self._first_weights[..., :count], self._without_drift(phase, count)
+        sums = (weights * baseband).sum(axis=1)
         return float((power_of(sums) / (weights.sum(axis=1) + 1e-9)).sum())
 
     def _gain(self, mean: Amplitudes) -> Floats:
         """1, except where the hum is plainly louder or softer than its mean."""
         # A change of gain shows in every harmonic alike, and a note in only one.
-        glances, power = self._mean(self._rest, _GLANCE_FRAMES), power_of(mean)
-        unrest = power_of(glances).sum(axis=1, keepdims=True) / (power.sum(axis=1, keepdims=True) + 1e-20)
-        is_calm = unrest < _UNREST_RATIO * unrest[..., :3].min(axis=2, keepdims=True) + _STEADY_SCATTER / 4
-        pull, trust = (
-            _smooth((self._first_weights * is_calm * each).sum(axis=2, keepdims=True), _KNOT_FRAMES)
+        brief_means, power = self._mean(self._rest, _BRIEF_FRAMES), power_of(mean)
+        moving, steady = (each.sum(axis=1, keepdims=True) for each in (power_of(brief_means), power))
+        variation = moving / (steady + 1e-20)
+        least = variation[..., :3].min(axis=2, keepdims=True)
+        is_steady = variation < _VARIATION_RATIO * least + _STEADY_SCATTER / 4
+        gradient, curvature = (
+            _smooth((self._first_weights * is_steady * each).sum(axis=2, keepdims=True), _KNOT_FRAMES)
             for each in ((self._rest * mean.conj()).real, power)
         )
-        change = pull / (trust + 1e-9)
-        return (1 + change * _belief(change * pull / 2)).clip(0, 4)
+        change = gradient / (curvature + 1e-9)
+        return (1 + change * _shrinkage(change * gradient / 2)).clip(0, 4)
 
     def _mean(self, values: Amplitudes, frames: int) -> Amplitudes:
         sums = _smooth((self._weights * values).view(np.float32), frames).view(np.complex64)
@@ -144,7 +146,8 @@ def is_mains(power: Floats) -> bool:
     return bool(len(orders) and (orders[0] <= 3 or len(orders) > 3) and np.gcd.reduce(orders) <= 3)
 
 
-def _belief(square_over_variance: Floats) -> Floats:
+def _shrinkage(square_over_variance: Floats) -> Floats:
+    """A factor that takes an estimate to zero if it could be chance, and leaves a significant one."""
     return (1 - _SIGNIFICANT / (square_over_variance + 1e-9)).clip(0)
 
 

@@ -113,9 +113,7 @@ class Recordings:
         elif listed:
             frames = list(listed)
         elif options.split == "chapters":
-            titles = {
-                timing.frame_at(each.start_ticks): _ONLY_A_NUMBER.sub("", each.title) for each in chapters
-            }
+            titles = {timing.frame_at(ticks): _ONLY_A_NUMBER.sub("", title) for ticks, title in chapters}
             frames = list(titles)
         elif options.split == "events" and self._clocks:
             frames = self._frames(list(self._new_events()))
