@@ -1,4 +1,7 @@
-"""python -m benchmarks [NAME...] [--rounds N], with UPREEL_TEST_DATA naming the footage and checkpoints."""
+"""python -m benchmarks [NAME...] [--rounds N], with UPREEL_TEST_DATA naming the footage and checkpoints.
+
+With no name, it runs those that have goals, which takes about 25 minutes on two cores.
+"""
 
 import argparse
 import os
@@ -9,25 +12,30 @@ from benchmarks import blanks, fleet, interpolation, models, repairs, serve, sou
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
+GOALS = (
+    whole_jobs.tape,
+    whole_jobs.lite,
+    whole_jobs.folder,
+    models.lanczos,
+    models.anime,
+    models.anime_small,
+    traffic.traffic,
+    whole_jobs.memory,
+)
 BENCHMARKS = {
     each.__name__: each
     for each in (
+        *GOALS,
+        whole_jobs.large_folder,
         fleet.commands,
         fleet.ingest,
-        models.compact,
-        models.compact_small,
-        models.compact_bfloat16,
-        whole_jobs.lite,
-        whole_jobs.tape,
-        whole_jobs.length,
+        models.anime_bfloat16,
         blanks.blanks,
         models.fine,
-        models.lanczos,
         repairs.repairs,
         sound.sound_quality,
         sound.sound_speed,
         interpolation.interpolation,
-        traffic.traffic,
         fleet.workers,
         trust.content_check,
         trust.status_of_folder,
@@ -49,7 +57,7 @@ def main() -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed upreel is compiled
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(data), Path(scratch), arguments.rounds)
-        for name in arguments.names or BENCHMARKS:
+        for name in arguments.names or [each.__name__ for each in GOALS]:
             print(f"{name}: {BENCHMARKS[name].__doc__}", flush=True)
             with Redis(scratch) as redis:
                 home = bench.fresh()

@@ -1,7 +1,7 @@
 """What blank tape costs."""
 
 from benchmarks.bench import FFMPEG, Bench, report, timed
-from benchmarks.repairs import TAPE_NOISE, filtered
+from benchmarks.repairs import TAPE_NOISE
 
 _FIELDS = 160
 _SNOW = "geq=lum='16+180*random(0)':cb=128:cr=128"
@@ -10,7 +10,7 @@ _SNOW = "geq=lum='16+180*random(0)':cb=128:cr=128"
 def blanks(bench: Bench) -> None:
     """A tape that is half blank, a quarter snow and a quarter blue, against a full one of that length."""
     full, half, frames = (
-        filtered(bench, f"interlace,{TAPE_NOISE}", _FIELDS),
+        bench.filtered(f"interlace,{TAPE_NOISE}", _FIELDS),
         bench.fresh(".mkv"),
         _FIELDS // 2,
     )

@@ -18,7 +18,7 @@ def workers(bench: Bench) -> None:
     (estimate,) = json.loads(
         timed(*pinned(0), UPREEL, "restore", source, *options, "--dry-run", "--json").printed
     )
-    local = bench.restore(source, *options, core=0).seconds
+    local = bench.restore(source, *options, program=(*pinned(0), UPREEL)).seconds
     queued = []
     for cores in ([0], [0, 1]):
         with _workers_on(cores):

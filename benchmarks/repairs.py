@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from benchmarks.bench import FFMPEG, Bench, report, timed
+from benchmarks.bench import Bench, report
 from upreel.repairs.registry import PICTURE_REPAIRS
 
 _FRAMES = 120
@@ -17,8 +17,8 @@ DAMAGE = (
 
 def repairs(bench: Bench) -> None:
     """Each repair on 720x480, with its analysis: the time that it adds to a job, beside lite's at x2."""
-    damaged = filtered(bench, DAMAGE)
-    fields = filtered(bench, "interlace")
+    damaged = bench.filtered(DAMAGE, _FRAMES)
+    fields = bench.filtered("interlace", _FRAMES)
     added: dict[str, list[float]] = {}
     for _ in range(bench.rounds):
 
@@ -36,9 +36,3 @@ def repairs(bench: Bench) -> None:
             added.setdefault(name, []).append(1000 * time / _FRAMES)
     for name, values in added.items():
         report(name, values, "ms a frame")
-
-
-def filtered(bench: Bench, filters: str, frames: int = _FRAMES) -> Path:
-    path = bench.fresh(".mkv")
-    timed(*FFMPEG, "-i", bench.footage(frames), "-vf", filters, "-c:v", "ffv1", path)
-    return path

@@ -18,7 +18,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import upreel
 from benchmarks.bench import Bench, report
-from benchmarks.repairs import DAMAGE, filtered
+from benchmarks.models import ANIME
+from benchmarks.repairs import DAMAGE
 from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
@@ -38,38 +39,36 @@ Item = TypeVar("Item")
 
 _META = torch.device("meta")
 _PACKAGE = Path(upreel.__file__).parent
-_FRAMES, _BATCH_FRAMES = 16, 48
+_FRAMES = 128
 FILM_REPAIRS = "dust,flicker,shake,fade"
-_ANIME = "realesr-animevideov3.pth"
 aten = torch.ops.aten
 _results: dict[object, Any] = {}
 
 
 def traffic(bench: Bench) -> None:
-    """Operator calls, bytes and host waits a frame, for each stage on 720x480, counted without a GPU."""
+    """Each stage's operator calls, bytes and waits, in a shot of 128 frames of 720x480, with no GPU."""
     clean, plain = bench.footage(_FRAMES), {"model": "lanczos", "scale": 1, "repair": "off"}
     jobs = {
-        "lite x2": (bench.footage(_BATCH_FRAMES), {"repair": "off"}),
-        "anime x4": (clean, {"model": str(bench.data / "models" / _ANIME), "scale": 4, "repair": "off"}),
-        "film": (filtered(bench, DAMAGE, _FRAMES), plain | {"repair": FILM_REPAIRS}),
-        "repairs": (filtered(bench, DAMAGE, _FRAMES), plain | {"repair": ",".join(PICTURE_REPAIRS)}),
-        "fields": (
-            filtered(bench, "interlace", _FRAMES),
-            plain | {"deinterlace": "field", "deinterlacer": "motion"},
+        "lite x2 with every repair": (bench.filtered(DAMAGE, _FRAMES), {"repair": ",".join(PICTURE_REPAIRS)}),
+        "lite x2": (clean, {"repair": "off"}),
+        "lite x2 on fields": (
+            bench.filtered("interlace", _FRAMES),
+            {"repair": "off", "deinterlace": "field"},
         ),
+        "anime x4": (bench.footage(16), {"model": str(bench.data / ANIME), "scale": 4, "repair": "off"}),
         "finishers": (clean, plain | {"fps": "2x", "grain": 1}),
     }
     for job, (source, flags) in jobs.items():
         stages = count_job(source, resolve_options(flags | {"container": "mkv"}))
-        report(
-            f"{job}: operator calls", [sum(each.calls / each.frames for each in stages.values())], "a frame"
-        )
-        for stage, counts in stages.items():
-            report(f"{job}, {stage}: operator calls", [counts.calls / counts.frames], "a frame")
-            report("  their inputs and outputs", [counts.bytes / counts.frames / 1e6], "MB a frame")
-            report("  host waits", [counts.waits.total() / counts.frames], "a frame")
-            for place, times in counts.waits.items():
-                print(f"      {times} at {place}")
+        calls = sum(each.calls / each.frames for each in stages.values())
+        waits = sum((each.waits for each in stages.values()), Counter[str]())
+        report(f"{job}: operator calls", [calls], "a frame", most=150)
+        report(f"{job}: host waits", [waits.total()], "a shot", most=1)
+        for stage, each in stages.items():
+            megabytes = each.bytes / each.frames / 1e6
+            print(f"      {stage}: {each.calls / each.frames:.1f} calls and {megabytes:.0f} MB a frame")
+        for place, times in waits.items():
+            print(f"      waits: {times} at {place}")
 
 
 @dataclass

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 import torch
@@ -92,6 +93,17 @@ def joined(clips: Sequence[Clip]) -> Clip:
     planes = tuple(map(concatenated, zip(*(clip.planes for clip in clips), strict=True)))
     first, motion = clips[0].frames.start, tuple(own for clip in clips for own in clip.motion)
     return Clip(range(first, first + len(planes[0])), planes, clips[0].format, motion)
+
+
+def batch_length(device: torch.device, frames: int) -> int:
+    """A CPU works on a frame at a time, which stays in its cache. A GPU would rather have few launches."""
+    return 1 if device.type == "cpu" else frames
+
+
+def rebatched(clips: Iterable[Clip], frames: int) -> Iterator[Clip]:
+    """The same frames, in clips that are as long as `batch_length` and their formats allow."""
+    for (_, device), run in groupby(single_frames(clips), attrgetter("format", "device")):
+        yield from map(joined, in_groups(run, batch_length(device, frames)))
 
 
 def trimmed(clips: Iterable[Clip], wanted: range) -> Iterator[Clip]:

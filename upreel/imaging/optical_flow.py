@@ -92,20 +92,16 @@ def _search(now: Tensor, then: Tensor) -> Tensor:
 def _propagate(now: Tensor, then: Tensor, flow: Tensor, both_ways: bool) -> Tensor:
     """Give each cell the vector that matches best: its own, a neighbour's, the reverse flow's or zero."""
     side = _side(now, flow)
-
-    def cost(candidate: Tensor) -> Tensor:
-        return blur(shrink((now - sample(then, candidate)).abs_(), side))
-
-    # A vector that leaves the picture cannot be checked, so it is kept.
-    least = (cost(flow) * matching.SWITCH_GAIN - matching.SWITCH_COST) * _stays_inside(flow, side)
     # An object may have been found in one direction only, so the reverse flow is a candidate too.
     reverse = [-flow.roll(len(flow) // 2, 0)] if both_ways else []
-    best = flow
-    for candidate in (*_around(flow, matching.REACH), *reverse):
-        its_cost = cost(candidate)
-        best, least = torch.where(its_cost < least, candidate, best), torch.minimum(its_cost, least)
     # Captions, logos and borders stand still, and are often too thin to show at a coarser level.
-    return best * cost(torch.zeros_like(flow)).ge_(least * matching.STILL_GAIN)
+    candidates = torch.stack([flow, *_around(flow, matching.REACH), *reverse, torch.zeros_like(flow)])
+    found = sample(then.repeat(len(candidates), 1, 1, 1), candidates.flatten(0, 1))
+    costs = blur(shrink(found.view(-1, *now.shape).sub_(now).abs_(), side))
+    # A vector that leaves the picture cannot be checked, so it is kept.
+    costs[0].mul_(matching.SWITCH_GAIN).sub_(matching.SWITCH_COST).mul_(_stays_inside(flow, side))
+    least, best = costs[:-1].min(0, keepdim=True)
+    return candidates.take_along_dim(best, 0)[0] * costs[-1].ge_(least[0] * matching.STILL_GAIN)
 
 
 @on_cpu(matching.refine)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from upreel.frames import Frame, FrameFormat
-from upreel.imaging.clip import CLIP_FRAMES, Clip
+from upreel.imaging.clip import CLIP_FRAMES, Clip, batch_length
 from upreel.imaging.convert import to_clip
 from upreel.imaging.devices import HostCopy
 from upreel.machine.capacity import CARDS
@@ -25,8 +25,8 @@ def upload_clips(
     device: torch.device,
     batch: int = CLIP_FRAMES,
 ) -> Iterator[Clip]:
-    """The next frames, which have these numbers, as clips. A CPU's have one frame, which is freed alone."""
-    length = 1 if device.type == "cpu" else batch
+    """The next frames, which have these numbers, as clips."""
+    length = batch_length(device, batch)
     for first in numbers[::length]:
         yield to_clip(list(islice(frames, min(length, numbers.stop - first))), first, format, device)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from upreel.frames import Frame, FrameFormat
-from upreel.imaging.clip import CLIP_FRAMES, Clip, in_groups, joined, single_frames
+from upreel.imaging.clip import CLIP_FRAMES, Clip, rebatched
 from upreel.imaging.convert import converted, resized, rgb_clip, to_codes, to_rgb
 from upreel.imaging.resample import Filter, resize
 from upreel.imaging.transfer import on_host
@@ -31,16 +30,11 @@ class Renderer:
     ) -> None:
         self._formats, self._filter = [output.format for output in outputs], filter
         self._tables = [[Table(table, device) for table in output.tables] for output in outputs]
-        # A frame stays in a CPU's cache, and a GPU would rather have few launches.
-        self._frames_at_once = 1 if device.type == "cpu" else CLIP_FRAMES
 
     def frames(self, clips: Iterable[Clip], batch: int = CLIP_FRAMES) -> Iterator[list[Frame]]:
         """For each restored frame, a frame for each output, on the host."""
-        at_once = self._frames_at_once
-        runs = (run for _, run in groupby(single_frames(clips), lambda clip: clip.format))
-        groups = (joined(group) for run in runs for group in in_groups(run, at_once))
-        rendered = ((None, list(self._planes(group))) for group in groups)
-        for _, planes in on_host(rendered, -(-batch // at_once)):
+        rendered = ((None, list(self._planes(clip))) for clip in rebatched(clips, batch))
+        for _, planes in on_host(rendered, 1):
             for frame in zip(*planes, strict=True):
                 yield [frame[at : at + 3] for at in range(0, len(frame), 3)]
 

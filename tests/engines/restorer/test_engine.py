@@ -119,7 +119,7 @@ def test_a_moving_object_leaves_no_ghost(engine):
 def test_a_gpus_whole_batches_give_the_frames_that_a_cpu_gives(engine, monkeypatch):
     frames = pan(0.6, count=9, size=(50, 34))
     expected = run_tiled(engine, frames)
-    monkeypatch.setattr(shot, "_batch_length", lambda device, frames: frames)
+    monkeypatch.setattr(shot, "batch_length", lambda device, frames: frames)
     torch.testing.assert_close(run_tiled(engine, frames, batch=8), expected, atol=1e-4, rtol=0)
     monkeypatch.setattr("upreel.imaging.loops.compiling.is_plain", lambda tensor: False)
     difference = (run_tiled(engine, frames, batch=8) - expected).abs() * 255

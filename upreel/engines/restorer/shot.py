@@ -13,7 +13,7 @@ from upreel.engines.restorer.enlargement import corrected, in_cells, prepared
 from upreel.engines.restorer.features import LAGS, Neighbourhood
 from upreel.engines.restorer.neighbours import in_bands, neighbourhood, shot_motion
 from upreel.frames import Size
-from upreel.imaging.clip import Clip, joined, peeked, single_frames
+from upreel.imaging.clip import Clip, batch_length, joined, peeked, single_frames
 from upreel.imaging.cores import frames_at_once, mapped, side_by_side
 from upreel.imaging.window import Window
 
@@ -34,11 +34,6 @@ def bands(cells: Size, device: torch.device) -> list[range]:
     return [range(*ends) for ends in pairwise(cells.height * at // count for at in range(count + 1))]
 
 
-def _batch_length(device: torch.device, frames: int) -> int:
-    """A CPU works on a frame at a time, which stays in its cache. A GPU takes all at once."""
-    return 1 if device.type == "cpu" else frames
-
-
 @dataclass(frozen=True)
 class ShotRestorer:
     """What is kept from batch to batch is inputs and their motion, so errors cannot build up over a shot.
@@ -56,7 +51,7 @@ class ShotRestorer:
         """Up to `count` frames are under way at once. Threads take a frame each, or a band of a large one."""
         frames, first = peeked(map(self._seen, frames))
         device, is_large = first.device, len(bands(first.format.chroma_size, first.device)) > 1
-        length = _batch_length(device, count)
+        length = batch_length(device, count)
         motion = replace(shot_motion(self.guidance.fields), is_needed=self._is_neighbour)
         batches = self._batches(motion.follow(frames, length), length)
         if is_large:

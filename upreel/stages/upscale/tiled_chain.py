@@ -19,6 +19,8 @@ from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import SMALLEST_TILE, Layout
 from upreel.stages.upscale.tiling import Advance, EnginePass, Tiler
 
+_RENDERING_BYTES_PER_PIXEL = 24
+
 
 @dataclass(frozen=True)
 class TiledChain:
@@ -61,7 +63,8 @@ class TiledChain:
 
     def peak_bytes(self, frames: int = 1) -> int:
         """The device memory that a run needs, beyond the weights, with that many frames at once."""
-        return sum(layout.least_bytes(each.engine, each.scale, frames) for each, layout in self._layouts)
+        engines = sum(layout.least_bytes(each.engine, each.scale, frames) for each, layout in self._layouts)
+        return engines + frames * self.target.pixels * _RENDERING_BYTES_PER_PIXEL
 
     @cached_property
     def batch_frames(self) -> int:

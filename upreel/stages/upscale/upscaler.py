@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Literal, NamedTuple, cast
 
 import torch
@@ -14,7 +15,17 @@ from torch import Tensor
 from upreel.engines.protocol import Guidance
 from upreel.errors import ModelError
 from upreel.frames import Size
-from upreel.imaging.clip import Clip, forked, overlap, single_frames, trimmed
+from upreel.imaging.clip import (
+    Clip,
+    batch_length,
+    forked,
+    in_groups,
+    joined,
+    overlap,
+    rebatched,
+    single_frames,
+    trimmed,
+)
 from upreel.imaging.convert import converted, mean_level, resized, rgb_clip, to_rgb
 from upreel.imaging.fields import Fields
 from upreel.imaging.resample import resize
@@ -41,6 +52,21 @@ class Target(NamedTuple):
 
     size: Size
     is_master: bool = False
+
+
+class _Batch(NamedTuple):
+    """Some pictures before and after the engines, and the frames that show each."""
+
+    source: Clip
+    restored: Clip
+    showings: list[range]
+
+    @classmethod
+    def of(cls, results: Sequence[tuple[HeldPicture, Clip]]) -> "_Batch":
+        pictures, restored = zip(*results, strict=True)
+        return cls(
+            joined([each.source for each in pictures]), joined(restored), [each.frames for each in pictures]
+        )
 
 
 @dataclass(frozen=True)
@@ -126,7 +152,9 @@ class Upscaler:
             smaller = replace(
                 self, models=replace(self.models, source=true_size.size), condition=true_size.leaves
             )
-            return smaller._run_as_it_is(sizes, true_size.shrunk(clips), wanted)
+            return smaller._run_as_it_is(
+                sizes, true_size.shrunk(rebatched(clips, self.models.batch_frames)), wanted
+            )
         return self._run_as_it_is(sizes, clips, wanted)
 
     def _run_as_it_is(self, sizes: list[Size], clips: Iterator[Clip], wanted: range) -> list[Iterator[Clip]]:
@@ -136,23 +164,23 @@ class Upscaler:
         branches = forked(self._checked(clips, wanted), len(sizes))
         return list(map(partial(self._finished, wanted), sizes, branches))
 
-    def _checked(self, clips: Iterator[Clip], wanted: range) -> Iterator[tuple[HeldPicture, Clip]]:
-        checks = (
-            ((picture, restored), [_plane_means(restored, picture.source)])
-            for picture, restored in self._restored(clips, wanted)
-        )
-        for (picture, restored), (means,) in on_host(checks, self.models.batch_frames):
-            level, source_level = map(mean_level, means.tolist(), (restored.format, picture.source.format))
-            self._check(picture.source, level, source_level)
-            yield picture, restored
+    def _checked(self, clips: Iterator[Clip], wanted: range) -> Iterator[_Batch]:
+        length = batch_length(self.models.device, self.models.batch_frames)
+        runs = (run for _, run in groupby(self._restored(clips, wanted), lambda pair: pair[1].format))
+        batches = (_Batch.of(group) for run in runs for group in in_groups(run, length))
+        checks = ((batch, [_plane_means(batch.restored, batch.source)]) for batch in batches)
+        for batch, (means,) in on_host(checks, 1):
+            for showings, own in zip(batch.showings, means.tolist(), strict=True):
+                self._check(
+                    showings.start, *map(mean_level, own, (batch.restored.format, batch.source.format))
+                )
+            yield batch
 
-    def _finished(
-        self, wanted: range, size: Size, results: Iterator[tuple[HeldPicture, Clip]]
-    ) -> Iterator[Clip]:
-        for picture, restored in results:
-            yield from map(
-                self._finish(restored, picture.source, size).numbered, overlap(picture.frames, wanted)
-            )
+    def _finished(self, wanted: range, size: Size, batches: Iterator[_Batch]) -> Iterator[Clip]:
+        for batch in batches:
+            finished = single_frames([self._finish(batch.restored, batch.source, size)])
+            for showings, frame in zip(batch.showings, finished, strict=True):
+                yield from map(frame.numbered, overlap(showings, wanted))
 
     def _only_resized(self, clips: Iterator[Clip], wanted: range) -> Iterator[Clip]:
         """A plain resize skips RGB, which would clip levels and soften chroma."""
@@ -215,7 +243,7 @@ class Upscaler:
             result = fix_colors(result, plain, cast(Literal["adain", "wavelet"], color_fix))
         return rgb_clip(plain.lerp(result, self.options.strength), 0)
 
-    def _check(self, source: Clip, level: float, source_level: float) -> None:
+    def _check(self, frame: int, level: float, source_level: float) -> None:
         if not math.isfinite(level):
             fault = "values that are not numbers (NaN)"
         elif level < _BLACK and source_level > _LIT:
@@ -223,10 +251,11 @@ class Upscaler:
         else:
             return
         raise ModelError(
-            f"{self.models.chain.name} gave {fault} at frame {source.frames.start}; "
-            "check its weights or try another model"
+            f"{self.models.chain.name} gave {fault} at frame {frame}; check its weights or try another model"
         )
 
 
-def _plane_means(*frames: Clip) -> Tensor:
-    return torch.stack([plane.mean() for frame in frames for plane in frame.planes]).view(len(frames), -1)
+def _plane_means(*clips: Clip) -> Tensor:
+    """Frames x clips x planes."""
+    means = torch.stack([plane.mean((1, 2)) for clip in clips for plane in clip.planes], 1)
+    return means.view(len(means), len(clips), -1)
