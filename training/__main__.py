@@ -13,7 +13,7 @@ from torch import nn
 from training.evaluate import evaluate, table
 from training.material import gather
 from training.pool import Scenes
-from training.recipes import Weights, dust, estimator, restorer
+from training.recipes import Weights, drawing, dust, estimator, restorer
 from training.train import Run
 from upreel.engines.checkpoints import read_tensors
 from upreel.errors import ModelError, OptionError, UpreelError
@@ -24,6 +24,7 @@ RECIPES = {
     "fine": restorer.FINE,
     "drawn": restorer.DRAWN,
     "estimator": estimator.ESTIMATOR,
+    "drawing": drawing.DRAWING,
     "dust": dust.DUST,
 }
 

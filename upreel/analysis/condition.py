@@ -1,4 +1,4 @@
-"""A shot's noise, blur, halos and kind, which guide the built-in models."""
+"""A shot's noise, blur and halos, which guide the built-in models."""
 
 from functools import cache
 from pathlib import Path
@@ -23,7 +23,6 @@ _FAINT_HALO, _PLAIN_HALO = 0.1, 0.25
 """Of the most that an equaliser takes off: below the first it is left out, and above the second whole."""
 _HALF_WIDTH = 1.6  # a pixel aspect that no widescreen format has
 _BLANK = 2.0  # levels; a picture that varies less has no edges to read
-_SURE = 2.0  # log odds; under 1% of held-out scenes of another kind reach it
 
 
 class ConditionMeter(ShotAnalyser[Condition]):
@@ -43,12 +42,7 @@ class ConditionMeter(ShotAnalyser[Condition]):
             blur=np.sqrt((found.blur.clip(0) ** 2 - _SHARP**2).clip(0)).round(2).tolist(),
             equaliser=(_equaliser(found.across), _equaliser(found.down)),
             grain=self._grain.result(),
-            drawn=bool(found.drawn > _SURE),
         )
-
-    def is_tape(self) -> bool:
-        """Whether its edges and its colour look like an analogue tape's."""
-        return bool((found := self._estimate()) and found.tape > _SURE)
 
     def _estimate(self) -> Estimate | None:
         """The median over the sampled frames."""

@@ -11,9 +11,6 @@ from upreel.analysis.registration import find_shifts, phase_spectrum
 from upreel.analysis.sampling import Sample
 from upreel.plan.series import Floats
 
-TAPE_STREAKS = 0.6
-"""Streaks in chroma of at least this level come from an analogue tape."""
-
 BLOCK = 8
 _QUANTILES, _QUANTILE_BIASES = (0.2, 0.1), (0.92, 0.88)
 """The quantiles of the blocks that give the level and the floor, and what they are in pure noise of 1."""

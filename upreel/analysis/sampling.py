@@ -59,6 +59,8 @@ class Tiles(NamedTuple):
     """3 x rows x columns x 48 x 48."""
     chroma: Floats
     """3 x rows x columns x 2 x 24 x 24: at half size, whatever the source's subsampling."""
+    corners: Indices
+    """3 x rows x columns x 2: the top and the left of each in its own frame."""
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,12 @@ class Sample:
 
     @cached_property
     def tiles(self) -> Tiles:
-        luma, chroma = [], []
-        for (y, *planes), corners in zip(self.frames, _tile_corners(self.frames), strict=True):
+        luma, chroma, grids = [], [], np.array(_tile_corners(self.frames))
+        for (y, *planes), corners in zip(self.frames, grids, strict=True):
             luma.append(_cut(y, corners, TILE))
             halves = (_half_size(plane, self.format) for plane in planes)
             chroma.append(np.stack([_cut(half, corners // 2, TILE // 2) for half in halves], 2))
-        return Tiles(to_levels(np.array(luma), self.format), to_levels(np.array(chroma), self.format))
+        return Tiles(to_levels(np.array(luma), self.format), to_levels(np.array(chroma), self.format), grids)
 
 
 def _tile_corners(frames: Sequence[Frame]) -> list[Indices]:

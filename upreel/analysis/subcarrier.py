@@ -17,8 +17,9 @@ _POSSIBLE = (_FREQUENCIES > 0.26) & (_FREQUENCIES < 0.368)
 """In cycles a pixel, for lines of 640 to 768. A codec's blocks make lines just outside, at 2/8 and 3/8."""
 _WIDTHS = range(200, 1025)
 _LINES = 60
-_CLEAR_LINE = 1.7
-"""The least ratio of the line's power to the power around it."""
+_CLEAR_LINE, _CLEAR_USUAL_LINE = 1.7, 1.35
+"""The least ratio of the line's power to the power around it. Chance seldom puts one at a usual frequency."""
+_USUAL = np.array([3.579545, 4.433619]) / 13.5
 
 
 class SubcarrierMeter(ShotAnalyser[float]):
@@ -33,9 +34,9 @@ class SubcarrierMeter(ShotAnalyser[float]):
             return 0
         power = np.mean(self._spectra, 0)
         peak = int(power.argmax())
-        if not power[peak] > _CLEAR_LINE * np.quantile(power, 0.8):
-            return 0
-        return round(float(_FREQUENCIES[_POSSIBLE][peak]), 5)
+        frequency = round(float(_FREQUENCIES[_POSSIBLE][peak]), 5)
+        least = _CLEAR_USUAL_LINE if abs(_USUAL - frequency).min() < 2 / _LENGTH else _CLEAR_LINE
+        return frequency if power[peak] > least * np.quantile(power, 0.8) else 0
 
 
 def _crosstalk(sample: Sample) -> Floats:

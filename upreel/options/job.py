@@ -37,7 +37,7 @@ from upreel.options.typed import (
     auto_or_up_to,
 )
 from upreel.options.values import LONGEST_SIDE, Also, Fit, Lora
-from upreel.repairs.registry import REPAIRS
+from upreel.repairs.registry import REPAIRS, Origin
 
 Container = Literal["mkv", "mp4", "mov", "webm", "mxf", "png", "dpx", "tiff"]
 STILL_CONTAINERS: tuple[Container, ...] = ("png", "dpx", "tiff")
@@ -147,6 +147,9 @@ class Options(Value):
             "auto,clicks,hiss",
             *AUTOMATIC,
         ],
+    )
+    origin: Annotated[Literal["auto", Origin], Word] = option(
+        "auto", "repair", "What it was first recorded on, which decides what auto mends."
     )
 
     suggest: bool = option(
@@ -336,6 +339,10 @@ class Options(Value):
     @property
     def repairs(self) -> RepairChoice:
         return RepairChoice.parse(self.repair)
+
+    @property
+    def stated_origin(self) -> Origin | None:
+        return None if self.origin == "auto" else self.origin
 
     @property
     def retimes(self) -> bool:

@@ -88,7 +88,7 @@ def suggest_preset(examination: Examination, faults: Sequence[Fault]) -> Advice 
         return Advice("master", "the source has lost little or nothing to compression")
     if "mp4" in (plan.decode_plan.demuxer or "") and (plan.hdr or geometry.orientation.transpose):
         return Advice("share", "it looks like a phone's clip, and this makes one that plays on any other")
-    return Advice("anime", "it is drawn") if examination.drawn and plan.repeated_share > 0.15 else None
+    return Advice("anime", "it is drawn") if examination.drawn else None
 
 
 def suggest_repairs(faults: Sequence[Fault], choice: RepairChoice) -> RepairChoice | None:

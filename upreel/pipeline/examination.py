@@ -46,10 +46,14 @@ def examine(
     video = plan_sound(Player.of(source, video, options, on_frames), options, SOUND_REPAIRS)
     report = counting_from(video.frame_count, on_frames)
     damage, conditions = measure_shots(
-        source, video, PICTURE_REPAIRS, report, condition=True, cores=usable_cores()
+        source,
+        video,
+        PICTURE_REPAIRS,
+        report,
+        condition=True,
+        cores=usable_cores(),
+        origin=options.stated_origin,
     )
     if options.content != "auto":
-        conditions = tuple(
-            each.model_copy(update={"drawn": options.content == "drawn"}) for each in conditions
-        )
+        conditions = tuple(each.replace(drawn=options.content == "drawn") for each in conditions)
     return Examination(video, damage, conditions)

@@ -7,7 +7,7 @@ from upreel.analysis.origin.formats import format_clues
 from upreel.analysis.origin.verdict import Verdict, weigh
 from upreel.plan.condition import Condition
 from upreel.plan.damage import Damage
-from upreel.plan.finding import Clues
+from upreel.plan.finding import Clues, ramp
 from upreel.plan.job import Measurements
 from upreel.plan.video import VideoPlan
 from upreel.repairs.registry import PICTURE_REPAIRS, REPAIRS, Origin
@@ -33,8 +33,7 @@ def judged(video: VideoPlan, shots: Sequence[MeasuredShot], stated: Origin | Non
     clues, lengths = {}, []
     for number, (frames, shot) in enumerate(zip(video.shots, shots, strict=True)):
         if shot.clues is not None:
-            of_faults = {name: each for fault in shot.damage.values() for name, each in fault.clues().items()}
-            clues[number] = format_clues(video, frames) | shot.clues | of_faults
+            clues[number] = _clues(video, frames, shot)
             lengths.append(len(frames))
     verdicts = dict(zip(clues, weigh([*clues.values()], lengths, stated), strict=True)) if clues else {}
     shots = [_given(shot, verdicts[at]) if at in verdicts else shot for at, shot in enumerate(shots)]
@@ -43,12 +42,24 @@ def judged(video: VideoPlan, shots: Sequence[MeasuredShot], stated: Origin | Non
     )
 
 
+def _clues(video: VideoPlan, frames: range, shot: MeasuredShot) -> Clues:
+    condition = shot.condition or Condition()
+    of_condition = {
+        "halos": bool(condition.equaliser[0]),
+        "soft across": ramp(condition.blur[0] - condition.blur[1], 0.1, 0.4),
+        "grain": ramp(condition.noise, 1, 2),
+    }
+    of_faults = (finding.clues() for finding in shot.damage.values())
+    clues: Clues = {}
+    for each in (format_clues(video, frames), shot.clues or {}, of_condition, *of_faults):
+        clues |= {name: max(strength, clues.get(name, 0)) for name, strength in each.items()}
+    return clues
+
+
 def _given(shot: MeasuredShot, verdict: Verdict) -> MeasuredShot:
     damage = {}
     for name, finding in shot.damage.items():
         belongs = REPAIRS[name].automatic_for
         doubtful = bool(belongs) and belongs.isdisjoint(verdict.origins)
-        damage[name] = finding.given(verdict.origins).model_copy(update={"doubtful": doubtful})
-    return MeasuredShot(
-        damage, shot.condition and shot.condition.model_copy(update={"origins": verdict.origins})
-    )
+        damage[name] = finding.given(verdict.origins).replace(doubtful=doubtful)
+    return MeasuredShot(damage, shot.condition and shot.condition.replace(**verdict._asdict()))

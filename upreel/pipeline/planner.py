@@ -40,7 +40,9 @@ def make_plan(
     condition, measured = restores or options.grain == "auto", dict[int, Measurements]()
     for passes, (places, each) in enumerate(inputs_of(video).items(), 1):
         report = counting_from(passes * video.frame_count, on_frames)
-        found, conditions = measure_shots(source, each, repairs, report, condition=condition, cores=cores)
+        found, conditions = measure_shots(
+            source, each, repairs, report, condition=condition, cores=cores, origin=options.stated_origin
+        )
         choices = (options.at(video.middle_seconds(shot)).repairs for shot in video.shots)
         damage = tuple(map(to_mend, found, choices))
         measured[places[0]] = Measurements(damage if any(damage) else (), conditions)

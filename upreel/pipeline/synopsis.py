@@ -38,7 +38,8 @@ def summary(examination: Examination, faults: Sequence[Fault]) -> str:
         subject += ", copied to tape"
     elif origins[0] == "tape" and is_disc:
         subject += ", copied to a DVD recorder"
-    marks = _listed([fault for fault in faults if not fault.doubtful])
+    halos = ["halos"] * ("tape" in origins and any(each.equaliser[0] for each in examination.conditions))
+    marks = _listed([fault for fault in faults if not fault.doubtful], halos)
     facts = [_FIELDS[cadence][0] if cadence in _FIELDS else "", marks and f"with {marks}"]
     return f"{subject}: {', '.join(filter(None, facts)) or 'no faults were found'}."
 
@@ -55,6 +56,6 @@ def treatment(examination: Examination, faults: Sequence[Fault]) -> str:
     return said
 
 
-def _listed(faults: Sequence[Fault]) -> str:
-    *others, last = dict.fromkeys([name for fault in faults for name in fault.names] or [""])
+def _listed(faults: Sequence[Fault], first: Sequence[str] = ()) -> str:
+    *others, last = dict.fromkeys([*first, *(name for fault in faults for name in fault.names)] or [""])
     return f"{', '.join(others)} and {last}" if others else last

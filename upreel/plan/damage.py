@@ -22,4 +22,8 @@ Damage = Annotated[dict[str, SerializeAsAny[Finding]], BeforeValidator(_typed)]
 
 def to_mend(damage: Damage, choice: RepairChoice) -> Damage:
     """Only the findings whose repairs will be made."""
-    return {name: finding for name, finding in damage.items() if choice.strength(name, found=finding.proven)}
+    return {
+        name: finding.when_named() if name in choice.strengths else finding
+        for name, finding in damage.items()
+        if choice.strength(name, found=finding.proven)
+    }

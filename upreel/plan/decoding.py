@@ -1,6 +1,6 @@
 """How the source's video is decoded."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from upreel.formats import Value
 from upreel.frames import Siting
@@ -47,5 +47,7 @@ class DecodePlan(Value):
     """Set if each field is coded as a picture, so that pairs of them must be woven."""
     siting: Siting | None = None
     """Where the chroma is tagged as lying, if that is not usual for the codec."""
+    made_by: Literal["camera", "screen recorder"] | None = None
+    """Set if the tags say."""
     suffix: str | None = None
     """Set if only the stills with this suffix are frames."""

@@ -11,6 +11,12 @@ Clues = dict[str, float]
 """Signs of what the footage is, by name. Each runs from 0 for absent to 1 for plain."""
 
 
+def ramp(measured: float, absent: float, plain: float) -> float:
+    """A clue's strength, given the two values between which it grows. What was not measured is absent."""
+    share = float((measured - absent) / (plain - absent))
+    return min(share, 1) if share > 0 else 0
+
+
 class Finding(Value, ABC):
     """One fault as measured in one shot, with whatever its repair needs to know of the whole shot."""
 
@@ -36,6 +42,10 @@ class Finding(Value, ABC):
 
     def given(self, origins: tuple[Origin, ...]) -> Self:
         """What the measurements mean in footage that has been through these media."""
+        return self
+
+    def when_named(self) -> Self:
+        """Without the caution that suits a repair that nobody asked for."""
         return self
 
     @property

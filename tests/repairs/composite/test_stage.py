@@ -41,7 +41,7 @@ def test_the_subcarrier_is_found_and_rainbows_go_back_into_luma(standard):
     shot = through_a_notch(truth, standard)
     finding = measured(CompositeAnalyser, shot)
     assert finding.found and finding.is_pal == (standard == "pal")
-    assert not measured(TapeAnalyser, shot).analog
+    assert not measured(TapeAnalyser, shot).streaks
     assert finding.subcarrier == pytest.approx(CYCLES[standard], abs=0.001)
     made = run_stage(Comb(Shot(shot.frames), finding, 1), shot, range(3, 4))
     for plane, before, true in zip(made, shot.planes, truth.planes, strict=True):

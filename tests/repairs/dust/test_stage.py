@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from tests.stages.contract import assert_same_however_cut, run_stage
 from tests.wear import error, footage, noisy, painted, resampled, scattered
@@ -80,3 +81,18 @@ def test_odd_sizes_short_shots_and_every_subsampling(count, chroma_step):
     shot = resampled(footage(count, (51, 37)), chroma_step)
     made = run_stage(repair(shot, found=False), shot)
     assert all(error(*pair, border=1) < 0.5 for pair in zip(made, shot.planes, strict=True))
+
+
+@pytest.mark.parametrize("kind", ["spark", "flash", "spared"])
+def test_a_light_in_one_frame_stays_while_dirt_goes(kind):
+    truth = noisy(footage(5), 1)
+    shot = painted(truth, [(np.s_[2, 20:24, 30:34], 16), (np.s_[2, 60:64, 80:84], 235)])
+    luma, blue, red = (plane.clone() for plane in shot.planes)
+    if kind == "spark":
+        blue[2, 30:32, 40:42], red[2, 30:32, 40:42] = 80, 165
+    if kind == "flash":
+        down, across = np.indices((96, 128)) - np.array([61.5, 81.5])[:, None, None]
+        luma[2] += (235 - luma[2]) * torch.tensor(1.5 / (1 + (down**2 + across**2) / 6) ** 1.5).clamp(max=1)
+    made = mended_luma(shot._replace(planes=(luma, blue, red)), spares_light=kind == "spared")[2]
+    assert made[60:64, 80:84].min() > 230
+    assert (made - truth.planes[0][2])[20:24, 30:34].abs().median() < 8

@@ -137,3 +137,21 @@ def test_lights_that_change_more_in_colour_than_in_brightness_are_not_flicker():
     chromas = np.stack([PAN * swing * -0.2, PAN * swing * 0.2], 1)
     assert not steadied(PAN * (1 + 0.05 * swing), chromas)[0].found
     assert steadied(PAN * (1 + 0.05 * swing))[0].found
+
+
+LAMP = np.exp(-((ACROSS + 0.6) ** 2 + (DOWN - 0.7) ** 2))
+LIGHTS = {
+    "with a source": (PAN * (0.5 + LAMP * (0.5 + noise(0.15))), None),
+    "with a colour": (PAN * (1 + noise(0.05)), np.stack([PAN * -noise(0.02), PAN * noise(0.02)], 1)),
+    "that flashes": (PAN * (1 + 0.2 * (TIMES % 3 == 0)), None),
+}
+
+
+@pytest.mark.parametrize("kind", LIGHTS)
+def test_a_light_in_the_scene_is_not_flicker(kind):
+    assert not measure(FlickerAnalyser, *filmed(*LIGHTS[kind])).found
+
+
+def test_only_flicker_that_is_new_in_each_frame_proves_a_film():
+    findings = [measure(FlickerAnalyser, *filmed(FLICKERS[kind](PAN))) for kind in ("gain", "mains")]
+    assert [finding.is_plain for finding in findings] == [True, False]

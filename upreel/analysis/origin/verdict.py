@@ -17,19 +17,43 @@ class Case(NamedTuple):
     prior: float
     weights: dict[str, float]
     """What each clue adds when it is plain."""
-    loyalty: float = 0.5
-    """The share of a shot's odds that is the whole file's."""
+    lift: float = 6
+    """What it adds if all the rest of the file is of this kind."""
 
 
 CASES: dict[Kind, Case] = {
-    "film": Case(-1, {"dirt": 2, "flicker": 2, "pulldown": 2, "video rate": -8, "camera file": -4}, 0.3),
-    "composite": Case(-3, {"subcarrier": 10}),
-    "tape": Case(-3, {"streaks": 10}),
-    "dv": Case(-3, {"dv codec": 8}),
-    "screen": Case(-3, {"screen codec": 8}),
+    # What a scene could also show, such as light specks or a wavering light, never proves a film by itself.
+    "film": Case(
+        -5,
+        {"perforations": 9, "pulldown": 5.5, "padding": 2, "silent rate": 1.5, "film rate": 0.5}
+        | {"black and white": 2.5, "weave": 2, "grain": 0.5}
+        | {"dirt": 1.5, "dark dirt": 4.5, "scratches": 1.5, "flicker": 1.5, "plain flicker": 4}
+        | {"video rate": -12, "webcam rate": -4, "camera file": -6, "crisp steps": -1},
+    ),
+    "tape": Case(
+        -6.5,
+        {"television size": 0.5, "television fields": 4, "half width": 1.5}
+        | {"head switching": 5, "masked edge": 1.5, "side bars": 0.5}
+        | {"smeared colour": 3, "late colour": 1.5, "halos": 1, "soft across": 0.5}
+        | {"streaks": 8.5, "line jitter": 6.5, "dropouts": 3}
+        | {"crisp colour": -2, "widescreen": -1, "pulldown": -1, "subcarrier": -2, "dv codec": -2}
+        | {"camera file": -4, "screen codec": -8},
+    ),
+    "composite": Case(-3, {"subcarrier": 12}),
+    "dv": Case(-3, {"dv codec": 8, "dv fields": 4}),
+    "screen": Case(
+        -7.5,
+        {"screen codec": 12, "upright edges": 5, "blank areas": 3, "crisp steps": 2.5}
+        | {"television fields": -5, "film rate": -2, "black and white": -1},
+    ),
+    "drawn": Case(
+        -3.1,
+        {"ink and paint": 6, "held drawings": 1.7} | {"video rate": -0.5, "camera file": -3, "dv codec": -3},
+        lift=3.2,
+    ),
 }
-_SURE = 6.0
-"""No shot counts for more than these odds, towards the file's."""
+_LONE = -1.5
+"""What it adds if none of the rest is. Among hundreds of shots, one will look like anything by chance."""
 
 
 class Verdict(NamedTuple):
@@ -41,10 +65,10 @@ class Verdict(NamedTuple):
 def weigh(clues: Sequence[Clues], lengths: Sequence[int], stated: Origin | None = None) -> list[Verdict]:
     """A verdict for each shot, given its clues and its frames. The user may have `stated` the origin."""
     found = {}
-    for kind, (prior, weights, loyalty) in CASES.items():
+    for kind, (prior, weights, lift) in CASES.items():
         own = np.array([prior + sum(weights.get(name, 0) * each[name] for name in each) for each in clues])
-        whole = np.average(own.clip(-_SURE, _SURE), weights=lengths)
-        found[kind] = own + loyalty * (whole - own) > 0
+        share = np.average(own > 0, weights=lengths)
+        found[kind] = own + share * lift + (1 - share) * _LONE > 0
     return [_verdict({kind for kind in found if found[kind][shot]}, stated) for shot in range(len(clues))]
 
 
@@ -54,7 +78,7 @@ def _verdict(kinds: set[Kind], stated: Origin | None) -> Verdict:
     origins: tuple[Origin, ...]
     if stated:
         origins = (stated, *(each for each in carriers if each != stated and stated in ("film", "tape")))
-    elif "film" in kinds:
+    elif "film" in kinds and "screen" not in kinds:
         origins = ("film", *carriers)
     else:
         origins = carriers or ("dv" if "dv" in kinds else "screen" if "screen" in kinds else "digital",)

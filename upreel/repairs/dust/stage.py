@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from upreel.engines.shipped import ShippedNetwork
 from upreel.imaging.cells import weighted
 from upreel.imaging.clip import Planes
-from upreel.imaging.filters import dilate, enlarge, shrink
+from upreel.imaging.filters import blur, dilate, enlarge, shrink
 from upreel.imaging.shot_motion import ShotMotion
 from upreel.imaging.window import Window
 from upreel.repairs.dust.bridging import bridged
@@ -26,6 +27,8 @@ _CLEAN_SHOT_PRIOR = 2.0  # taken off the log odds of dirt in a shot where the an
 _DIRTY_SHOT_PRIOR = 3.0  # added to the log odds of faint dirt in a dirty shot
 _SLIGHT = 20.0  # levels
 _INVISIBLE = 0.5  # levels
+_WARM, _LIT = 14.0, 3.0  # levels beyond every other frame's: of Cr over Cb, and of luma
+_GLOW = 5.5  # times the area of its core that a light's glow covers, and a blurred speck does not
 _FRINGE = 2  # pixels around likely dirt, in which its soft edge is mended too
 
 
@@ -40,6 +43,16 @@ def aligned(window: Window) -> Aligned:
     return align(window, window.motions(RADIUS, bridged(window))).padded(CELL)
 
 
+def _shines(luma: Tensor, chroma: Tensor) -> Tensor:
+    """T x H x W: true around marks that are warm, as sparks are, or that glow, as flashes do."""
+    warmth = chroma[:, :, 1] - chroma[:, :, 0]
+    is_warm = warmth[0] - warmth[1:].amax(0).clamp(min=0) > _WARM
+    gain = shrink(luma[:, 0] - luma[:, 1:].amax(1), 2)
+    is_core = gain > (dilate(gain, 4, 4) / 2).clamp_(min=_SLIGHT)
+    core, lit = blur(torch.stack([is_core, gain > _LIT]).float(), (1, 2, 4), (1, 2, 4))
+    return enlarge(dilate((is_warm | (is_core & (lit > _GLOW * core))).float(), 3, 3), 2) > 0
+
+
 class Despot(RepairStage[Dust]):
     radius = RADIUS
     motion = ShotMotion()
@@ -52,6 +65,8 @@ class Despot(RepairStage[Dust]):
         spared = moving_objects(features.luma.transpose(0, 1), frames.offsets)
         mask = self._mask(log_odds[:, 0], (fill[:, 0] - frames.luma[0]).abs())
         mask *= 1 - enlarge(spared[None].float(), CELL.width)[0]
+        is_light = frames.luma[0] > fill[:, 0]
+        mask *= ~(is_light & (self.finding.spares_light | _shines(features.luma, frames.chroma)))
         width, height = present.format.size
         colors = source_size_chroma(weighted(frames.chroma.transpose(0, 1), shares), present.format).unbind(1)
         color_mask = source_size_chroma(shrink(mask, 2), present.format).clamp(0, 1)

@@ -7,7 +7,8 @@ the brightest parts of a shot are assumed to have been neutral, and the colour t
 import numpy as np
 
 from upreel.analysis.borders.finder import ShotBorders
-from upreel.analysis.planes import WHITE, above_black, shrink, to_levels
+from upreel.analysis.origin.picture import tint_spread
+from upreel.analysis.planes import above_black, shrink, to_levels
 from upreel.analysis.sampling import Sample, Sampling
 from upreel.analysis.shot import AnalysedShot, ShotAnalyser
 from upreel.frames import Size
@@ -22,8 +23,7 @@ _DEEP_BLACK = 5
 """Where the darkest parts of a well exposed picture lie."""
 _BRIGHT_WHITE = 195
 _MOST_BRIGHTENING, _MOST_GAIN = 1.3, 1.6
-_MONOCHROME_SPREAD, _MONOCHROME_TINT = 3.0, 16
-"""In levels: how far a black-and-white film's chroma may be from one tint for each tone, and that tint."""
+_MONOCHROME_SPREAD = 3.0  # levels
 _CHROMA_TO_RGB = np.array([[0, -0.34, 1.73], [1.37, -0.7, 0]], np.float32)
 
 # Piecewise linear curves, as inputs in levels and their outputs.
@@ -80,7 +80,7 @@ class FadeAnalyser(ShotAnalyser[Fade | None]):
             highlight_cast=highlight_cast,
             monochrome=monochrome,
         )
-        return fade.model_copy(update={"found": bool(fade.faults())})
+        return fade.replace(found=bool(fade.faults()))
 
 
 def _grid_points(sample: Sample) -> Floats:
@@ -102,13 +102,10 @@ def _within(grids: Floats, borders: Edges, size: Size) -> Floats:
 
 
 def _is_monochrome(pictures: Floats) -> bool:
-    """Whether chroma is a faint function of luma alone. Even one small coloured thing says that it is not."""
+    """Even one small coloured thing says that it is not."""
     # Neighbouring points are averaged, to quieten the chroma noise that tape and scanners add.
-    luma, cb, cr = (shrink(np.concatenate(plane), 3).ravel() for plane in pictures)
-    tones, chroma = np.vander(luma / WHITE, 4), np.column_stack([cb, cr])
-    tints = tones @ np.linalg.lstsq(tones, chroma)[0]
-    spread = np.percentile(np.hypot(*(chroma - tints).T), 99.8)
-    return bool(spread < _MONOCHROME_SPREAD and np.hypot(*tints.T).mean() < _MONOCHROME_TINT)
+    averaged = np.array([shrink(np.concatenate(plane), 3) for plane in pictures])
+    return tint_spread(averaged, 0.998) < _MONOCHROME_SPREAD
 
 
 def _shared_cast(chroma: Floats, confidence: float, most: float = np.inf) -> Cast:

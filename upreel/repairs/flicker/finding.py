@@ -34,11 +34,13 @@ class Flicker(Finding):
     mottle: float
     """In levels: the typical change between frames that is too fine for the grid."""
     corrections: Series
+    is_plain: bool = False
+    """Whether no light in a scene is like it: slight, colourless, everywhere, and new in each frame."""
 
     @classmethod
-    def of(cls, corrections: Floats, *, found: bool, levels: float, mottle: float) -> Self:
+    def of(cls, corrections: Floats, *, levels: float, mottle: float, **flags: bool) -> Self:
         packed = Series.of_table(corrections, _PRECISION)
-        return cls(found=found, levels=round(levels, 2), mottle=round(mottle, 2), corrections=packed)
+        return cls(levels=round(levels, 2), mottle=round(mottle, 2), corrections=packed, **flags)
 
     @property
     def recolors(self) -> bool:
@@ -49,7 +51,7 @@ class Flicker(Finding):
         return self.corrections.table(LUMA_TERMS + CHROMA_TERMS, _PRECISION)
 
     def clues(self) -> Clues:
-        return {"flicker": self.found}
+        return {"flicker": self.found, "plain flicker": self.is_plain}
 
     def describe(self) -> str:
         return f"brightness jumps by about {self.levels:.1f} levels"

@@ -15,6 +15,7 @@ from upreel.frames import Frame
 from upreel.plan.series import Floats
 from upreel.repairs.flicker.exposure import chroma_thumbnail, luma_terms, measure_step
 from upreel.repairs.flicker.finding import CHROMA_TERMS, CHROMA_UNIT, LUMA_TERMS, NODES, Flicker
+from upreel.repairs.flicker.light import light_of
 
 _FEWEST_PICTURES = 8
 """In fewer, flicker cannot be told from a change of light."""
@@ -66,13 +67,13 @@ class FlickerAnalyser(ShotAnalyser[Flicker | None]):
         flickers &= error < _MOST_ERROR
         luma_corrections = _corrections(luma, luma_projection, flickers)
         # Chroma is left exact unless it has flicker of its own.
-        tinting = np.median(_variation(chroma, chroma_projection))
-        tinted = tinting > _LEAST_CHROMA_LEVELS
-        # Film flickers in brightness above all. What changes more in colour is a light in the scene.
-        is_lit = tinting > np.median(_variation(luma, luma_projection))
+        tinted = np.median(_variation(chroma, chroma_projection)) > _LEAST_CHROMA_LEVELS
+        light = light_of(luma @ luma_projection[NODES:].T, chroma @ chroma_projection.T)
+        found = len(steps) + 1 >= _FEWEST_PICTURES and flickers.mean() > 0.25 and not light.is_in_scene
         return Flicker.of(
             np.column_stack([luma_corrections, _corrections(chroma, chroma_projection, flickers) * tinted]),
-            found=len(steps) + 1 >= _FEWEST_PICTURES and flickers.mean() > 0.25 and not is_lit,
+            found=found,
+            is_plain=found and len(steps) >= 2 * _FEWEST_PICTURES and flickers.all() and light.is_exposure,
             levels=float(np.sqrt(np.mean(trend.magnitude(luma_corrections, luma_projection) ** 2))),
             mottle=float(np.median(mottles)),
         )

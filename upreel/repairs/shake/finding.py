@@ -13,6 +13,7 @@ from upreel.frames import Size
 from upreel.plan.finding import Finding
 from upreel.plan.picture import Edges
 from upreel.plan.series import Floats, Series
+from upreel.repairs.registry import Origin
 
 TERMS = 4
 ARM = 500
@@ -32,11 +33,16 @@ class Shake(Finding):
     """The enlargement that hides the edges that no neighbouring frame can fill."""
     movements: Series
     """For each frame, the camera's step from the frame before, and then the correction."""
+    is_violent: bool = False
 
     @classmethod
     def of(cls, steps: Floats, corrections: Floats, **fields: object) -> Self:
         movements = Series.of_table(np.column_stack([steps, corrections]), _PRECISION)
         return cls.model_validate(fields | {"movements": movements})
+
+    def given(self, origins: tuple[Origin, ...]) -> Self:
+        """A film weaves in the gate. Elsewhere, some sway is how a hand-held camera looks."""
+        return self.replace(found=self.found and (self.is_violent or "film" in origins))
 
     def path(self, size: Size, strength: float = 1.0) -> "CameraPath":
         steps, corrections = np.split(self.movements.table(2 * TERMS, _PRECISION).astype(np.float64), 2, 1)

@@ -25,6 +25,8 @@ _LARGEST_CORRECTION = 0.05
 """As a share of the frame's height, however bad the tremor is."""
 _LEAST_ACCELERATION = 0.025
 """Shake is found where speed typically changes by this many frame heights a second, from frame to frame."""
+_VIOLENT_ACCELERATION = 0.12
+"""That of a camera that bobs by 2% of the frame's height twice a second, as in a brisk walk."""
 _LEAST_CORRECTION = 0.001
 """As a share of the frame's height. A smaller correction would not be seen."""
 _MOST_ZOOM = 1.08
@@ -66,6 +68,7 @@ class ShakeAnalyser(ShotAnalyser[Shake | None]):
             steps,
             corrections,
             found=len(known) + 1 >= _FEWEST_PICTURES and visible,
+            is_violent=acceleration > _VIOLENT_ACCELERATION,
             pixels=round(pixels, 2),
             borders=borders,
             pixel_aspect=aspect,

@@ -1,17 +1,21 @@
 """What a tape, or a camcorder's sensor, did to one shot."""
 
+from typing import Self
+
 from upreel.plan.condition import Condition
-from upreel.plan.finding import Clues, Finding
+from upreel.plan.finding import Clues, Finding, ramp
+from upreel.repairs.registry import Origin
 
 
 class Tape(Finding):
     """Levels are 8-bit. A fault too slight to mend is 0."""
 
     analog: bool = False
-    """Whether the shot bears the marks of an analogue recording. If not, it only has noise."""
+    """Whether the shot is from an analogue tape. If not, it only has noise."""
     luma_noise: float = 0
     chroma_noise: float = 0
-    """Standard deviations, in levels."""
+    streaks: float = 0
+    """Standard deviations, in levels. Streaks are the part of chroma's that is drawn out along the lines."""
     hue_swing: float = 0
     """Levels by which the colour of the worst fields differs from that of their neighbours."""
     lag: tuple[float, float] = (0, 0)
@@ -35,7 +39,17 @@ class Tape(Finding):
         return condition.model_copy(update=faults)
 
     def clues(self) -> Clues:
-        return {"streaks": self.analog}
+        return {
+            "streaks": ramp(self.streaks, 0.4, 0.7),
+            "line jitter": ramp(self.jitter, 0.18, 0.35),
+            "late colour": ramp(self.lag[0], 0.8, 2),
+            "dropouts": self.dropouts,
+        }
+
+    def given(self, origins: tuple[Origin, ...]) -> Self:
+        if "tape" in origins:
+            return self.replace(found=True, analog=True)
+        return type(self)(found=self.found, luma_noise=self.luma_noise, chroma_noise=self.chroma_noise)
 
     def names(self) -> list[str]:
         faults = {

@@ -1,12 +1,11 @@
-"""Finds the faults of tape in a shot, and tells them from film grain and from a sensor's noise."""
+"""Measures the faults of tape in any shot. Its origin then says whether they are a tape's."""
 
 from array import array
 
 import numpy as np
 
-from upreel.analysis.blemishes import count_blemishes
-from upreel.analysis.condition import ConditionMeter
-from upreel.analysis.noise import TAPE_STREAKS, chroma_noise, sample_noise
+from upreel.analysis.blemishes import find_blemishes
+from upreel.analysis.noise import chroma_noise, sample_noise
 from upreel.analysis.planes import to_levels
 from upreel.analysis.sampling import SPARSE, TILED, Sampling
 from upreel.analysis.shot import AnalysedShot, ShotAnalyser
@@ -21,8 +20,6 @@ _HUE_BANDS = 8
 _DELAY_RANGE = ((-4, 0), (8, 3))
 """The least and the most, in pixels across and down. A comb filter can only move colour down."""
 
-# Streaks in chroma prove a shot analogue, and so does either of these.
-_PROVING_JITTER = 0.3  # pixels
 _DROPOUT_SHARE, _FEWEST_DROPOUTS = 0.008, 4  # of the tiles judged
 
 # The least of each fault that is mended.
@@ -36,11 +33,10 @@ class TapeAnalyser(ShotAnalyser[Tape]):
         super().__init__(shot)
         self._luma_noise = shot.sample(sample_noise, SPARSE)
         self._chroma_noise = shot.sample(chroma_noise, TILED)
-        self._blemishes = shot.sample(count_blemishes, TILED)
+        self._blemishes = shot.sample(find_blemishes, TILED)
         self._jitter = shot.sample(line_jitter, _SAMPLING)
         self._accelerations = shot.sample(accelerations, _SAMPLING)
         self._edge_correlations = shot.sample(edge_correlations, _SAMPLING)
-        self._condition = shot.analyser(ConditionMeter)
         self._subcarrier = shot.analyser(SubcarrierMeter)
         self._band_colors = array("f")
 
@@ -55,27 +51,22 @@ class TapeAnalyser(ShotAnalyser[Tape]):
         luma = round(float(np.median([noise.floor for noise in self._luma_noise])), 2)
         chroma, streaks = np.median(self._chroma_noise, 0).round(2).tolist()
         jitter = round(float(np.median(self._jitter)), 2)
-        judged, specks, dropouts = np.sum(self._blemishes, 0).tolist()
-        # A composite signal's rainbows are drawn out along the lines too.
-        has_streaks = streaks >= TAPE_STREAKS and not self._subcarrier.result()
-        # A horizontal hair on film looks like a dropout, but such hairs are never most of a film's dirt.
-        has_dropouts = dropouts >= max(_FEWEST_DROPOUTS, judged * _DROPOUT_SHARE, specks)
-        if not (has_streaks or jitter >= _PROVING_JITTER or has_dropouts or self._condition.is_tape()):
-            # Grain can be as strong as a sensor's noise, and is kept. Only a video camera makes fields.
-            noisy = self._shot.deinterlaced and luma >= _SENSOR_LUMA_NOISE and chroma >= _SENSOR_CHROMA_NOISE
-            return Tape(found=noisy, luma_noise=luma, chroma_noise=chroma)
+        judged, specks, dropouts = np.sum([each[:3] for each in self._blemishes], 0).tolist()
         delays = [chroma_delay(np.sum(axis, 0)) for axis in zip(*self._edge_correlations, strict=True)]
         across, down = (_zero_below(delay, _LEAST_DELAY) for delay in np.clip(delays, *_DELAY_RANGE))
         return Tape(
-            found=True,
-            analog=True,
+            # Grain can be as strong as a sensor's noise, and is kept. Only a video camera makes fields.
+            found=self._shot.deinterlaced and luma >= _SENSOR_LUMA_NOISE and chroma >= _SENSOR_CHROMA_NOISE,
             luma_noise=luma,
             chroma_noise=chroma,
+            # A composite signal's rainbows are drawn out along the lines too.
+            streaks=0 if self._subcarrier.result() else streaks,
             hue_swing=_zero_below(self._hue_swing(), _LEAST_HUE_SWING),
             lag=(across, down),
             jitter=_zero_below(jitter, _LEAST_JITTER),
             weak_sync=self._weak_sync(),
-            dropouts=has_dropouts,
+            # A horizontal hair on film looks like a dropout, but such hairs are never most of a film's dirt.
+            dropouts=dropouts >= max(_FEWEST_DROPOUTS, judged * _DROPOUT_SHARE, specks),
         )
 
     def _weak_sync(self) -> bool:

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import islice
+from typing import Literal
 
 import av
 from av.container import InputContainer
@@ -34,6 +35,8 @@ _DROPPED_SIDE_DATA = {
     "STEREO3D": "the tag that marks it as 3D will be dropped",
     "SPHERICAL": "the tag that marks it as 360° video will be dropped",
 }
+_CAMERA_TAGS = {"MAKE", "COM.APPLE.QUICKTIME.MAKE", "COM.ANDROID.CAPTURE.FPS", "LOCATION"}
+_SOFTWARE_TAGS = ("ENCODER", "COM.APPLE.QUICKTIME.AUTHOR", "COM.APPLE.QUICKTIME.SOFTWARE")
 _TRANSPARENCY = "transparency will be dropped"
 
 
@@ -79,6 +82,7 @@ def file_header(source: object, file: MediaFile, container: InputContainer, vide
     left, top, right, bottom = info.crop
     header = replace(
         header,
+        decode_plan=decode_plan.replace(made_by=_maker(tags)),
         pixel_aspect=pixel_aspect,
         container_overrides_aspect=pixel_aspect not in (None, coded_aspect),
         flagged_bottom_first=first_field == "bottom" if first_field else bottom_first,
@@ -91,6 +95,16 @@ def file_header(source: object, file: MediaFile, container: InputContainer, vide
         warnings=tuple(dict.fromkeys([*header.warnings, *([_TRANSPARENCY] if "ALPHA_MODE" in tags else [])])),
     )
     return with_profile(header, _video_profile(file, decode_plan, frame))
+
+
+def _maker(tags: Mapping[str, str]) -> Literal["camera", "screen recorder"] | None:
+    if re.search(
+        r"replaykit|screen ?(record|capture|cast)",
+        " ".join(tags.get(key, "") for key in _SOFTWARE_TAGS),
+        re.I,
+    ):
+        return "screen recorder"
+    return "camera" if tags.keys() & _CAMERA_TAGS else None
 
 
 def _unread_date(file: MediaFile, container: InputContainer) -> dict[str, str]:
