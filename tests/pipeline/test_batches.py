@@ -49,7 +49,7 @@ def test_batches_of_five_give_what_single_frames_do(tmp_path, monkeypatch, make_
         return np.concatenate([plane.ravel() for frames in outputs for frame in frames for plane in frame])
 
     singly = samples().astype(int)
-    monkeypatch.setattr(build, "_batch_frames", lambda models, pixels: 5)
+    monkeypatch.setattr(build, "stage_batch_frames", lambda models, pixels: 5)
     differences = abs(samples() - singly)
     assert differences.max() <= 1 and differences.mean() < 0.05
 

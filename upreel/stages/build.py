@@ -68,7 +68,7 @@ def build_stages(
     output_pixels = sum(output.pictures.format.size.pixels for output in plan.video.outputs)
     # Outputs that are cropped or tone-mapped differently have repairs of their own, which run side by side.
     input_pixels = source.pixels * (1 + len(plan.other_inputs))
-    before, after = (_batch_frames(models, shares * each) for each in (input_pixels, output_pixels))
+    before, after = (stage_batch_frames(models, shares * each) for each in (input_pixels, output_pixels))
 
     stages, condition, fields = _before_the_models(plan, options, models, Shot(shot, before))
     edges = plan.video.timing.picture_edges(shot)
@@ -123,7 +123,7 @@ def repair_stages(damage: Damage, choice: RepairChoice, pictures: Shot) -> Itera
             yield from repair.stages(pictures, damage[repair.name], choice.strength(repair.name))
 
 
-def _batch_frames(models: TiledChain, pixels: int) -> int:
+def stage_batch_frames(models: TiledChain, pixels: int) -> int:
     """One on a CPU. On a GPU, as many frames of that area as fit in the memory that the models leave."""
     if models.device.type == "cpu":
         return 1

@@ -30,7 +30,7 @@ def test_an_engine_with_memory_sees_every_repeat():
 def test_the_restorer_is_spared_the_repeats_that_planning_found_unless_something_in_them_changes(monkeypatch):
     on_twos, edges, observed = frames(7).repeat(2, axis=0), np.arange(0, 15, 2), []
     on_twos[3, :, ::2] += 1
-    on_twos[9, :, 11, 15:17] -= 18
+    on_twos[9, :, 11, 15:17] += 30
     monkeypatch.setattr(restorer, "observe", lambda seen: observed.append(seen) or observe(seen))
     lite = [load_engine("lite").engine]
     whole = restore_frames(lite, on_twos, edges=edges)

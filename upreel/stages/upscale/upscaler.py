@@ -43,8 +43,8 @@ from upreel.stages.upscale.true_size import TrueSize
 _BLACK, _LIT = 0.004, 0.15
 _NATURAL_DETAIL, _DETAIL_OF_VIDEO = 0.8, 0.25
 """Tapes and interlaced video mostly come as MPEG-2, whose blocks more texture would bring out."""
-_REPEAT_TOLERANCE = 2
-"""In levels, for a frame that planning took for a repeat. The restorer would remove so faint a change."""
+_REPEAT_TOLERANCE = 6
+"""In levels, for a frame that planning took for a repeat: what ordinary compression changes in one."""
 
 
 class Target(NamedTuple):
