@@ -1,23 +1,23 @@
 """How large an output will be and how long it will take, without doing the job."""
 
-import tempfile
-import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
 
-from upreel.callbacks import OnFrames, SegmentCallbacks
+from upreel.callbacks import OnFrames
 from upreel.errors import OptionError, SourceError
 from upreel.frames import Size
 from upreel.jobs.intake.decide import Decision
 from upreel.jobs.run.steps import read_plan
-from upreel.options import UNDIVIDED, Options
+from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
+from upreel.pipeline.suggestion import with_suggestion
 from upreel.plan.job import Plan
 from upreel.service.encoder_limit import encoder_advice
+from upreel.service.trial import Costs, Trial
 from upreel.service.views import EstimateView
 from upreel.storage.files.paths import is_url, redact
 from upreel.storage.fleet import Fleet
@@ -26,23 +26,13 @@ from upreel.storage.sql.values import NewJob
 from upreel.video.decide.retiming import check_output
 from upreel.video.sources.kinds import source_at
 
-_COSTLY_OPTIONS = (
-    "model",
-    "model_option",
-    "repair",
-    "deinterlacer",
-    "interpolator",
-    "fps",
-    "slow",
-    "codec",
-    "encoder_preset",
-)
+_COSTLY_OPTIONS = {
+    *("model", "model_option", "repair", "deinterlacer", "interpolator"),
+    *("fps", "slow", "codec", "crf", "encoder_preset"),
+}
 _SAMPLE_SECONDS = 1.0
-_WARM_UP_FRAMES = 4
 _TRIAL_WORK_SECONDS = 8.0
-_LONGEST_TRIAL_SECONDS = 10.0
-# The trial starts after any opening titles, but early enough that seeking to it is quick.
-_LATEST_TRIAL_START_SECONDS = 120.0
+_TRIALS_OF_A_KIND = 3
 
 
 @dataclass(frozen=True)
@@ -63,14 +53,8 @@ class Estimate:
         return self.frames / self.frames_per_second
 
 
-class _Trial(NamedTuple):
-    frames_per_second: float
-    encoder_wait: float
-    """The share of the segments' time in which they waited for the encoder."""
-
-
 class Estimator:
-    """Times a short trial job. Sources with the same format, cadence and options share one trial."""
+    """Of many sources with the same format, cadence and options, only the first few get trials."""
 
     def __init__(
         self,
@@ -78,9 +62,9 @@ class Estimator:
         work_seconds: float = _TRIAL_WORK_SECONDS,
         on_frames: OnFrames = lambda done: None,
     ) -> None:
-        """The last and longest run of a trial is sized to take `work_seconds`."""
+        """A trial is sized to take about `work_seconds`."""
         self._pipeline, self._work_seconds, self._on_frames = pipeline, work_seconds, on_frames
-        self._trials: dict[object, _Trial] = {}
+        self._costs: dict[object, list[Costs]] = defaultdict(list)
 
     def for_decision(self, fleet: Fleet, decision: Decision) -> EstimateView:
         """A job for the workers is timed at their recorded rate, if they have done one like it."""
@@ -88,8 +72,9 @@ class Estimator:
         source, output = redact(job.source), redact(job.output)
         if decision.action == "skip" or is_url(job.source):
             return EstimateView(source=source, output=output, action=decision.action)
-        rate = None if job.local else _recorded_rate(fleet, job)
-        estimate = self.estimate(Path(job.source), job.options, rate)
+        estimate = self.estimate(
+            Path(job.source), job.options, None if job.local else _recorded_costs(fleet, job)
+        )
         frames_left = max(0, estimate.frames - (decision.same.frames_done if decision.same else 0))
         return EstimateView(
             source=source,
@@ -104,38 +89,44 @@ class Estimator:
             warnings=[*estimate.sample.warnings, *filter(None, [estimate.advice])],
         )
 
-    def estimate(self, source: Path, options: Options, pixels_per_second: float | None = None) -> Estimate:
+    def estimate(self, source: Path, options: Options, recorded: Costs | None = None) -> Estimate:
+        options = with_suggestion(source, options, self._on_frames)
         remaining = self._claimed_seconds(source, options) - options.start
         if remaining > 0:
             with suppress(OptionError, SourceError):  # a file that was cut short holds less than it claims
-                length = min(remaining, options.duration or remaining)
-                return self.of_length(source, options, length, pixels_per_second)
+                return self.of_length(
+                    source, options, min(remaining, options.duration or remaining), recorded
+                )
         video = self._pipeline.plan(source, options, self._on_frames).video
-        return self.of_length(source, options, video.time_seconds(video.frame_count), pixels_per_second)
+        return self.of_length(source, options, video.time_seconds(video.frame_count), recorded)
 
     def of_length(
-        self, source: Path, options: Options, length: float, pixels_per_second: float | None = None
+        self, source: Path, options: Options, length: float, recorded: Costs | None = None
     ) -> Estimate:
         """Estimate a job that covers `length` seconds of the source."""
-        start = options.start + min(max(0, length - _LONGEST_TRIAL_SECONDS) / 3, _LATEST_TRIAL_START_SECONDS)
-        excerpt = options.model_copy(
-            update={"start": start, "duration": min(length, _SAMPLE_SECONDS)} | UNDIVIDED
-        )
-        sample = self._pipeline.plan(source, excerpt, self._on_frames)
+        trial = Trial(self._pipeline, source, options, length, self._on_frames)
+        sample = self._pipeline.plan(source, trial.excerpt(0.5, _SAMPLE_SECONDS), self._on_frames)
         check_output(source_at(source, options), options, Fraction(length), sample.video.timing.rate)
         video = sample.video.as_written
-        frames_a_source_second = video.timing.rate * video.timing.slow
-        frames = max(1, round(length * frames_a_source_second))
-        output_bytes = video.estimated_bytes * frames // video.frame_count
-        if pixels_per_second:
-            rate = pixels_per_second / video.output_size.pixels
-            return Estimate(video.output_size, frames, output_bytes, rate, "recorded", sample)
-        kind = (repr(options), video.input_format, video.picture_format, video.timing.cadence)
-        if kind not in self._trials:
-            self._trials[kind] = self._trial(source, excerpt, length, float(frames_a_source_second))
-        rate, encoder_wait = self._trials[kind]
-        advice = encoder_advice(self._pipeline.device, video.pictures.encoding, encoder_wait)
-        return Estimate(video.output_size, frames, output_bytes, rate, "trial", sample, advice)
+        rate = float(video.timing.rate * video.timing.slow)
+        alike = self._costs[repr(options), video.input_format, video.picture_format, video.timing.cadence]
+        if recorded:
+            costs = recorded
+        elif len(alike) < _TRIALS_OF_A_KIND:
+            alike.append(costs := trial.costs(rate, self._work_seconds))
+        else:
+            costs = Costs(*map(fmean, zip(*alike, strict=True)))
+        frames = max(1, round(length * rate))
+        pixels = frames * video.output_size.pixels
+        return Estimate(
+            video.output_size,
+            frames,
+            round(pixels * costs.bytes_per_pixel),
+            frames / (costs.fixed_seconds + pixels * costs.seconds_per_pixel),
+            "recorded" if recorded else "trial",
+            sample,
+            encoder_advice(self._pipeline.device, video.pictures.encoding, costs.encoder_wait),
+        )
 
     def _claimed_seconds(self, path: Path, options: Options) -> float:
         source = source_at(path, options)
@@ -146,45 +137,17 @@ class Estimator:
         rate = self._pipeline.plan(path, opening, self._on_frames).video.timing.source_rate
         return source.claims().frames / float(rate)
 
-    def _trial(self, source: Path, excerpt: Options, length: float, source_rate: float) -> _Trial:
-        """A real job on a few seconds of the source, once the model is warm."""
 
-        def trial_over(seconds: float) -> _Trial:
-            return self._timed_job(source, excerpt.model_copy(update={"duration": min(seconds, length)}))
-
-        trial = trial_over(_WARM_UP_FRAMES / source_rate)
-        if _WARM_UP_FRAMES / trial.frames_per_second > 4 * self._work_seconds:
-            return trial
-        # Fixed costs distort a short trial, so each trial's rate sets the length of a longer one.
-        for work_seconds in (self._work_seconds / 4, self._work_seconds):
-            frames = max(2 * _WARM_UP_FRAMES, trial.frames_per_second * work_seconds)
-            trial = trial_over(min(frames / source_rate, _LONGEST_TRIAL_SECONDS))
-            if frames / source_rate >= length:
-                break
-        return trial
-
-    def _timed_job(self, source: Path, options: Options) -> _Trial:
-        options = options.filled_in(allow_changes=True)  # A preview is how a damaged model is seen.
-        started, waits = time.perf_counter(), list[float]()
-        callbacks = SegmentCallbacks(self._on_frames, on_encoder_wait=waits.append)
-        plan = self._pipeline.plan(source, options, self._on_frames)
-        with tempfile.TemporaryDirectory() as folder:
-            segments = [Path(folder, str(index)) for index in range(len(plan.segments))]
-            for index, segment in enumerate(segments):
-                self._pipeline.segment(source, options, plan, index, segment, callbacks)
-            self._pipeline.assemble(source, options, plan, segments, Path(folder, "output"), self._on_frames)
-        return _Trial(plan.video.as_written.frame_count / (time.perf_counter() - started), fmean(waits))
-
-
-def _recorded_rate(fleet: Fleet, job: NewJob) -> float | None:
-    """Output pixels a second of one worker, in the last job with the same weights and encoder."""
+def _recorded_costs(fleet: Fleet, job: NewJob) -> Costs | None:
+    """Those of one worker, in the last job with the same weights and encoder."""
     done = Reports(fleet.database).last_done_with(job.weights_identity)
-    if not done or any(getattr(done.options, name) != getattr(job.options, name) for name in _COSTLY_OPTIONS):
-        return None
-    steps = fleet.record.steps(done.id)
-    seconds = sum(
-        step.finished_at - step.started_at for step in steps if step.finished_at and step.started_at
-    )
-    video = read_plan(fleet.record, done.id).video.as_written
     # In a short job, loading the model is most of the time.
-    return video.frame_count * video.output_size.pixels / seconds if seconds > _TRIAL_WORK_SECONDS else None
+    if not done or done.work_seconds < _TRIAL_WORK_SECONDS or not done.published:
+        return None
+    if any(getattr(done.options, name) != getattr(job.options, name) for name in _COSTLY_OPTIONS):
+        return None
+    video = read_plan(fleet.record, done.id).video.as_written
+    pixels = video.frame_count * video.output_size.pixels
+    return Costs(
+        0, done.work_seconds / pixels, sum(each[""].size for each in done.published.values()) / pixels, 0
+    )

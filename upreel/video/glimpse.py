@@ -1,9 +1,10 @@
 """Pictures that are read without a plan: posters, and frames of outputs. For show, never for a job."""
 
-from collections.abc import Generator
-from itertools import dropwhile, islice
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import av
 import imageio.v3 as imageio
@@ -44,16 +45,31 @@ def read_poster(source: Source) -> Poster:
 
 def read_output(output: Path, format: FrameFormat, first: int, seconds: float, count: int) -> list[Frame]:
     """Some frames of an output of upreel's. `first` is the number of the first, and `seconds` is its time."""
+    with closing(output_frames(output, first, seconds)) as frames:
+        pictures = (frame for frame in frames if isinstance(frame, av.VideoFrame))
+        return [copy_planes(frame, format) for frame in islice(pictures, count)]
+
+
+def output_frames(output: Path, first: int, seconds: float) -> Generator[av.VideoFrame | av.AudioFrame]:
+    """Its pictures and its first sound track from there on, with their times counted from there."""
     if output.is_dir():
-        return [copy_planes(frame, format) for frame in islice(read_stills(output, first), count)]
+        yield from read_stills(output, first)
+        return
     with VideoFile(output).open() as container:
-        video = main_video(output, container)
+        streams = [main_video(output, container), *container.streams.audio[:1]]
         container.seek(round(seconds * av.time_base))
-        frames = dropwhile(lambda frame: frame.time < seconds - _ROUNDING_SECONDS, container.decode(video))
-        return [copy_planes(frame, format) for frame in islice(frames, count)]
+        for frame in cast(Iterator[Any], container.decode(streams)):
+            if frame.time >= seconds - _ROUNDING_SECONDS:
+                frame.pts = max(0, round((frame.time - seconds) / frame.time_base))
+                yield frame
 
 
 def segment_frames(segment: Path, format: FrameFormat) -> Generator[Frame]:
     """As the output will show them."""
     with av.open(url(segment)) as container:
         yield from (copy_planes(frame, format) for frame in container.decode(video=0))
+
+
+def packet_sizes(segment: Path) -> list[int]:
+    with av.open(url(segment)) as container:
+        return [packet.size for packet in container.demux(video=0) if packet.size]
