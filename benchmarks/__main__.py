@@ -8,7 +8,19 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import blanks, fleet, interpolation, models, repairs, serve, sound, traffic, trust, whole_jobs
+from benchmarks import (
+    blanks,
+    estimates,
+    fleet,
+    interpolation,
+    models,
+    repairs,
+    serve,
+    sound,
+    traffic,
+    trust,
+    whole_jobs,
+)
 from benchmarks.bench import Bench
 from tests.servers import Redis
 
@@ -41,6 +53,8 @@ BENCHMARKS = {
         trust.status_of_folder,
         serve.serve_queue,
         serve.serve_still,
+        serve.serve_redraw,
+        estimates.estimates,
     )
 }
 

@@ -15,11 +15,12 @@ from benchmarks.bench import FFMPEG, UPREEL, Bench, report, timed
 
 _JOBS = 10_000
 _FILM_SECONDS = 600
-_SETTINGS = {
-    "no flags": {},
-    "dvd": {"preset": "dvd"},
-    "vhs": {"preset": "vhs"},
-    "vhs, deinterlaced": {"preset": "vhs", "deinterlace": "field"},
+_GOAL_SECONDS = 3
+_CHANGES = {
+    "noise removal": lambda share: {"denoise": share},
+    "sharpness": lambda share: {"sharpen": share},
+    "the size": lambda share: {"scale": 2 - share / 4},
+    "a repair": lambda share: {"repair": f"auto,tape,fade={share}"},
 }
 
 
@@ -28,7 +29,7 @@ class _Site:
         self._base, _, self._token = process.stdout.readline().strip().partition("/?token=")
         self._process = psutil.Process(process.pid)
 
-    def time(self, label: str, route: str, bodies: list[Any]) -> None:
+    def time(self, label: str, route: str, bodies: list[Any], goal: float | None = None) -> None:
         """A GET for each body that is None, and a POST for each other."""
         seconds, cpu_seconds = [], []
         for body in bodies:
@@ -37,7 +38,7 @@ class _Site:
             requests.request(method, self._base + route, json=body, headers=headers).raise_for_status()
             seconds.append(time.perf_counter() - started)
             cpu_seconds.append(sum(self._process.cpu_times()[:2]) - used)
-        report(label, seconds, "s")
+        report(label, seconds, "s", most=goal)
         report("  of the server's processor time", cpu_seconds, "s")
 
 
@@ -64,7 +65,7 @@ def serve_queue(bench: Bench) -> None:
 
 
 def serve_still(bench: Bench) -> None:
-    """Redrawing a still after a changed setting, at the end of ten minutes of DVD-sized MPEG-2."""
+    """The first still, at the end of ten minutes of DVD-sized MPEG-2."""
     folder, part = bench.fresh(), bench.fresh(".mkv")
     folder.mkdir()
     timed(*FFMPEG, "-i", bench.footage(120), "-c:v", "mpeg2video", "-b:v", "5M", "-bf", 2, part)
@@ -72,11 +73,18 @@ def serve_still(bench: Bench) -> None:
     moment = {"path": str(folder / "film.mkv"), "seconds": _FILM_SECONDS - 2}
     with _serving(folder) as site:
         site.time("the first still", "/api/v1/preview", [moment])
-        for label, options in _SETTINGS.items():
-            site.time(f"choosing {label}", "/api/v1/preview", [moment | {"options": options}])
-            changes = [options | {"strength": 0.9 - turn / 100} for turn in range(bench.rounds)]
-            site.time(
-                "then changing the model's strength",
-                "/api/v1/preview",
-                [moment | {"options": each} for each in changes],
-            )
+
+
+def serve_redraw(bench: Bench) -> None:
+    """Redrawing a still of a noisy, interlaced 720x480 tape under `vhs`, after each kind of change."""
+    folder = bench.fresh()
+    folder.mkdir()
+    tape = ("-vf", "gblur=sigma=1.2:sigmaV=0.3,noise=alls=12:allf=t,interlace", "-flags", "+ilme+ildct")
+    timed(*FFMPEG, "-r", "60000/1001", "-i", bench.footage(240), *tape, "-b:v", "6M", folder / "tape.mpg")
+    usual = {"preset": "vhs", "deinterlace": "field"}
+    moment = {"path": str(folder / "tape.mpg"), "seconds": 2, "explain": True}
+    with _serving(folder) as site:
+        site.time("opening it", "/api/v1/preview", [moment | {"options": usual}])
+        for label, change in _CHANGES.items():
+            changed = [moment | {"options": usual | change(1 / (turn + 2))} for turn in range(bench.rounds)]
+            site.time(f"changing {label}", "/api/v1/preview", changed, _GOAL_SECONDS)

@@ -1,5 +1,7 @@
 """Small test videos whose pictures show their own frame number, and readers for what comes out."""
 
+import base64
+import io
 import subprocess
 from fractions import Fraction
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import av
 import imageio_ffmpeg
 import numpy as np
+from PIL import Image
 
 BITS = 12
 _QUALITY = {
@@ -38,6 +41,10 @@ def number_of(luma):
     height, width = luma.shape
     row = luma[max(2, height // 8) // 2]
     return sum(int(row[int((bit + 0.5) * width / BITS)] > 130) << bit for bit in range(BITS))
+
+
+def luma_of(data_url):
+    return np.array(Image.open(io.BytesIO(base64.b64decode(data_url.partition(",")[2]))).convert("L"))
 
 
 def write_video(path, pictures, *, rate=25, times=None, gop=12, audio=False, codec="libx264", options=None):

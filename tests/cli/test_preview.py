@@ -1,10 +1,14 @@
+import json
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.browser import HOSTILE_NAME
 from tests.commands import QUICK, files_in, refusal, upreel, upreel_json, words_of
-from tests.videos import make_video, picture, read_planes, write_video
+from tests.videos import luma_of, make_video, number_of, picture, read_planes, write_video
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.service.preview.moments import choose_moments
@@ -63,3 +67,45 @@ def test_a_file_that_was_cut_short_is_estimated_by_what_it_holds(tmp_path):
     source.write_bytes(source.read_bytes()[: source.stat().st_size // 10])
     (row,) = upreel_json("restore", source, *QUICK, "--dry-run")
     assert 30 < row["frames"] < 70
+
+
+def pictures_in(page):
+    """The numbers of the frames that each choice shows at each moment, and the widths of its pictures."""
+    content = json.loads(re.search(r'id="preview">(.*)</script>', Path(page).read_text())[1])
+    firsts = {model["name"]: [loop[0] for loop in model["loops"]] for model in content["models"]}
+    return {
+        name: [(number_of(luma), luma.shape[1]) for luma in map(luma_of, urls)]
+        for name, urls in firsts.items()
+    }
+
+
+def test_varied_options_are_shown_at_the_same_named_moments(tmp_path):
+    source = write_video(tmp_path / "a.mkv", [picture(number // 2) for number in range(80)])
+    varied = ("--vary", "scale=1,2", "--vary", "fps=25;12.5", "--at", "0:02,0.4")
+    made = upreel_json("preview", source, "-o", tmp_path, *QUICK, *varied)
+    assert pictures_in(made["page"]) == {
+        f"scale {scale}, fps {fps}": [(5, 96 * scale), (25, 96 * scale)]
+        for scale in (1, 2)
+        for fps in (25, 12.5)
+    }
+    assert (
+        made["models"][-1]["command"].count("--scale 2") == 1 and "--end" not in made["models"][-1]["command"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "said"),
+    [
+        (["--vary", "denoize=0,1"], 2, "did you mean denoise?"),
+        (["--vary", "denoise=0,7"], 2, "from 0 to 1"),
+        (["--vary", "denoise"], 2, "write it as"),
+        (["--vary", "sdr=yes,maybe"], 2, "maybe"),
+        (["--vary", "crf=1,2", "--crf", 3], 2, "both given and varied"),
+        (["--vary", "crf=1,2,3,4", "--vary", "scale=1,2,3,4"], 2, "16 combinations"),
+        (["--at", "soon"], 2, "write times"),
+        (["--at", "5"], 1, "ends at 0:00:00.1"),
+    ],
+)
+def test_a_mistake_in_what_is_varied_is_named(tmp_path, flags, status, said):
+    source = make_video(tmp_path / "a.mkv", 2)
+    assert said in upreel("preview", source, "--model", "nearest", *flags, status=status).stderr

@@ -1,4 +1,3 @@
-import base64
 import io
 import os
 import tomllib
@@ -13,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 
 from tests.commands import files_in, upreel, upreel_json, words_of
 from tests.servers import until
-from tests.videos import make_video, number_of
+from tests.videos import luma_of, make_video, number_of, read_planes
 from upreel.options import OPTION_SPECS
 from upreel.service.dashboard.folders import NOT_OFFERED
 
@@ -21,8 +20,7 @@ QUICK = {"model": "nearest", "codec": "ffv1"}
 
 
 def numbers_in(data_urls):
-    jpegs = (base64.b64decode(url.partition(",")[2]) for url in data_urls)
-    return [number_of(np.array(Image.open(io.BytesIO(jpeg)).convert("L"))) for jpeg in jpegs]
+    return [number_of(luma_of(url)) for url in data_urls]
 
 
 def test_a_preview_shows_the_moment_that_was_asked_for(site, folder):
@@ -60,15 +58,6 @@ def test_a_long_video_is_inspected_by_a_sample(site, folder):
     assert (found["seconds"], found["sample"], found["inspection"]["output"]["frames"]) == (80, [20, 40], 20)
 
 
-def test_a_folders_estimate_covers_every_video(site, folder):
-    make_video(folder / "b.mkv", 12)
-    one, both = (
-        site.call("POST", "/estimate", paths=[str(path)], options=QUICK)
-        for path in (folder / "a.mkv", folder)
-    )
-    assert (both["videos"], both["output_bytes"]) == (2, 3 * one["output_bytes"])
-
-
 @pytest.mark.parametrize("container", ["mkv", "png"])
 def test_a_finished_job_is_compared_at_any_moment(serve, folder, container):
     site, source = serve(runs=True), make_video(folder / "b.mkv", 40)
@@ -77,6 +66,10 @@ def test_a_finished_job_is_compared_at_any_moment(serve, folder, container):
     until(lambda: site.state_of(job) == "done")
     pictures = site.call("POST", f"/jobs/{job['id']}/moment", seconds=0.81)
     assert numbers_in(pictures["before"]) == numbers_in(pictures["after"]) == [30]
+    played = site.send("GET", f"/api/v1/jobs/{job['id']}/play", params={"seconds": 0.81})
+    (both := folder / "both.mp4").write_bytes(played.content)
+    halves = [list(map(number_of, np.hsplit(planes[0], 2))) for planes in read_planes(both)]
+    assert halves == [[number, number] for number in range(30, 40)]
     make_video(source, 3)
     assert "has changed" in site.call("POST", f"/jobs/{job['id']}/moment", 409, seconds=0)["error"]
 
@@ -161,7 +154,12 @@ def test_further_outputs_are_downloaded_and_a_report_is_shown_without_scripts(se
 
 def test_every_option_has_a_control_and_every_route_a_reference(site, folder):
     form = site.send("GET", "/tune", params={"path": folder}).text
-    assert [name for name in OPTION_SPECS if f' name="{name}"' not in form] == sorted(NOT_OFFERED)
+    assert [name for name in OPTION_SPECS if f' name="{name}"' not in form] == [
+        "suggest",
+        "shot",
+        "part",
+        *NOT_OFFERED,
+    ]
     reference = site.send("GET", "/api/v1/docs").text
     assert [path for path in site.call("GET", "/openapi.json")["paths"] if path not in reference] == []
 

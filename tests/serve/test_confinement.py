@@ -31,8 +31,9 @@ def test_no_route_takes_a_path_that_leads_outside(site, folder, secret):
     ]:
         for route in ("/files", "/files/facts", "/files/thumbnail"):
             site.call("GET", route, 403, params={"path": path})
-        for route in ("/inspect", "/preview"):
+        for route in ("/inspect", "/preview", "/sound", "/outline"):
             site.call("POST", route, 403, path=path)
+        site.call("PUT", "/files/stretches", 403, path=path, shot=[], part=[{"start": 0}])
         for route in ("/jobs", "/estimate", "/command"):
             site.call("POST", route, 403, paths=[path])
         for screen in ("/", "/tune"):
@@ -68,7 +69,7 @@ def test_no_option_names_a_file_outside(site, folder, secret, monkeypatch):
             site.call("PUT", "/presets/mine", 403, options=options)
     site.call("POST", "/command", 403, paths=[source], options={"lora": f"{secret}:0.5"})
     within = {"lora": f"{source}:0.5", "model_option": "prompt=black/white", "pre_model": ["lite"]}
-    site.call("POST", "/command", paths=[source], options=within)
+    site.call("PUT", "/presets/mine", 204, options=within)
 
 
 def test_only_a_preset_may_set_the_encoders_own_settings(site, folder, home):
@@ -98,7 +99,7 @@ def test_no_output_is_written_through_a_link(serve, folder, secret, tmp_path):
 def test_a_job_from_outside_is_listed_but_its_files_are_not_served(site, secret):
     (job,) = upreel_json("restore", secret, *QUICK)
     assert site.state_of(job) == "done"
-    for route in ("download", "report", "thumbnail"):
+    for route in ("download", "report", "thumbnail", "play"):
         site.call("GET", f"/jobs/{job['id']}/{route}", 403)
     site.call("POST", f"/jobs/{job['id']}/moment", 403, seconds=0)
     assert "outside the folders" in site.send("GET", f"/jobs/{job['id']}").text
@@ -115,9 +116,9 @@ def test_an_output_that_became_a_link_is_not_downloaded(serve, folder, secret):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize("link", ["upreel.toml", "mix.wav"])
+@pytest.mark.parametrize("link", ["upreel.toml", "a.upreel.toml", "mix.wav"])
 def test_an_options_file_brings_in_no_file_from_outside(site, folder, secret, link):
     (folder / link).symlink_to(secret)
-    if link != "upreel.toml":
+    if link == "mix.wav":
         (folder / "upreel.toml").write_text(f'audio = "{link}"')
     site.call("POST", "/jobs", 403, paths=[str(folder / "a.mkv")])

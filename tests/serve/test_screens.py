@@ -40,11 +40,11 @@ def test_from_the_first_screen_to_a_download_with_no_redis(server, folder, tmp_p
     assert "token" not in page.url and fits_its_width(page)
     page.locator(".video a").press("Enter")
 
-    expect(page.locator("#findings")).to_contain_text("96x64")
+    expect(page.locator("#facts")).to_contain_text("96x64")
     assert page.locator("h1").text_content() == f"{HOSTILE_NAME}.mkv"
     first = picture_in(page)
     page.get_by_label("Size").select_option("Four times")
-    expect(page.locator("#cost")).to_contain_text("384\u00d7256")
+    expect(page.locator("#treatment")).to_contain_text("384x256")
     assert (picture_in(page) != first).any() and fits_its_width(page)
     page.reload()
     expect(page.locator(".command code")).to_contain_text("--scale 4")
@@ -65,7 +65,7 @@ def test_from_the_first_screen_to_a_download_through_a_worker(yard, server, fold
     for name in ("a.mkv", "bad.mkv", "unwanted.mkv"):
         page.get_by_label(f"Choose {name}").check()
     page.get_by_role("button", name="Continue").click()
-    page.get_by_text("More").last.click()
+    page.locator("#more summary").click()
     page.get_by_label("Model", exact=True).select_option("nearest")
     page.get_by_role("button", name="Restore 3 videos").click()
 
@@ -91,7 +91,7 @@ def test_the_form_makes_the_command_and_says_what_is_wrong(site, folder, open_pa
     page.get_by_label("Preset", exact=True).select_option("vhs")
     page.get_by_label("Shake").check()
     page.get_by_label("Size").select_option("720p")
-    page.locator("summary").click()
+    page.locator("#more summary").click()
     page.get_by_label("Height", exact=True).fill("96")
     page.get_by_label("Crop", exact=True).select_option("other")
     page.get_by_label("Other crop").fill("8:8")
@@ -111,7 +111,7 @@ def test_the_form_makes_the_command_and_says_what_is_wrong(site, folder, open_pa
 
     page.get_by_role("button", name="Restore").click()
     expect(mistake).to_contain_text("exists already")
-    page.get_by_label("Replace the earlier result").check()
+    page.get_by_label("Replace what was made before").check()
     page.get_by_role("button", name="Restore").click()
     expect(page.locator("#running")).to_contain_text("Waiting for its turn")
 

@@ -97,7 +97,7 @@ def slow_cpu_warning(chain: Chain, video: VideoPlan) -> str | None:
 
 def _misfits(chain: Chain, video: VideoPlan, options: Options) -> Iterator[str]:
     amounts = {
-        amount for own in (options, *options.shot) for amount in (own.denoise, own.sharpen, own.detail)
+        getattr(own, name) for own in (options, *options.shot) for name in ("denoise", "sharpen", "detail")
     }
     if not chain.guided and amounts - {"auto", None}:
         yield f"{Path(options.model).name} does not follow --denoise, --sharpen or --detail; lite and fine do"

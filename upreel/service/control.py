@@ -27,7 +27,7 @@ Result = TypeVar("Result")
 def cancel(fleet: Fleet, words: Sequence[str], callbacks: Callbacks) -> list[JobView]:
     """With no words, every live job."""
     jobs = jobs_meant(fleet, words, LIVE, callbacks.on_error) if words else fleet.record.in_state(*LIVE)
-    return _views(fleet, _for_each(jobs, lambda job: fleet.record.cancel(job.id), callbacks))
+    return _views(fleet, for_each(jobs, lambda job: fleet.record.cancel(job.id), callbacks))
 
 
 def retry(
@@ -37,7 +37,7 @@ def retry(
     states: list[JobState] = ["failed"] if only_failed else ["failed", "cancelled"]
     jobs = jobs_meant(fleet, words, states, callbacks.on_error) if words else fleet.record.still_failed()
     with sending(fleet) as send:
-        retried = _for_each(jobs, lambda job: retry_job(fleet, job, overwrite=overwrite), callbacks)
+        retried = for_each(jobs, lambda job: retry_job(fleet, job, overwrite=overwrite), callbacks)
         send(retried)
     return _views(fleet, retried)
 
@@ -53,7 +53,7 @@ def redo(
 ) -> list[JobView]:
     """Returns the new jobs. Local ones have been run, and so are any that an interrupted `redo` left."""
     meant = jobs_meant(fleet, words, ("done", "failed", *LIVE), callbacks.on_error)
-    decided = _for_each(meant, lambda job: decide_again(fleet, job, given, overwrite=overwrite), callbacks)
+    decided = for_each(meant, lambda job: decide_again(fleet, job, given, overwrite=overwrite), callbacks)
     device.check()
     with sending(fleet, local=all(job.local for job in meant)) as send:
         jobs = accepted(record_jobs(fleet, list(decided.values())), callbacks)
@@ -82,7 +82,7 @@ def forget(fleet: Fleet, words: Sequence[str], callbacks: Callbacks) -> list[str
     tries = [each for job in meant for each in history.get(job.output, [job]) if each.source == job.source]
     jobs = {job.id: job for job in (*tries, *(job for path in folders for job in fleet.record.under(path)))}
     fleet.join_store()
-    cleared = list(_for_each(jobs.values(), clear, callbacks))
+    cleared = list(for_each(jobs.values(), clear, callbacks))
     forget_jobs(fleet.database, [jobs[job_id] for job_id in cleared], folders)
     return cleared
 
@@ -113,7 +113,7 @@ def run_workers(device: str, gpu_memory_gb: float | None) -> None:
     supervisor.run_workers(device, gpu_memory_gb)
 
 
-def _for_each(jobs: Iterable[Job], act: Callable[[Job], Result], callbacks: Callbacks) -> dict[str, Result]:
+def for_each(jobs: Iterable[Job], act: Callable[[Job], Result], callbacks: Callbacks) -> dict[str, Result]:
     """Act on each job, going on past any that refuses. Returns the others' results, by id."""
     results = {}
     for job in jobs:

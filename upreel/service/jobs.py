@@ -57,45 +57,46 @@ class Batch:
     def __init__(self, paths: Sequence[str], request: Request, callbacks: Callbacks) -> None:
         self._fleet = open_fleet(local=request.local)
         self._callbacks, self._local = callbacks, request.local
-        self._decisions = accepted(decide(self._fleet, paths, request), callbacks)
+        self.decisions = accepted(decide(self._fleet, paths, request), callbacks)
 
     def __len__(self) -> int:
-        return len(self._decisions)
+        return len(self.decisions)
 
     def keep_outputs(self, check: Callable[[str], object]) -> None:
         """Refuse each source for whose output `check` raises."""
-        for decision in list(self._decisions):
+        for decision in list(self.decisions):
             try:
                 check(decision.wanted.output)
             except UpreelError as error:
-                self._decisions.remove(decision)
+                self.decisions.remove(decision)
                 self._callbacks.on_error(error)
 
     def estimate(self, device: Device) -> Iterator[EstimateView]:
-        return estimate_each(self._fleet, self._decisions, device, self._callbacks)
+        return estimate_each(self._fleet, self.decisions, device, self._callbacks)
 
     def submit(self) -> list[JobView]:
         """Record the jobs, and send them to the workers. Local jobs are left for the caller to run."""
-        if not self._decisions:
+        if not self.decisions:
             return []
         with sending(self._fleet, local=self._local) as send:
-            outcomes = record_jobs(self._fleet, self._decisions)
+            outcomes = record_jobs(self._fleet, self.decisions)
             send(job.id for job in outcomes if isinstance(job, Job))
         return Status(self._fleet).views(accepted(outcomes, self._callbacks))
 
     def restore(self, device: Device) -> list[JobView]:
         """Run the jobs here, one after another. Returns those that ended, well or not."""
-        if any(decision.action != "skip" for decision in self._decisions):
+        if any(decision.action != "skip" for decision in self.decisions):
             device.check()
-        with notifying(self._fleet):
+        unplanned = [decision.wanted for decision in self.decisions if decision.action == "start"]
+        with notifying(self._fleet), device.expecting(unplanned):
             return list(self._restore(device))
 
     def _restore(self, device: Device) -> Iterator[JobView]:
         fleet, callbacks = self._fleet, self._callbacks
         last = {
-            path: each for each in self._decisions if each.action != "skip" for path in each.wanted.folders
+            path: each for each in self.decisions if each.action != "skip" for path in each.wanted.folders
         }
-        for decision in self._decisions:
+        for decision in self.decisions:
             # One job at a time is recorded, so that Ctrl-C leaves no queue of jobs that nobody will run.
             # The record then cannot tell that more is to come, so only a folder's last job may finish it.
             finishes = tuple(path for path in decision.wanted.folders if last.get(path) is decision)

@@ -10,9 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from upreel.options import OPTION_SPECS, without_conflicts
 from upreel.options.spec import OptionSpec
-from upreel.presets import named_as_fields, presets
+from upreel.presets import delete_preset, named_as_fields, presets
+from upreel.service.dashboard.costs import Cost
 from upreel.service.dashboard.library import Listing, VideoFacts
-from upreel.service.dashboard.studio import BeforeAndAfter, Cost, Findings
+from upreel.service.dashboard.studio import BeforeAndAfter, Findings
+from upreel.service.dashboard.timeline import Outline
+from upreel.service.preview.page import Sound
 from upreel.web.responses import Json, Served, Text
 
 MOST_PER_PAGE = 200
@@ -53,20 +56,32 @@ class Settings(Body):
 
 class Choice(Settings):
     paths: list[Text] = Field(min_length=1, max_length=MOST_PATHS, description="Videos, or folders of them.")
+    overwrite: bool = False
 
 
 class EstimateRequest(Choice):
     client: Client = None
 
 
-class InspectRequest(Body):
+class InspectRequest(Settings):
     path: Text
     client: Client = None
 
 
-class PreviewRequest(Settings, InspectRequest):
+class SoundRequest(InspectRequest):
     seconds: Seconds = 0
+
+
+class PreviewRequest(SoundRequest):
     loop: bool = Field(False, description="Give a few frames instead of one.")
+    explain: bool = Field(False, description="Also say what the options will do, for which it is inspected.")
+
+
+class Stretches(Body):
+    path: Text
+    disc_title: int | None = Field(None, ge=1, le=99)
+    shot: list[dict[Text, float | Text]]
+    part: list[dict[Text, float | Text]]
 
 
 @router.get("/files", response_model=Listing)
@@ -92,21 +107,48 @@ def get_file_thumbnail(served: Served, path: Text) -> Response:
 @router.post("/inspect", response_model=Findings)
 def inspect(served: Served, body: InspectRequest) -> Json:
     """What `upreel inspect --json` says of a video or, if it is long, of a sample of it."""
-    return Json(served.studio.inspect(body.path, body.client))
+    return Json(served.studio.inspect(body.path, body.options, body.client))
 
 
 @router.post("/preview", response_model=BeforeAndAfter)
 def preview(served: Served, body: PreviewRequest) -> Json:
     """One moment of a video, before and after."""
     return Json(
-        served.studio.preview(body.path, body.options, body.seconds, loop=body.loop, client=body.client)
+        served.studio.preview(
+            body.path, body.options, body.seconds, loop=body.loop, explain=body.explain, client=body.client
+        )
     )
+
+
+@router.post("/sound", response_model=list[Sound])
+def listen(served: Served, body: SoundRequest) -> Json:
+    """Ten seconds before and after, of each sound track that would be mended."""
+    return Json(served.studio.listen(body.path, body.options, body.seconds, body.client))
+
+
+@router.post("/outline", response_model=Outline)
+def outline(served: Served, body: InspectRequest) -> Json:
+    """A video's shots, blanks and parts. All of it is read."""
+    return Json(served.timelines.outline(body.path, body.options, body.client))
+
+
+@router.put("/files/stretches", response_model=str)
+def save_stretches(served: Served, body: Stretches) -> Json:
+    """Replace the `shot` and `part` tables in the TOML file beside a video, and give that file's path."""
+    return Json(served.timelines.save(body.path, body.disc_title, shot=body.shot, part=body.part))
 
 
 @router.post("/estimate", response_model=Cost)
 def estimate(served: Served, body: EstimateRequest) -> Json:
-    """The time and disk space that some videos will need, from a short trial."""
-    return Json(served.studio.estimate(body.paths, body.options, body.client))
+    """The time and disk space that some videos will need, from short trials."""
+    order = served.queue.order(body.paths, body.options, overwrite=body.overwrite)
+    return Json(served.studio.estimate(order, body.client))
+
+
+@router.post("/abandon", status_code=204)
+def abandon(served: Served, client: Text) -> None:
+    """Stop whatever is being worked out for a client."""
+    served.abandon(client)
 
 
 @router.get("/options", response_model=list[OptionSpec])
@@ -121,7 +163,13 @@ def list_presets() -> Json:
     return Json({name: named_as_fields(options) for name, options in presets().items()})
 
 
-@router.put("/presets/{name}", status_code=204)
+@router.put("/presets/{name:path}", status_code=204)
 def save_preset(served: Served, name: Text, body: Settings) -> None:
     """Add a preset to `presets.toml`, or replace one that is there."""
     served.save_preset(name, body.options)
+
+
+@router.delete("/presets/{name:path}", status_code=204)
+def remove_preset(name: Text) -> None:
+    """Take one of your own presets out of `presets.toml`."""
+    delete_preset(name)

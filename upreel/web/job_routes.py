@@ -1,14 +1,15 @@
 """The API for jobs and the fleet."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from pydantic import Field
 
-from upreel.service.dashboard.queue import JobPage, Submitted
+from upreel.service.dashboard.order import Order, Proposal
+from upreel.service.dashboard.queue import Acted, Action, JobPage, Submitted
 from upreel.service.dashboard.studio import BeforeAndAfter
-from upreel.service.views import FleetView, JobDetails, JobView, View, WorkerView
+from upreel.service.views import FleetView, JobDetails, JobView, WorkerView
 from upreel.states import JobState, Priority
 from upreel.web.file_routes import (
     JPEG,
@@ -27,6 +28,7 @@ router = APIRouter(dependencies=[NO_CONFLICTS])
 
 Search = Annotated[Text, Query(max_length=200, description="Words of the source's path, or an id's start.")]
 _ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}
+_MP4: dict[int | str, dict[str, Any]] = {200: {"content": {"video/mp4": {}}}}
 _HTML: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}}}}
 # A report is a file in a user's folder, so it is shown without scripts and with no access to the page.
 _REPORT_POLICY = (
@@ -38,7 +40,7 @@ class RetryRequest(Body):
     overwrite: bool = False
 
 
-class JobsRequest(Choice, RetryRequest):
+class JobsRequest(Choice):
     priority: Priority | None = Field(None, description="By default normal, or as an `upreel.toml` says.")
 
 
@@ -51,13 +53,15 @@ class PauseRequest(Body):
 
 
 class MomentRequest(Body):
+    name: Text | None = Field(None, description="Of a part. By default, the first.")
     seconds: Seconds | None = Field(None, description="By default, a third of the way in.")
     loop: bool = False
     client: Client = None
 
 
-class Command(View):
-    command: str
+class Matching(Body):
+    state: tuple[JobState, ...] = ()
+    search: Search = ""
 
 
 @router.get("/jobs", response_model=JobPage)
@@ -75,13 +79,23 @@ def list_jobs(
 @router.post("/jobs", response_model=Submitted)
 def add_jobs(served: Served, body: JobsRequest) -> Json:
     """Queue a job for each video. Work that is begun or done gives its existing job."""
-    return Json(served.queue.submit(body.paths, body.options, body.priority, overwrite=body.overwrite))
+    return Json(served.queue.submit(_order(served, body)))
 
 
-@router.post("/command", response_model=Command)
+@router.post("/command", response_model=Proposal)
 def write_command(served: Served, body: JobsRequest) -> Json:
-    """The command line that would add the same jobs. It checks the options, and changes nothing."""
-    return Json(Command(command=served.queue.command(body.paths, body.options, overwrite=body.overwrite)))
+    """The command line that would add the same jobs, and what would come of it. It changes nothing."""
+    return Json(_order(served, body).proposal())
+
+
+def _order(served: Served, body: JobsRequest) -> Order:
+    return served.queue.order(body.paths, body.options, overwrite=body.overwrite, priority=body.priority)
+
+
+@router.post("/queue/{action}", response_model=Acted)
+def act_on_all(served: Served, action: Action, body: Matching) -> Json:
+    """Act on every job that matches, and that the action suits. `run-here` takes jobs from the workers."""
+    return Json(served.queue.act_on_all(action, body.state, body.search))
 
 
 @router.get("/jobs/{id}", response_model=JobDetails)
@@ -117,22 +131,30 @@ def get_latest_frame(served: Served, id: Text) -> Response:
 @router.post("/jobs/{id}/moment", response_model=BeforeAndAfter)
 def compare_moment(served: Served, id: Text, body: MomentRequest) -> Json:
     """One moment of a finished job's output, beside its source."""
-    job = served.queue.finished(id)
-    return Json(served.studio.compare(job, body.seconds, loop=body.loop, client=body.client))
+    job = served.queue.job(id)
+    return Json(served.results.compare(job, body.name, body.seconds, loop=body.loop, client=body.client))
+
+
+@router.get("/jobs/{id}/play", response_class=Response, responses=_MP4)
+def play(served: Served, id: Text, name: Text | None = None, seconds: Seconds = 0) -> Response:
+    """A finished job's source and output side by side from that time on, encoded as they are fetched."""
+    return StreamingResponse(served.results.play(served.queue.job(id), name, seconds), media_type="video/mp4")
 
 
 @router.get("/jobs/{id}/download", response_class=Response, responses=_ANY_FILE)
 def download_output(served: Served, id: Text, name: Text | None = None) -> Response:
     """A finished job's output or, by its `name`, a file that the job wrote beside it."""
-    file = served.queue.output(id, name)
+    file = served.results.download(served.queue.job(id), name)
     name = file.name.encode(errors="replace").decode()
     return FileResponse(file, filename=name, media_type="application/octet-stream")
 
 
 @router.get("/jobs/{id}/report", response_class=Response, responses=_HTML)
-def get_report(served: Served, id: Text) -> Response:
+def get_report(served: Served, id: Text, scheme: Literal["light", "dark"] | None = None) -> Response:
     """The report of a finished job that was asked for one."""
-    return FileResponse(served.queue.report(id), headers={"content-security-policy": _REPORT_POLICY})
+    style = f"<style>:root {{ color-scheme: {scheme}; }}</style>" if scheme else ""
+    content = served.results.report(served.queue.job(id)).read_bytes() + style.encode()
+    return HTMLResponse(content, headers={"content-security-policy": _REPORT_POLICY})
 
 
 @router.get("/fleet", response_model=FleetView)

@@ -7,28 +7,24 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
-from upreel.options import OPTION_SPECS
+from upreel.options import OPTION_SPECS, SHOT_OPTIONS
 from upreel.options.spec import OptionSpec
-from upreel.presets import presets
+from upreel.presets import BUILT_IN, presets
+from upreel.repairs.registry import PICTURE_REPAIRS, REPAIRS
 from upreel.service.dashboard.folders import NOT_OFFERED
+from upreel.service.dashboard.queue import ACTS_ON
+from upreel.service.dashboard.words import ABOUT_PRESETS, UP_FRONT, typed_in_full
 from upreel.service.models import model_names
 from upreel.states import PRIORITIES, JobState
-from upreel.web.file_routes import MOST_PATHS, PageNumber, list_presets, page_slice
+from upreel.web.file_routes import MOST_PATHS, PageNumber, page_slice
 from upreel.web.job_routes import Search
 from upreel.web.responses import Served, Text, page
 
 router = APIRouter(include_in_schema=False)
 
 _FILES_PER_PAGE, _JOBS_PER_PAGE = 60, 50
-_LISTED_VIDEOS = 200
-_UP_FRONT = {
-    "repair": "Repairs",
-    "denoise": "Noise removal",
-    "sharpen": "Sharpness",
-    "grain": "Grain",
-    "fps": "Frame rate",
-}
-"""The options that are shown without opening More, and their titles. All others follow by their group."""
+_SET_ELSEWHERE = {"suggest", "shot", "part"}
+"""By the choice of a preset, and on the timeline."""
 
 Page = Annotated[PageNumber, Query(alias="page")]
 
@@ -41,20 +37,28 @@ def files(served: Served, path: Text | None = None, number: Page = 1) -> HTMLRes
 
 @router.get("/tune")
 def tune(served: Served, path: Annotated[list[Text], Query(max_length=MOST_PATHS - 1)]) -> HTMLResponse:
-    videos = served.library.videos_in(path)
     more: dict[str, list[OptionSpec]] = defaultdict(list)
     for spec in OPTION_SPECS.values():
-        if spec.name not in _UP_FRONT.keys() | NOT_OFFERED:
+        if spec.name not in UP_FRONT.keys() | NOT_OFFERED | _SET_ELSEWHERE:
             more[spec.group].append(spec)
     return page(
         "tune.html",
-        videos=videos[:_LISTED_VIDEOS],
-        count=len(videos),
-        presets=presets(),
-        presets_as_json=bytes(list_presets().body).decode(),
-        up_front=[(OPTION_SPECS[name], title) for name, title in _UP_FRONT.items()],
+        chosen=(chosen := served.library.chosen(path)),
+        above=served.library.above(chosen[0]),
+        presets={
+            name: {
+                "options": typed_in_full(options),
+                "about": ABOUT_PRESETS.get(name) if options is BUILT_IN.get(name) else None,
+            }
+            for name, options in presets().items()
+        },
+        specs=OPTION_SPECS,
+        up_front=UP_FRONT,
+        for_a_shot=SHOT_OPTIONS,
         more=more,
         models=model_names(),
+        repairs=list(REPAIRS),
+        picture_repairs=list(PICTURE_REPAIRS),
     )
 
 
@@ -76,13 +80,22 @@ def queue(
         local=served.local,
         is_served=served.queue.is_served,
         priorities=PRIORITIES,
+        acts_on=ACTS_ON,
+        for_workers=served.local and status.reports.has_work_for_workers(),
     )
 
 
 @router.get("/jobs/{id}")
 def job(served: Served, id: Text) -> HTMLResponse:
-    details = served.queue.details(id)
-    return page("job.html", job=details, files=served.queue.files(details.id), priorities=PRIORITIES)
+    job = served.queue.job(id)
+    return page(
+        "job.html",
+        job=served.queue.details(id),
+        files=served.results.files(job),
+        settings=served.queue.settings(job),
+        priorities=PRIORITIES,
+        local=served.local,
+    )
 
 
 @router.get("/api/v1/docs")

@@ -16,9 +16,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic import AfterValidator, BaseModel, Field
 
+from upreel.file_kinds import DISC_FOLDER
+from upreel.review import clock
 from upreel.service.dashboard.dashboard import Dashboard
+from upreel.service.dashboard.words import as_typed, title_of, without_flags
 from upreel.service.preview import VIEWER_FOLDER
-from upreel.service.wording import duration, for_json, size
+from upreel.service.wording import cause_and_remedy, duration, for_json, size
 
 
 def escape_bytes(text: str) -> str:
@@ -57,7 +60,7 @@ def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
 def refusal(request: Request, status: int, message: str) -> Response:
     """JSON for the API, and a page for people. The page needs no other file, since it may lack the token."""
     if request.scope["path"].startswith("/api/") and request.headers.get("sec-fetch-dest") != "document":
-        return Json(Refusal(error=message), status)
+        return Json(Refusal(error=without_flags(message)), status)
     response = page("refusal.html", status, message=message, signed_in=status != 401)
     response.headers["content-security-policy"] = "default-src 'none'; style-src 'unsafe-inline'"
     return response
@@ -70,30 +73,10 @@ def _address(route: str, **query: object) -> str:
 
 def _sentence(message: str) -> Markup:
     """A message as HTML, with what it has in backquotes set as code."""
-    parts = re.split(r"`([^`]+)`", message)
+    parts = re.split(r"`([^`]+)`", without_flags(message))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts)
     )
-
-
-def _title_of(option: str) -> str:
-    spellings = {"crf": "CRF", "fps": "frame rate", "lora": "LoRA", "lut": "LUT", "sdr": "SDR"}
-    words = " ".join(spellings.get(word, word) for word in option.split("_"))
-    return words[0].upper() + words[1:]
-
-
-def _setting(value: object) -> str:
-    """An option's value as `status --json` gives it, in words."""
-    match value:
-        case bool():
-            return "yes" if value else "no"
-        case float():
-            return f"{value:g}"
-        case dict():
-            return ", ".join(f"{key} {_setting(each)}" for key, each in value.items())
-        case list() | tuple():
-            return ", ".join(map(_setting, value))
-    return str(value)
 
 
 _TEMPLATES = Environment(
@@ -104,14 +87,19 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["address"] = _address
-_TEMPLATES.tests["containing"] = lambda text, part: part in text
 _TEMPLATES.filters |= {
     "duration": duration,
     "size": size,
-    "title_of": _title_of,
-    "setting": _setting,
+    "title_of": title_of,
+    "as_typed": as_typed,
+    "halves": cause_and_remedy,
     "sentence": _sentence,
     "count": "{:,}".format,
     "name": lambda path: Path(path).name,
+    # Every disc's folder has the same name, and its titles share it.
+    "job_name": lambda job: (
+        Path(job.output if Path(job.source).name.upper() == DISC_FOLDER else job.source).name
+    ),
+    "clock": clock,
     "folder": lambda path: path.removesuffix(Path(path).name),
 }

@@ -27,7 +27,7 @@ def start():
 def add(source, priority="normal"):
     fleet, folders = open_fleet(), Folders([str(make_video(source, 12).parent)])
     queue = Queue(fleet, folders, Runner(fleet, folders, Device("cpu"), lambda: None))
-    return queue.submit([str(source)], THREE_SEGMENTS, priority, overwrite=False).jobs[0]
+    return queue.submit(queue.order([str(source)], THREE_SEGMENTS, priority=priority)).jobs[0]
 
 
 def steps_of(job):

@@ -1,5 +1,6 @@
 """`upreel serve`: the web page."""
 
+import logging
 import signal
 import sys
 
@@ -51,6 +52,8 @@ def serve(
     from upreel.service.resources import Device
     from upreel.web.server import Server
 
+    # Tune names the options files, and would have them announced here at each change of a setting.
+    logging.getLogger("upreel.jobs.intake.folder_options").setLevel(logging.WARNING)
     dashboard = Dashboard(Folders(folders, output), Device(device, gpu_memory), local=local)
     server = Server(dashboard, host, port, host_names)
     # Once it has shut down, uvicorn raises the signal again. These handlers make that a normal exit.

@@ -11,8 +11,10 @@ from upreel.presets import save_preset
 from upreel.service.dashboard.folders import Folders
 from upreel.service.dashboard.library import Library
 from upreel.service.dashboard.queue import Queue
+from upreel.service.dashboard.results import Results
 from upreel.service.dashboard.runner import Runner
 from upreel.service.dashboard.studio import Studio
+from upreel.service.dashboard.timeline import Timelines
 from upreel.service.dashboard.turns import Turns
 from upreel.service.resources import Device, open_fleet
 from upreel.workers.broker import Broker
@@ -29,7 +31,9 @@ class Dashboard:
         self._runner = Runner(fleet, folders, replace(device), self._turns.give_way) if self.local else None
         self.library = Library(fleet, folders)
         self.queue = Queue(fleet, folders, self._runner)
-        self.studio = Studio(fleet, folders, device, self._turns)
+        self.studio = Studio(folders, device, self._turns)
+        self.timelines = Timelines(folders, self._turns)
+        self.results = Results(fleet, folders, self._turns)
         self._threads = ExitStack()
         self._threads.enter_context(notifying(fleet))
 
@@ -41,7 +45,13 @@ class Dashboard:
 
     def __exit__(self, *_: object) -> None:
         self._turns.close()
+        self.timelines.turns.close()
         self._threads.close()
+
+    def abandon(self, client: str) -> None:
+        """Stop what a page that has been left had asked for, since jobs give way to it."""
+        self._turns.stop(client)
+        self.timelines.turns.stop(client)
 
     def save_preset(self, name: str, given: Mapping[str, Any]) -> None:
         self._folders.check_options(given)

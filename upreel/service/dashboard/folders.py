@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from upreel.errors import ForbiddenError, NotFoundError, OptionError, SourceError
+from upreel.errors import ForbiddenError, NotFoundError, OptionError, SourceError, UpreelError
 from upreel.file_kinds import CLIP_SUFFIXES
 from upreel.jobs.intake.folder_options import OptionsFiles
 from upreel.jobs.intake.sidecars import FOUND_OPTIONS
@@ -20,6 +20,12 @@ from upreel.storage.files import paths
 MOST_SOURCES = 10_000
 NOT_OFFERED = {"encoder_option"}
 """An encoder's own settings can name files to read or write, in more ways than can be checked."""
+
+
+class Found(NamedTuple):
+    sources: list[FoundSource]
+    is_plain: bool
+    """False if a command would find more there: files that are linked from outside, or other results."""
 
 
 class Folders:
@@ -68,21 +74,34 @@ class Folders:
         self._check_companions([source])
         return source
 
-    def sources(self, typed_paths: Sequence[str]) -> list[FoundSource]:
-        """The videos at or below some paths. Those that links bring in from outside are left out."""
+    def sources(
+        self, typed_paths: Sequence[str], on_error: Callable[[UpreelError], None]
+    ) -> dict[Path, Found]:
+        """The videos at or below each path that has any. It raises only if none has."""
+        chosen, errors = dict[Path, Found](), list[UpreelError]()
+        for typed in typed_paths:
+            try:
+                chosen[self.existing(typed)] = self._found(self.existing(typed))
+            except (NotFoundError, SourceError) as error:
+                errors.append(error)
+                on_error(error)
+        if not chosen:
+            raise errors[0]
+        sources = {source.path: source for found in chosen.values() for source in found.sources}
+        if len(sources) > MOST_SOURCES:
+            raise OptionError(f"these are {len(sources):,} videos; choose at most {MOST_SOURCES:,} at a time")
+        self._check_companions(list(sources.values()))
+        return chosen
+
+    def _found(self, path: Path) -> Found:
         skip = self.output.as_posix() if self.output else None
-        found = {
-            source.path: source
-            for typed in typed_paths
-            for source in find_sources(str(self.existing(typed)), skip=skip, on_error=lambda error: None)
-            if self.holds(source.path)
-        }
-        if not found:
-            raise SourceError("there is no video here but links to other folders; choose another")
-        if len(found) > MOST_SOURCES:
-            raise OptionError(f"these are {len(found):,} videos; choose at most {MOST_SOURCES:,} at a time")
-        self._check_companions(list(found.values()))
-        return list(found.values())
+        every = find_sources(str(path), skip=skip, on_error=lambda error: None)
+        if not (sources := [source for source in every if self.holds(source.path)]):
+            raise SourceError(f"{path}: there is no video here but links to other folders; choose another")
+        holds_output = (
+            self.output and self.output.is_relative_to(path) and self.destination(path) != self.output
+        )
+        return Found(sources, len(sources) == len(every) and not holds_output)
 
     def root_of(self, path: Path) -> Path | None:
         return next((root for root in self.roots if path.is_relative_to(root)), None)

@@ -3,9 +3,11 @@
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from upreel.errors import SourceError
+from upreel.file_kinds import DISC_FOLDER, VIDEO_SUFFIXES, holds_disc
+from upreel.jobs.intake.sidecars import names_in
 from upreel.jobs.intake.sources import Folder, FoundSource, walk
 from upreel.service.dashboard.folders import Folders
 from upreel.service.views import View
@@ -14,14 +16,20 @@ from upreel.storage.files.paths import FileStat
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.reports import Reports
 from upreel.storage.sql.values import Job
+from upreel.video.glimpse import Poster, read_poster
+from upreel.video.sources.kinds import source_at
 
-if TYPE_CHECKING:
-    from upreel.video.glimpse import Poster
+_CARD_FOLDERS = {"AVCHD", "SD_VIDEO"}
 
 
 class FolderEntry(View):
     name: str
     path: str
+
+
+class SubfolderEntry(FolderEntry):
+    carrier: Literal["disc", "card"] | None = None
+    """It is the copy of a DVD or of a camcorder's card, whose own folders mean nothing to its owner."""
 
 
 class VideoEntry(FolderEntry):
@@ -34,7 +42,7 @@ class VideoEntry(FolderEntry):
 class Listing(View):
     trail: list[FolderEntry]
     """From the served folder down to this one. It is empty for the list of served folders."""
-    folders: list[FolderEntry]
+    folders: list[SubfolderEntry]
     videos: list[VideoEntry]
     total: int
     """How many folders and videos there are on all pages."""
@@ -55,7 +63,9 @@ class Library:
         """One page of a folder, with its subfolders first. With no path, it lists the served folders."""
         roots = self._folders.roots
         if not typed and len(roots) > 1:
-            return Listing(trail=[], folders=list(map(_entry, roots))[page], videos=[], total=len(roots))
+            return Listing(
+                trail=[], folders=list(map(_subfolder_entry, roots[page])), videos=[], total=len(roots)
+            )
         path = self._folders.existing(typed or roots[0])
         level = _read_level(path)
         subfolders = [path / name for name in level.folders if path / name != self._folders.output]
@@ -70,13 +80,19 @@ class Library:
         root = self._folders.root_of(path) or path
         return Listing(
             trail=[_entry(each) for each in (*reversed(path.parents), path) if each.is_relative_to(root)],
-            folders=[_entry(each) for each in subfolders[page]],
+            folders=list(map(_subfolder_entry, subfolders[page])),
             videos=[_video_entry(source, latest.get(source.path)) for source in shown],
             total=len(subfolders) + len(sources),
         )
 
-    def videos_in(self, typed_paths: list[str]) -> list[FolderEntry]:
-        return [_entry(Path(source.path)) for source in self._folders.sources(typed_paths)]
+    def chosen(self, typed_paths: list[str]) -> list[FolderEntry]:
+        """Those of the paths that have videos."""
+        return list(map(_entry, self._folders.sources(typed_paths, lambda error: None)))
+
+    def above(self, entry: FolderEntry) -> str | None:
+        """The folder that lists it, unless it is a served one."""
+        parent = Path(entry.path).parents[Path(entry.path).name.upper() == DISC_FOLDER]
+        return str(parent) if self._folders.holds(parent) else None
 
     def facts(self, typed: str) -> VideoFacts:
         return VideoFacts.model_validate(self._poster(typed))
@@ -84,13 +100,26 @@ class Library:
     def thumbnail(self, typed: str) -> bytes:
         return self._poster(typed).jpeg
 
-    def _poster(self, typed: str) -> "Poster":
+    def _poster(self, typed: str) -> Poster:
         source = self._folders.source(typed)
-        return _poster_of(source.path, source.stat)
+        return poster_of(source.path, source.stat)
 
 
 def _entry(path: Path) -> FolderEntry:
-    return FolderEntry(name=path.name or str(path), path=str(path))
+    name = path.parent.name if path.name.upper() == DISC_FOLDER else path.name
+    return FolderEntry(name=name or str(path), path=str(path))
+
+
+def _subfolder_entry(path: Path) -> SubfolderEntry:
+    files, folders = names_in(path.as_posix())
+    inside = {name.upper(): name for name in folders if not name.startswith(".")}
+    if holds_disc(path.name, files):
+        return SubfolderEntry(**dict(_entry(path)), carrier="disc")
+    has_videos = any(Path(name).suffix.lower() in VIDEO_SUFFIXES for name in files)
+    if inside.keys() - {"AUDIO_TS", "JACKET_P"} == {DISC_FOLDER} and not has_videos:
+        return SubfolderEntry(**dict(_entry(path / inside[DISC_FOLDER])), carrier="disc")
+    is_card = inside.keys() & _CARD_FOLDERS or (path / inside.get("PRIVATE", "PRIVATE") / "AVCHD").is_dir()
+    return SubfolderEntry(**dict(_entry(path)), carrier="card" if is_card else None)
 
 
 def _video_entry(source: FoundSource, job: Job | None) -> VideoEntry:
@@ -113,9 +142,6 @@ def _read_level(path: Path) -> Folder:
 
 
 @lru_cache(maxsize=1000)
-def _poster_of(path: str, stat: FileStat) -> "Poster":
+def poster_of(path: str, stat: FileStat) -> Poster:
     """`stat` is here to be part of the cache's key."""
-    from upreel.video.glimpse import read_poster
-    from upreel.video.sources.kinds import source_at
-
     return read_poster(source_at(Path(path)))

@@ -1,22 +1,25 @@
-"""The queue as the page sees it: adding, finding and steering jobs, and fetching what they made."""
+"""The queue as the page sees it: adding, finding and steering jobs."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
 from upreel.errors import JobError, NotFoundError, UpreelError
-from upreel.file_kinds import PAGE_SUFFIX
+from upreel.jobs.intake.decide import record_jobs
+from upreel.jobs.intake.redoing import decide_again
 from upreel.jobs.intake.retrying import retry_job
-from upreel.presets import restore_command
 from upreel.service import control
 from upreel.service.dashboard.folders import Folders
+from upreel.service.dashboard.order import Order
 from upreel.service.dashboard.runner import Runner
-from upreel.service.jobs import Batch, make_request
+from upreel.service.dashboard.words import as_typed, without_flags
+from upreel.service.jobs import accepted
 from upreel.service.resources import Callbacks
 from upreel.service.status import Status
 from upreel.service.views import JobDetails, JobView, View
-from upreel.states import JOB_STATES, JobState, Priority
+from upreel.states import JOB_STATES, LIVE, JobState, Priority
+from upreel.storage.files.paths import redact
 from upreel.storage.files.store import thumbnail_key
 from upreel.storage.fleet import Fleet
 from upreel.storage.sql.values import Job
@@ -36,13 +39,19 @@ class Submitted(View):
     refusals: list[str]
 
 
-class JobFiles(View):
-    """What the page can fetch of a job."""
+class Acted(View):
+    count: int
+    refusals: list[str]
 
-    is_served: bool
-    sizes: dict[str, int]
-    """The bytes of each output that is a file, by its name."""
-    has_report: bool
+
+Action = Literal["cancel", "retry", "redo", "forget", "run-here"]
+ACTS_ON: dict[Action, Sequence[JobState]] = {
+    "cancel": LIVE,
+    "retry": ("failed", "cancelled"),
+    "redo": ("done",),
+    "forget": ("done", "failed", "cancelled"),
+    "run-here": LIVE,
+}
 
 
 class Queue:
@@ -59,63 +68,58 @@ class Queue:
         ids = [job_id for job_id, state in found.items() if state in (states or JOB_STATES)]
         jobs = self._fleet.record.get_many(ids[page])
         views = status.views(jobs[job_id] for job_id in ids[page] if job_id in jobs)
-        return JobPage(jobs=views, total=len(ids), counts=Counter(found.values()))
+        return JobPage(
+            jobs=views, total=len(ids), counts=dict.fromkeys(JOB_STATES, 0) | Counter(found.values())
+        )
 
     def details(self, job_id: str) -> JobDetails:
-        return self.status().details(self._job(job_id).id)
+        return self.status().details(self.job(job_id).id)
 
-    def command(self, typed_paths: Sequence[str], given: Mapping[str, Any], *, overwrite: bool) -> str:
-        """The command line that does what `submit` would."""
-        self._folders.check_options(given)
-        chosen = [self._folders.existing(typed) for typed in typed_paths]
-        folder = chosen[0] if chosen[0].is_dir() and len(chosen) == 1 else chosen[0].parent
-        output = self._folders.destination(folder)
-        flags = {**given, "output": f"{output}/" if output else None, "overwrite": overwrite or None}
-        return restore_command(list(map(str, chosen)), flags, "restore" if self._runner else "submit")
+    def settings(self, job: Job) -> dict[str, str]:
+        """What its command named, as Tune's fields hold it. Shots and parts come from their file."""
+        named = {**job.requests[-1], "disc_title": job.source_key[1]}
+        return as_typed({name: named[name] for name in named.keys() - {"shot", "part"}})
 
-    def submit(
-        self,
-        typed_paths: Sequence[str],
-        given: Mapping[str, Any],
-        priority: Priority | None,
-        *,
-        overwrite: bool,
-    ) -> Submitted:
-        self._folders.check_options(given)
-        by_folder = defaultdict(list)
-        for source in self._folders.sources(typed_paths):
-            by_folder[Path(source.path).parent].append(source.path)
-        jobs: list[JobView] = []
-        refusals: list[UpreelError] = []
-        for folder, sources in by_folder.items():
-            output = self._folders.destination(folder)
-            # A served folder of stills would have its output beside it, which is outside.
-            self._folders.inside(output or folder)
-            target, local = f"{output}/" if output else None, bool(self._runner)
-            request = make_request(target, given, local=local, overwrite=overwrite, priority=priority)
-            batch = Batch(sources, request, Callbacks(on_error=refusals.append))
-            batch.keep_outputs(self._folders.inside)
-            jobs += batch.submit()
+    def order(self, typed_paths: Sequence[str], given: Mapping[str, Any], **how: Any) -> Order:
+        return Order(self._folders, typed_paths, given, local=bool(self._runner), **how)
+
+    def submit(self, order: Order) -> Submitted:
+        ids = [job.id for job in order.submit()]
         self._send([])
-        jobs = self.status().views(self._fleet.record.get_many(job.id for job in jobs).values())
-        return Submitted(jobs=jobs, refusals=list(map(str, refusals)))
+        return Submitted(
+            jobs=self.status().views(self._fleet.record.get_many(ids).values()), refusals=order.refusals
+        )
+
+    def act_on_all(self, action: Action, states: Sequence[JobState], words: str) -> Acted:
+        """On each job that matches and that the action suits. A replaced job can only be forgotten."""
+        suited = set(ACTS_ON[action]).intersection(states or JOB_STATES)
+        ids = [job_id for job_id, state in self.status().reports.search(words).items() if state in suited]
+        jobs, errors = [*self._fleet.record.get_many(ids).values()], list[UpreelError]()
+        callbacks = Callbacks(on_error=errors.append)
+        if action == "forget":
+            count = len(control.forget(self._fleet, ids, callbacks))
+        else:
+            act = {
+                "cancel": self._cancel,
+                "retry": self._retry,
+                "redo": self._redo,
+                "run-here": self._run_here,
+            }[action]
+            jobs = [job for job in jobs if not job.replaced_by and not (action == "run-here" and job.local)]
+            changed = control.for_each(jobs, act, callbacks).values()
+            self._send([] if action in ("cancel", "run-here") else list(changed))
+            count = len(changed)
+        return Acted(count=count, refusals=[without_flags(str(error)) for error in errors])
 
     def cancel(self, job_id: str) -> JobView:
-        return control.cancel(self._fleet, [self._job(job_id).id], Callbacks())[0]
+        return self.status().job(self._cancel(self.job(job_id)).id)
 
     def retry(self, job_id: str, *, overwrite: bool) -> JobView:
-        job = self._job(job_id)
-        if overwrite:
-            self._folders.inside(job.output)
-        if all(map(self._folders.holds, job.reads)):
-            retry_job(self._fleet, job, overwrite=overwrite)
-        else:  # A file that has been replaced by a link to the outside must not be taken up.
-            self._fleet.record.retry(job.id, overwrite=overwrite)
-        self._send([job])
+        self._send([job := self._retry(self.job(job_id), overwrite=overwrite)])
         return self.status().job(job.id)
 
     def set_priority(self, job_id: str, priority: Priority) -> JobView:
-        job = self._job(job_id)
+        job = self.job(job_id)
         if not job.live:
             raise JobError(f"{job.id}: has ended as {job.state}, so its priority no longer matters")
         self._fleet.record.amend(job.id, overwrite=job.overwrite, priority=priority)
@@ -129,50 +133,45 @@ class Queue:
     def is_served(self, job: JobView) -> bool:
         return self._folders.holds(job.source)
 
-    def files(self, job_id: str) -> JobFiles:
-        job = self._job(job_id)
-        if not (self._folders.holds(job.source) and self._folders.holds(job.output)):
-            return JobFiles(is_served=False, sizes={}, has_report=False)
-        outputs = list(map(Path, job.writes)) if job.state == "done" else []
-        files = (file for file in outputs if self._folders.holds(file) and file.is_file())
-        sizes = {file.name: file.stat().st_size for file in files}
-        has_report = any(name.endswith(PAGE_SUFFIX) for name in sizes)
-        return JobFiles(is_served=True, sizes=sizes, has_report=has_report)
-
     def thumbnail(self, job_id: str) -> bytes:
-        job = self._job(job_id)
+        job = self.job(job_id)
         self._folders.inside(job.source)
         if not (jpeg := self._fleet.store.read(thumbnail_key(job.id))):
             raise NotFoundError(f"{job.id}: has no latest frame, since it is not restoring any now")
         return jpeg
 
-    def finished(self, job_id: str) -> Job:
-        job = self._job(job_id)
-        if job.state != "done":
-            raise JobError(f"{job.id}: is {job.state}, so it has no output yet")
-        return job
-
-    def output(self, job_id: str, name: str | None = None) -> Path:
-        """The main output or, by its name, one that was written beside it."""
-        return self._output_where(job_id, lambda file: name in (None, file.name))
-
-    def report(self, job_id: str) -> Path:
-        return self._output_where(job_id, lambda file: file.name.endswith(PAGE_SUFFIX))
-
-    def _output_where(self, job_id: str, is_wanted: Callable[[Path], bool]) -> Path:
-        job = self.finished(job_id)
-        self._folders.inside(job.output)
-        if not (wanted := next(filter(is_wanted, map(Path, job.writes)), None)):
-            raise NotFoundError(f"{job.id}: made no such file; its screen lists those that it made")
-        if not (file := self._folders.existing(wanted)).is_file():
-            raise JobError(f"{file}: this is a folder, which cannot be downloaded; copy it from there")
-        return file
-
-    def _job(self, job_id: str) -> Job:
+    def job(self, job_id: str) -> Job:
         try:
             return self._fleet.record.get(job_id)
         except JobError:
             raise NotFoundError(f"{job_id}: there is no such job; look for it in the queue") from None
+
+    def _cancel(self, job: Job) -> Job:
+        self._fleet.record.cancel(job.id)
+        return job
+
+    def _retry(self, job: Job, *, overwrite: bool = False) -> Job:
+        if overwrite:
+            self._folders.inside(job.output)
+        if all(map(self._folders.holds, job.reads)):
+            retry_job(self._fleet, job, overwrite=overwrite)
+        else:  # A file that has been replaced by a link to the outside must not be taken up.
+            self._fleet.record.retry(job.id, overwrite=overwrite)
+        return job
+
+    def _redo(self, job: Job) -> Job:
+        self._folders.source(job.source)
+        self._folders.inside(job.output)
+        decision = decide_again(self._fleet, replace(job, local=bool(self._runner)), {}, overwrite=False)
+        return accepted(record_jobs(self._fleet, [decision]), Callbacks())[0]
+
+    def _run_here(self, job: Job) -> Job:
+        if not self._runner or not self._runner.runs(replace(job, local=True)):
+            raise JobError(
+                f"{redact(job.source)}: this page does not run jobs of that folder; start a worker"
+            )
+        self._fleet.record.make_local(job.id)
+        return job
 
     def _send(self, jobs: Sequence[Job]) -> None:
         """Tell whoever runs the jobs that the queue has changed."""

@@ -1,51 +1,50 @@
-"""Looking at a video before and after its job: findings, a moment's pictures, and an estimate."""
+"""Looking at a video before its job: findings, a moment's pictures and sound, and an estimate."""
 
-import shutil
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from cachetools import LRUCache
 
 from upreel.callbacks import OnFrames
-from upreel.errors import JobError, SourceError
-from upreel.imaging.images import to_image
 from upreel.jobs.intake.folder_options import OptionsFiles
 from upreel.jobs.intake.sources import FoundSource
-from upreel.jobs.run.steps import read_plan
 from upreel.options import UNDIVIDED, Options
+from upreel.pipeline.advice import gather_faults
+from upreel.pipeline.footage import plan_video
+from upreel.pipeline.sound.measure import plan_sound
+from upreel.pipeline.sound.player import Player
+from upreel.pipeline.sound.samples import sound_samples
+from upreel.pipeline.suggestion import suggestion_for, with_suggestion
+from upreel.pipeline.synopsis import treatment
 from upreel.plan.job import Plan
+from upreel.plan.video import VideoPlan
+from upreel.presets import merge_layers
+from upreel.service.dashboard.costs import Cost, Pricer
 from upreel.service.dashboard.folders import Folders
+from upreel.service.dashboard.order import Order
 from upreel.service.dashboard.turns import Turns
-from upreel.service.estimate import Estimator
-from upreel.service.inspect import Inspection, inspect
+from upreel.service.dashboard.words import typed_in_full, without_flags
+from upreel.service.inspect import Inspection, inspection_of
 from upreel.service.preview.files import options_for
-from upreel.service.preview.loops import Loop, as_shown, data_urls, enlarged_loop, restored_loop
-from upreel.service.preview.moments import loop_at
+from upreel.service.preview.loops import Loop, as_shown, data_urls, enlarged_loop, planning_key, restored_loop
+from upreel.service.preview.moments import frame_showing, loop_at
+from upreel.service.preview.page import Sound
 from upreel.service.resources import Device
 from upreel.service.views import View
 from upreel.stages.replay import Recording, replaying
-from upreel.storage.files import paths
-from upreel.storage.files.mounts import nearest_existing
-from upreel.storage.fleet import Fleet
-from upreel.storage.sql.values import Job
-from upreel.video.glimpse import read_output
 from upreel.video.probe.packet_index import PacketIndex
 from upreel.video.sources.file import reusing_packet_index
 from upreel.video.sources.kinds import source_at
 
-# A longer video is judged by a sample, which starts after any opening titles.
-_SAMPLE_SECONDS = 20.0
-_LATEST_SAMPLE_START_SECONDS = 120.0
-# A still is planned with this much on either side, in which to find the cadence and the faults.
-_CONTEXT_SECONDS = 0.75
-_TRIAL_WORK_SECONDS = 3.0
-_MEASURED_SOURCES = 30
+# A moment is planned with this much on either side, in which to find the cadence and the faults.
+_CONTEXT_SECONDS, _SOUND_CONTEXT_SECONDS = 0.75, 5
 # A change to any option that is not listed here makes the repairs run again.
 _AFTER_REPAIRS = {
     *("model", "model_option", "lora", "pre_model", "strength", "color_fix", "denoise", "sharpen", "detail"),
     *("scale", "height", "fit", "grain", "seed", "crf", "encoder_preset"),
 }
+_ROWS_OF_ANY_MOMENT = ("Video", "Colour", "Fields", "Repeats", "Shape", "Output")
 
 
 class Findings(View):
@@ -54,6 +53,18 @@ class Findings(View):
     """The length of the whole video."""
     sample: tuple[float, float] | None
     """The start and end of the part that was inspected, unless all of it was."""
+    moment: float
+    """The middle of its longest shot that is not blank."""
+    warnings: list[str]
+    """The inspection's, in the page's words."""
+    preset: str | None
+    suggested: dict[str, str]
+    """The preset and the options that `suggest` stands for."""
+    files: list[str]
+    from_files: dict[str, str]
+    """The options files that apply, and what they set."""
+    shot: list[dict[str, Any]]
+    part: list[dict[str, Any]]
 
 
 class BeforeAndAfter(View):
@@ -66,97 +77,113 @@ class BeforeAndAfter(View):
     """JPEG data URLs of the source, plainly enlarged."""
     after: list[str]
     warnings: list[str]
+    treatment: str | None = None
+    description: Sequence[tuple[str, str]] = ()
+    """What these options will do, in a sentence and in detail, if that was asked for."""
 
-
-class Cost(View):
-    videos: int
-    seconds: float
-    """On the machine that serves the page."""
-    output_bytes: int
-    free_bytes: int
+    @classmethod
+    def of(cls, video: VideoPlan, before: Loop, after: Loop, **others: Any) -> Self:
+        (width, height), rate = video.output_size, float(video.as_written.timing.rate)
+        return cls(
+            width=width, height=height, rate=rate, before=data_urls(before), after=data_urls(after), **others
+        )
 
 
 class Studio:
-    def __init__(self, fleet: Fleet, folders: Folders, device: Device, turns: Turns) -> None:
-        self._fleet, self._folders, self._device, self._turns = fleet, folders, device, turns
+    def __init__(self, folders: Folders, device: Device, turns: Turns) -> None:
+        self._folders, self._device, self._turns, self._pricer = folders, device, turns, Pricer()
         self._packet_index: dict[object, tuple[float, PacketIndex]] = {}
+        self._plans: LRUCache[object, Plan] = LRUCache(8)
         self._repaired: tuple[object, Recording] = None, {}
 
-    def inspect(self, path: str, client: str | None) -> Findings:
-        source = self._folders.source(path)
+    def inspect(self, path: str, given: Mapping[str, Any], client: str | None) -> Findings:
+        source, options = self._options(path, given)
+        file, layers = Path(source.path), OptionsFiles().above(source)
+        from_files, saved = (
+            merge_layers(*layers.values()),
+            options_for(source, {"disc_title": options.disc_title}),
+        )
 
         def work(check: OnFrames) -> Findings:
-            length = source_at(Path(source.path)).claims().seconds
-            if length <= 1.5 * _SAMPLE_SECONDS:
-                whole = inspect(source.path, Options(), check)
-                return Findings(inspection=whole, seconds=whole.output.seconds, sample=None)
-            start = min((length - _SAMPLE_SECONDS) / 3, _LATEST_SAMPLE_START_SECONDS)
-            part = inspect(source.path, Options(start=start, duration=_SAMPLE_SECONDS), check)
-            return Findings(inspection=part, seconds=length, sample=(start, start + _SAMPLE_SECONDS))
+            examination, sample, preset, suggested = suggestion_for(file, options, check)
+            inspection, video = (
+                inspection_of(examination, with_suggestion(file, options, check)),
+                examination.video,
+            )
+            return Findings(
+                inspection=inspection,
+                seconds=max(
+                    inspection.output.seconds, source_at(file, options).claims().seconds if sample else 0
+                ),
+                sample=sample,
+                warnings=list(map(without_flags, inspection.warnings)),
+                moment=video.middle_seconds(
+                    max(video.shots, key=lambda shot: (not video.is_blank(shot), len(shot)))
+                ),
+                preset=preset,
+                suggested=typed_in_full(suggested),
+                files=list(layers),
+                from_files=typed_in_full(
+                    {name: from_files[name] for name in from_files.keys() - {"priority"}}
+                ),
+                **saved.model_dump(include={"shot", "part"}, exclude_none=True),
+            )
 
         return self._turns.take(client, work)
 
     def preview(
-        self, path: str, given: Mapping[str, Any], seconds: float, *, loop: bool, client: str | None
+        self,
+        path: str,
+        given: Mapping[str, Any],
+        seconds: float,
+        *,
+        loop: bool,
+        explain: bool,
+        client: str | None,
     ) -> BeforeAndAfter:
         """What some options make of one moment of a source."""
-        source = self._folders.source(path)
-        start, file = max(0, seconds - _CONTEXT_SECONDS), Path(source.path)
-        excerpt = {"start": start, "duration": seconds - start + _CONTEXT_SECONDS}
-        options = as_shown(self._options(source, given)).model_copy(update=excerpt | UNDIVIDED)
+        source, whole = self._options(path, given)
+        file, pipeline = Path(source.path), self._device.pipeline
 
         def work(check: OnFrames) -> BeforeAndAfter:
-            pipeline = self._device.pipeline
-            with reusing_packet_index(self._packet_index):
-                plan = pipeline.plan(file, options, check, listens=False)
-            elapsed = (seconds - plan.video.timing.skipped_seconds) * options.slow
-            frames = _frames_at(plan.as_written, elapsed, loop=loop)
+            options = as_shown(_around(seconds, _CONTEXT_SECONDS, with_suggestion(file, whole, check)))
+            if (key := (source, planning_key(options))) not in self._plans:
+                with reusing_packet_index(self._packet_index):
+                    self._plans[key] = pipeline.plan(file, options, check, listens=False)
+            plan = self._plans[key]
+            first = frame_showing(plan.as_written, seconds)
+            frames = loop_at(plan.as_written, first) if loop else range(first, first + 1)
             with replaying(self._recording_for(source, options, plan)):
                 after = restored_loop(file, options, plan, frames, pipeline, check)
-            pictures = _pictures(plan, seconds, enlarged_loop(file, options, plan, frames), after)
-            notes = [f"{each} sets options that are left empty here" for each in OptionsFiles().above(source)]
-            return pictures.model_copy(update={"warnings": [*notes, *pictures.warnings]})
-
-        return self._turns.take(client, work)
-
-    def compare(self, job: Job, seconds: float | None, *, loop: bool, client: str | None) -> BeforeAndAfter:
-        """One moment of a finished job's output, beside its source."""
-        source, output = self._folders.source(job.source), self._folders.source(job.outputs[0])
-        if job.options.splits:
-            raise JobError(f"{job.output}: was written in parts; download one to watch it")
-        if (source.stat, paths.stat(job.output)) != (job.source_stat, job.output_stat):
-            raise JobError(f"{job.output}: it or its source has changed since the job; restore it again")
-
-        def work(check: OnFrames) -> BeforeAndAfter:
-            plan = read_plan(self._fleet.record, job.id).as_written
-            video, format = plan.video, plan.video.pictures.output_format
-            length = video.time_seconds(video.frame_count)
-            frames = _frames_at(plan, length / 3 if seconds is None else seconds, loop=loop)
-            start = video.time_seconds(frames.start)
-            restored = read_output(Path(output.path), format, frames.start, start, len(frames))
-            after = [to_image(frame, format) for frame in restored]
-            pictures = _pictures(
-                plan, start, enlarged_loop(Path(source.path), job.options, plan, frames), after
+            return BeforeAndAfter.of(
+                plan.video,
+                enlarged_loop(file, options, plan, frames),
+                after,
+                seconds=seconds,
+                warnings=list(map(without_flags, plan.warnings)),
+                **(_explanation(file, options, plan.video, check) if explain else {}),
             )
-            notes = ["this is HDR, which looks pale here; judge its colours in a player"] if video.hdr else []
-            return pictures.model_copy(update={"length_seconds": length, "warnings": notes})
 
         return self._turns.take(client, work)
 
-    def estimate(self, typed_paths: Sequence[str], given: Mapping[str, Any], client: str | None) -> Cost:
-        """A short trial on the first video, scaled by the length of them all."""
-        sources = self._folders.sources(typed_paths)
-        first = Path(sources[0].path)
-        options = self._options(sources[0], given)
-        free_bytes = shutil.disk_usage(nearest_existing(self._folders.output or first)).free
+    def listen(self, path: str, given: Mapping[str, Any], seconds: float, client: str | None) -> list[Sound]:
+        """The seconds around a moment, of each track that some options would mend."""
+        source, whole = self._options(path, given)
 
-        def work(check: OnFrames) -> Cost:
-            one = Estimator(self._device.pipeline, _TRIAL_WORK_SECONDS, check).estimate(first, options)
-            times = len(sources) if options.duration else _multiple_of_first(sources)
-            seconds, size = one.seconds * times, round(one.output_bytes * times)
-            return Cost(videos=len(sources), seconds=seconds, output_bytes=size, free_bytes=free_bytes)
+        def work(check: OnFrames) -> list[Sound]:
+            options = _around(
+                seconds, _SOUND_CONTEXT_SECONDS, with_suggestion(Path(source.path), whole, check)
+            )
+            media = source_at(Path(source.path), options)
+            video = plan_video(media, options, on_frames=check)
+            video = plan_sound(Player.of(media, video, options, check), options, options.repairs.candidates)
+            return list(map(Sound.of, sound_samples(Player.of(media, video, options, check))))
 
         return self._turns.take(client, work)
+
+    def estimate(self, order: Order, client: str | None) -> Cost:
+        jobs = [each.wanted for each in order.decisions if each.action != "skip"]
+        return self._turns.take(client, lambda check: self._pricer.cost(jobs, self._device.pipeline, check))
 
     def _recording_for(self, source: FoundSource, options: Options, plan: Plan) -> Recording:
         """The last preview's repaired frames, if this one would make the same."""
@@ -166,34 +193,30 @@ class Studio:
             self._repaired = key, {}
         return self._repaired[1]
 
-    def _options(self, source: FoundSource, given: Mapping[str, Any]) -> Options:
+    def _options(self, path: str, given: Mapping[str, Any]) -> tuple[FoundSource, Options]:
+        source = self._folders.source(path)
         self._folders.check_options(given)
-        return options_for(source, given)
+        return source, options_for(source, given)
 
 
-def _frames_at(plan: Plan, seconds: float, *, loop: bool) -> range:
-    """The frame that is showing at a time or, for a loop, a few from there that lie within its shot."""
-    video = plan.video
-    first = max(0, bisect_right(range(video.frame_count), seconds, key=video.time_seconds) - 1)
-    return loop_at(plan, first) if loop else range(first, first + 1)
-
-
-def _pictures(plan: Plan, seconds: float, before: Loop, after: Loop) -> BeforeAndAfter:
-    return BeforeAndAfter(
-        seconds=seconds,
-        width=plan.video.output_size.width,
-        height=plan.video.output_size.height,
-        rate=float(plan.video.as_written.timing.rate),
-        before=data_urls(before),
-        after=data_urls(after),
-        warnings=list(plan.warnings),
+def _around(seconds: float, context_seconds: float, options: Options) -> Options:
+    start = max(0, seconds - context_seconds)
+    return options.model_copy(
+        update={"start": start, "duration": seconds - start + context_seconds} | UNDIVIDED
     )
 
 
-def _multiple_of_first(sources: Sequence[FoundSource]) -> float:
-    """How many times as long as the first they are together, going by the headers of an even sample."""
-    lengths = []
-    for source in sources[:: len(sources) // _MEASURED_SOURCES + 1]:
-        with suppress(SourceError):
-            lengths.append(source_at(Path(source.path)).claims().seconds)
-    return len(sources) * (sum(lengths) / len(lengths) / lengths[0] if lengths and lengths[0] else 1)
+def _explanation(file: Path, options: Options, moment: VideoPlan, on_frames: OnFrames) -> dict[str, Any]:
+    """The faults and the cadence are the sample's. What becomes of the picture is known from the moment."""
+    examination = suggestion_for(file, options, on_frames).examination
+    faults, video = gather_faults(examination, options.repairs), examination.video
+    timing = video.timing if options.deinterlace == "auto" else moment.timing
+    done = examination._replace(
+        video=video.model_copy(update={"pictures": moment.pictures, "timing": timing})
+    )
+    measured = inspection_of(examination, options).description[len(video.describe()) :]
+    rows = [*(row for row in moment.describe() if row[0] in _ROWS_OF_ANY_MOMENT), *measured]
+    return {
+        "treatment": treatment(done, faults),
+        "description": [(label, without_flags(words)) for label, words in rows],
+    }

@@ -28,7 +28,7 @@ class Turns:
                 raise CancelledError
 
         with self._lock:
-            self._stop(key)
+            self.stop(key)
             if len(self._latest) >= MOST_WAITING:
                 raise BusyError(f"{MOST_WAITING} previews are waiting already; try again in a moment")
             future = self._thread.submit(work, check)
@@ -51,11 +51,12 @@ class Turns:
     def close(self) -> None:
         with self._lock:
             for key in list(self._latest):
-                self._stop(key)
+                self.stop(key)
         self._thread.shutdown(wait=False)
 
-    def _stop(self, key: object) -> None:
-        if older := self._latest.pop(key, None):
-            future, replaced = older
-            future.cancel()
-            replaced.set()
+    def stop(self, key: object) -> None:
+        with self._lock:
+            if older := self._latest.pop(key, None):
+                future, replaced = older
+                future.cancel()
+                replaced.set()

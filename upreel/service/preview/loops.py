@@ -24,6 +24,14 @@ def as_shown(options: Options) -> Options:
     return options.model_copy(update={"sdr": True, "also": (), **lossless})
 
 
+def planning_key(options: Options) -> str:
+    """The same for any two sets of options that can share a plan."""
+    # Another model's plan warns that it does not follow the amounts.
+    amounts = {"denoise", "sharpen", "detail"} if options.model in ("lite", "fine") else set()
+    grain = set() if options.grain == "auto" else {"grain"}
+    return repr(options.model_dump(exclude={"strength", "color_fix", "seed"} | amounts | grain))
+
+
 def restored_loop(
     source: Path,
     options: Options,

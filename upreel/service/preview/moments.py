@@ -1,12 +1,16 @@
 """Choosing the few moments of a video that tell most about a model."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from upreel.errors import OptionError
 from upreel.options import Options
 from upreel.plan.job import Plan
+from upreel.review import clock
 from upreel.video.reader import read_frames
 from upreel.video.sources.kinds import source_at
 from upreel.video.sources.source import Source
@@ -17,6 +21,7 @@ LOOP_FRAMES = 8
 _CANDIDATES = 15
 _DARK = 0.1
 _GRID = 5
+_ROUNDING_SECONDS = 0.0005
 
 
 class Moment(NamedTuple):
@@ -58,6 +63,21 @@ def choose_moments(path: Path, plan: Plan, options: Options | None = None) -> li
         taken = set(chosen[-1].moment.frames)
         candidates = [each for each in candidates if taken.isdisjoint(each.moment.frames)]
     return sorted((each.moment for each in chosen), key=lambda moment: moment.frames.start)
+
+
+def moments_at(path: Path, plan: Plan, options: Options, times: Sequence[float]) -> list[Moment]:
+    end_seconds = plan.video.timing.source_seconds(plan.video.frame_count)
+    if max(times) >= end_seconds:
+        raise OptionError(
+            f"at {clock(max(times))}: {path} ends at {clock(end_seconds)}; name an earlier moment"
+        )
+    return [_measure(source_at(path, options), plan, frame_showing(plan, each)).moment for each in times]
+
+
+def frame_showing(plan: Plan, seconds: float) -> int:
+    """At a time of the source."""
+    frames, timing = range(plan.video.frame_count), plan.video.timing
+    return max(0, bisect_right(frames, seconds + _ROUNDING_SECONDS, key=timing.source_seconds) - 1)
 
 
 def loop_at(plan: Plan, frame: int) -> range:

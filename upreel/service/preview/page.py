@@ -8,14 +8,29 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader
 
+from upreel.pipeline.sound.samples import SoundSample
 from upreel.plan.series import Floats
 from upreel.service.preview import VIEWER_FOLDER
 from upreel.service.preview.loops import data_urls
 from upreel.service.preview.preview import Preview, Result
+from upreel.service.views import View
+
+
+class Sound(View):
+    track: int
+    seconds: float
+    before: str
+    after: str
+    """WAV data URLs."""
+
+    @classmethod
+    def of(cls, sample: SoundSample) -> "Sound":
+        before, after = (_wav_url(each, sample.rate) for each in (sample.before, sample.after))
+        return cls(track=sample.track, seconds=sample.seconds, before=before, after=after)
 
 
 def write_page(preview: Preview, path: Path) -> None:
-    moments = zip(preview.moments, preview.times_seconds, preview.before, strict=True)
+    moments = zip(preview.moments, preview.times_seconds, preview.results[0].before, strict=True)
     content = {
         "title": preview.source.name,
         "warnings": preview.warnings,
@@ -25,18 +40,10 @@ def write_page(preview: Preview, path: Path) -> None:
             for moment, seconds, loop in moments
         ],
         "models": [
-            {"name": name, "loops": [data_urls(loop) for loop in loops], **_facts(result)}
+            {"name": name, "loops": [data_urls(loop) for loop in loops], **_facts(result, preview.results[0])}
             for (name, loops), result in zip_longest(preview.versions, preview.results)
         ],
-        "sounds": [
-            {
-                "track": track,
-                "seconds": seconds,
-                "Before": _wav_url(before, rate),
-                "After": _wav_url(after, rate),
-            }
-            for track, seconds, rate, before, after in preview.sounds
-        ],
+        "sounds": [Sound.of(sample).model_dump() for sample in preview.sounds],
     }
     templates = Environment(loader=FileSystemLoader(VIEWER_FOLDER), autoescape=True)
     path.write_text(templates.get_template("page.html").render(preview=content), "utf-8")
@@ -51,10 +58,11 @@ def _wav_url(samples: Floats, rate: int) -> str:
     return f"data:audio/wav;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _facts(result: Result | None) -> dict[str, object]:
+def _facts(result: Result | None, first: Result) -> dict[str, object]:
     if result is None:
         return {}
     return {
+        "before": None if result.before == first.before else list(map(data_urls, result.before)),
         "command": result.contender.command,
         "size": str(result.estimate.size),
         "framesPerSecond": result.estimate.frames_per_second,

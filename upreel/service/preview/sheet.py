@@ -21,7 +21,7 @@ def write_sheet(preview: Preview, path: Path) -> None:
     for column, label in enumerate(labels):
         draw.text((_GAP + column * step_x, _CAPTION // 2), " ".join(label.split())[:44], _INK, font, "lm")
     for row, moment in enumerate(preview.moments):
-        before = preview.before[row][0]
+        before = max((result.before[row][0] for result in preview.results), key=lambda image: image.size)
         box = _box_around(moment.focus, before.size)
         pictures = [before, *(loops[row][0].resize(before.size) for _, loops in preview.versions)]
         crops = [ImageOps.pad(each.crop(box), _CELL, Image.Resampling.NEAREST, _PAPER) for each in pictures]

@@ -1,16 +1,20 @@
 import { clock } from "/viewer/viewer.js";
 import { $, api } from "./page.js";
 
-const choice = $("#choice");
+// Ticks are kept for the tab, so that they outlast a move to another page or folder.
+const boxes = document.querySelectorAll("#choice [name=path]");
+const ticks = () => JSON.parse(sessionStorage.ticks ?? "[]");
 
-function count() {
-  const ticked = new FormData(choice).getAll("path").length;
-  $(".chosen").hidden = !ticked;
-  $(".chosen strong").textContent = `${ticked} chosen`;
+function show(ticked = ticks()) {
+  sessionStorage.ticks = JSON.stringify(ticked);
+  for (const box of boxes) box.checked = ticked.includes(box.value);
+  $(".chosen").hidden = !ticked.length;
+  $(".chosen strong").textContent = `${ticked.length} chosen`;
 }
-choice.onchange = count;
-choice.onreset = () => setTimeout(count);
-addEventListener("pageshow", count);
+$("#choice").onchange = ({ target: { value, checked } }) => show(checked ? [...ticks(), value] : ticks().filter((path) => path !== value));
+$("#clear").onclick = () => show([]);
+$("#continue").onclick = () => location.assign(`/tune?${new URLSearchParams(ticks().map((path) => ["path", path]))}`);
+addEventListener("pageshow", () => show());
 
 // A length means opening the file, so it is asked for only when its tile comes into view.
 const watcher = new IntersectionObserver((entries) => {
@@ -25,4 +29,4 @@ const watcher = new IntersectionObserver((entries) => {
     );
   }
 });
-for (const tile of document.querySelectorAll(".tile.video")) watcher.observe(tile);
+for (const tile of document.querySelectorAll(".tile[data-path]")) watcher.observe(tile);

@@ -1,11 +1,11 @@
 // Keeping a screen up to date. The server renders it again, and its data-live parts are patched in place,
 // which leaves focus, scrolling and open menus as they were.
 
-import { $, UNREACHABLE, api, warn } from "./page.js";
+import { $, UNREACHABLE, api, confirmed, warn } from "./page.js";
 
 const INTERVAL_MS = 1500;
 let latest = 0;
-let isDown = false;
+let [isDown, isSteering] = [false, false];
 
 function patch(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -51,13 +51,22 @@ export async function keepFresh() {
 }
 
 async function steer(call, body) {
+  isSteering = true;
   warn(null);
-  await api(call, body).catch((error) => warn(error.message));
-  await refresh();
+  try {
+    const { refusals: [refusal, ...others] = [] } = await api(call, body);
+    if (refusal) warn(others.length ? `${refusal} (and ${others.length} more were refused)` : refusal);
+    else if (call.endsWith("/forget") && location.pathname !== "/queue") return location.assign("/queue");
+  } catch (error) {
+    warn(error.message);
+  }
+  await refresh().finally(() => (isSteering = false));
 }
 
-addEventListener("click", ({ target: { dataset } }) => {
-  if (dataset.call) steer(dataset.call, dataset.body && JSON.parse(dataset.body));
+addEventListener("click", async ({ target }) => {
+  const { call, body, question } = target.dataset;
+  if (!call || isSteering || (question && !(await confirmed(question, target.textContent)))) return;
+  steer(call, body && JSON.parse(body));
 });
 addEventListener("change", ({ target: { dataset, value } }) => {
   if (dataset.priority) steer(`PUT /jobs/${dataset.priority}/priority`, { priority: value });

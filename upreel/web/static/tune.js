@@ -1,143 +1,238 @@
-import { Viewer, clock, duration, place } from "/viewer/viewer.js";
-import { $, api, element, tell } from "./page.js";
+import { Viewer, clock, duration, element, place, soundCard } from "/viewer/viewer.js";
+import { $, api, confirmed, tell } from "./page.js";
+import { Pins } from "./pins.js";
+import { managePresets } from "./presets.js";
+import { Scenes } from "./scenes.js";
 import { Settings } from "./settings.js";
 import { Timeline } from "./timeline.js";
 
 const SLOW_MS = 12_000;
 const SLOW = "Still working. A long file is read as far as this moment, and a new model is downloaded first.";
+const OUTLINE_HEAD_START_MS = 4000;
+const KEPT_PICTURES = 24;
 
 // The server keeps one piece of work for each client, so whatever this page asks for replaces the last.
 const client = String(Math.random());
 const query = new URLSearchParams(location.search);
 const paths = query.getAll("path");
-const [video, overwrite, dialog] = [$("#video"), $("#replace input"), $("dialog")];
+const [chooser, overwrite, restore] = [$("#video"), $("#replace input"), $("#restore")];
 
 const viewer = new Viewer($(".viewer"));
 const timeline = new Timeline(redraw);
-const settings = new Settings($("#settings"), JSON.parse($("#settings").dataset.presets), changed);
-const costs = new Map();
-let latest = 0;
-let findings = null;
+const settings = new Settings($("#settings"), changed);
+settings.texts = Object.fromEntries(query);
+const scenes = new Scenes(settings, timeline, changed);
+const pins = new Pins(settings, changed);
+const [pictures, unreadable, mayDownload] = [new Map(), new Set(), new Set()];
+let [latest, videos, inspection] = [0, [], {}];
 
-const request = () => ({ paths, options: settings.options, overwrite: overwrite.checked });
-const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+const request = (texts = settings.texts) => ({ paths, options: settings.optionsOf(texts), overwrite: overwrite.checked });
+const shown = () => videos[chooser.selectedIndex];
+const about = (texts = settings.texts) => ({ path: shown().path, options: { ...settings.optionsOf(texts), ...shown().options } });
+const moment = (texts) => ({ ...about(texts), seconds: timeline.seconds, loop: viewer.looping, explain: true });
+const keyOf = (texts) => JSON.stringify([moment(texts), scenes.shots]);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const notes = (messages) => messages.map((each) => tell(element("p", { className: "note" }), each));
+const toDownload = (proposal) => proposal.downloads.filter((name) => !mayDownload.has(name));
 
 function bytes(count) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(1, count)) / 3));
   return `${Number((count / 1000 ** power).toPrecision(2))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
 }
 
+function keepInAddress(texts) {
+  history.replaceState(null, "", `?${new URLSearchParams([...paths.map((path) => ["path", path]), ...Object.entries(texts)])}${location.hash}`);
+}
+
 function changed() {
-  const tuned = new URLSearchParams([...paths.map((path) => ["path", path]), ["tuned", 1], ...settings.texts]);
-  history.replaceState(null, "", `?${tuned}${location.hash}`);
-  query.set("tuned", 1);
+  keepInAddress(settings.texts);
   redraw();
 }
 
-function showFindings({ inspection, seconds, sample }) {
-  // The output is left out because it describes the default settings, not those in the form.
-  const rows = inspection.description.filter(([label]) => label !== "Output");
-  $("#findings dl").replaceChildren(
-    ...rows.flatMap(([label, words]) => [element("dt", { textContent: label }), element("dd", { textContent: words })]),
-  );
-  $("#sample").textContent = sample ? `In a sample, from ${sample.map(clock).join(" to ")}` : "";
-  const { suggested_preset: preset, suggestion_reason: reason, suggested_options: options } = inspection;
-  tell($("#advice"), preset && `The preset \`${preset}\` should suit it: ${reason}.`);
-  timeline.span(seconds, sample ? (sample[0] + sample[1]) / 2 : seconds / 3);
-  if (!query.has("tuned") && !settings.texts.length) settings.suggest(preset, options);
+function showProposal(proposal) {
+  const { command, to_do: count, done, refusals } = proposal;
+  videos = proposal.videos;
+  if ([...chooser.options].map(({ text }) => text).join() !== videos.map(({ name }) => new Option(name).text).join()) {
+    chooser.replaceChildren(...videos.map(({ name, path }) => new Option(name, path)));
+    chooser.selectedIndex = Math.min(Number(place.get("video")) || 0, videos.length - 1);
+  }
+  settings.isBatch = videos.length > 1;
+  chooser.parentElement.hidden = !settings.isBatch;
+  $(".command code").textContent = command;
+  restore.textContent = settings.isBatch && count ? `Restore ${counted(count, "video")}` : "Restore";
+  $("#replace").hidden = !proposal.needs_overwrite && !overwrite.checked;
+  const skipped = done && (settings.isBatch ? `${counted(done, "video")} had these settings already.` : "It has been restored with these settings.");
+  const others = refusals.length > 2 && `${refusals.length - 2} more will be left out too.`;
+  $("#refusals").replaceChildren(...notes([skipped, ...refusals.slice(0, 2), others].filter(Boolean)));
 }
 
-function showWarnings(warnings) {
-  $("#warnings").replaceChildren(...warnings.map((each) => tell(element("p", { className: "note" }), sentence(each))));
-  $("#warnings").hidden = !warnings.length;
+/** The findings of the video that is shown. A change of settings waits for them, so as not to start them anew. */
+function inspect() {
+  const key = JSON.stringify([shown().path, shown().options, ...["content", "origin", "source_fps"].map((name) => settings.texts[name])]);
+  if (inspection.key === key) return inspection.answer;
+  viewer.say("Looking at the video…", { busy: true, blank: true });
+  $("#summary").textContent = "Looking at the video…";
+  settings.findings = null;
+  const asked = (inspection = { key, answer: api("POST /inspect", { ...about(), client }) });
+  asked.answer.catch(() => (asked.key = null));
+  return asked.answer;
 }
 
-function showCost({ seconds, output_bytes, free_bytes }, { width, height }) {
-  const room = output_bytes > free_bytes ? `, but only ${bytes(free_bytes)} is free. Make room first` : "";
-  $("#cost").textContent = `${width}×${height}. About ${duration(seconds)} and roughly ${bytes(output_bytes)}${room}.`;
+function showFindings(findings) {
+  const { inspection, seconds, sample, files } = findings;
+  if (findings !== settings.findings) timeline.span(seconds, findings.moment);
+  settings.findings = findings;
+  settings.render();
+  scenes.open(shown(), findings);
+  scenes.render();
+  $("#summary").textContent = inspection.summary;
+  $("#listen").hidden = !inspection.tracks.some(({ kind }) => kind === "audio");
+  const sources = [sample && `Judged by the part from ${sample.map(clock).join(" to ")}.`, ...files.map((file) => `${file} sets options too.`)];
+  tell($("#sample"), sources.filter(Boolean).join(" "));
 }
 
-/** Inspect if need be, check the settings, draw the moment, and estimate. A later call abandons the rest. */
+async function showPictures(made) {
+  const rows = made.description.flatMap(([label, words]) => [element("dt", {}, label), element("dd", {}, words)]);
+  $("#facts dl").replaceChildren(...rows);
+  $("#treatment").textContent = made.treatment;
+  $("#warnings").replaceChildren(...notes([...new Set([...settings.findings.warnings, ...made.warnings])]));
+  await viewer.show(made);
+}
+
+function showCost({ videos: count, seconds, output_bytes, working_bytes, free_bytes, left_out }) {
+  const needed = output_bytes + working_bytes;
+  const room = needed > free_bytes ? ` It needs ${bytes(needed)} as it works, but only ${bytes(free_bytes)} is free.` : "";
+  const cost = `About ${duration(seconds)} and ${bytes(output_bytes)}, with ${bytes(working_bytes)} more while it works.`;
+  $("#cost").textContent = count ? (room ? cost.replace(/, with.*/, ".") + room : cost) : "";
+  $("#refusals").append(...notes(left_out.slice(0, 2)));
+}
+
+/** Check the request, inspect if need be, draw the moment, and estimate. A later call abandons the rest. */
 async function redraw() {
   const turn = ++latest;
-  const ask = async (call, body) => {
-    const answer = await api(call, body);
+  const current = async (promise) => {
+    const answer = await promise;
     if (turn !== latest) throw new Error("replaced");
     return answer;
   };
-  let report = (message) => viewer.say(message, { blank: true });
+  const drawn = async (texts) => {
+    const key = keyOf(texts);
+    if (!pictures.has(key)) pictures.set(key, await current(api("POST /preview", { ...moment(texts), client })));
+    if (pictures.size > KEPT_PICTURES) pictures.delete(pictures.keys().next().value);
+    return pictures.get(key);
+  };
+  const refuse = (message) => {
+    tell($("#mistake"), message);
+    viewer.say("There is no preview. See the note by the Restore button.", { blank: true });
+  };
+  const refuseAll = (message) => {
+    refuse(message);
+    $(".command code").textContent = "";
+    restore.disabled = paths.length === 1 && message.startsWith(`${paths[0]}: `);
+    if (!settings.findings) $("#summary").textContent = restore.disabled ? "This cannot be read as a video." : "";
+  };
+  let report = refuseAll;
   const slow = setTimeout(() => turn === latest && $(".viewer.busy") && viewer.say(SLOW, { busy: true }), SLOW_MS);
   try {
-    $("#cost").textContent = "";
-    if (!findings) {
-      viewer.say("Looking at the video…", { busy: true, blank: true });
-      $("#findings dl").replaceChildren();
-      $("#sample").textContent = "Nothing yet";
-      showFindings((findings = await ask("POST /inspect", { path: video.value, client })));
-    }
-    const { options } = request();
-    viewer.say(viewer.looping ? "Making the loop…" : "Restoring this moment…", { busy: true });
-    report = (message) => {
-      tell($("#mistake"), message);
-      viewer.say("There is no preview with these settings. See the note by the Restore button.", { blank: true });
-    };
-    $(".command code").textContent = (await ask("POST /command", request())).command;
+    pins.render();
+    $("#cost").textContent = $("#treatment").textContent = "";
+    $("#sounds").replaceChildren();
+    if (settings.findings && pictures.has(keyOf())) showPictures(pictures.get(keyOf()));
+    else if (settings.findings) viewer.say(viewer.looping ? "Making the loop…" : "Restoring this moment…", { busy: true });
+    const proposal = await current(api("POST /command", request()));
+    showProposal(proposal);
     tell($("#mistake"), null);
-    const pictures = await ask("POST /preview", { path: video.value, options, seconds: timeline.seconds, loop: viewer.looping, client });
-    showWarnings([...new Set([...findings.inspection.warnings, ...pictures.warnings])]);
-    await viewer.show(pictures);
-    if (turn !== latest) return;
+    restore.disabled = false;
+    tell($("#output"), shown().output && `${settings.isBatch ? "This one goes" : "The result goes"} to ${shown().output}`);
+    tell($("#download p"), toDownload(proposal).length && `${toDownload(proposal).join(" and ")} must be downloaded first.`);
+    $("#download").hidden = !toDownload(proposal).length;
+    $("#download .primary").onclick = () => {
+      for (const name of proposal.downloads) mayDownload.add(name);
+      redraw();
+    };
+
+    if (settings.isBatch) report = passOver;
+    showFindings(await current(inspect()));
+    report = refuse;
+    if (toDownload(proposal).length) return viewer.say("There is no preview until the model is here.", { blank: true });
+    if (!pictures.has(keyOf())) viewer.say(viewer.looping ? "Making the loop…" : "Restoring this moment…", { busy: true });
+    await current(showPictures(await drawn(settings.texts)));
 
     report = (message) => tell($("#cost"), `No estimate: ${message}`);
     $("#cost").textContent = "Working out the time and disk space…";
-    const key = JSON.stringify(options);
-    if (!costs.has(key)) costs.set(key, await ask("POST /estimate", { paths: [video.value, ...paths], options, client }));
-    showCost(costs.get(key), pictures);
+    // The outline is read only while nothing else is asked for, so a short video's is waited for.
+    await current(Promise.race([scenes.find({ ...about(), client }), new Promise((resolve) => setTimeout(resolve, OUTLINE_HEAD_START_MS))]));
+    for (const texts of pins.all.filter((each) => !pictures.has(keyOf(each)))) {
+      const check = await current(api("POST /command", request(texts)).catch(() => null));
+      if (check && !toDownload(check).length) await current(drawn(texts).catch(() => null));
+    }
+    showCost(await current(api("POST /estimate", { ...request(), client })));
   } catch (error) {
     if (turn === latest) report(error.message);
+  } finally {
+    clearTimeout(slow);
   }
-  clearTimeout(slow);
 }
 
-async function restore() {
+/** In a batch, a video that cannot be read gives way to the next, unless it was asked for. */
+async function passOver(message) {
+  const wasTried = unreadable.has(shown().path);
+  unreadable.add(shown().path);
+  const next = videos.findIndex(({ path }) => !unreadable.has(path));
+  $("#summary").textContent = "This cannot be read as a video.";
+  if (!wasTried && next >= 0 && !place.get("video")) {
+    chooser.selectedIndex = next;
+    return redraw();
+  }
+  viewer.say(message, { blank: true });
+  const turn = latest;
+  await api("POST /estimate", { ...request(), client }).then((cost) => turn === latest && showCost(cost), () => {});
+}
+
+async function submit() {
+  await scenes.saved;
+  const missing = toDownload(await api("POST /command", request()));
+  if (missing.length && !(await confirmed(`${missing.join(" and ")} must be downloaded first.`, "Download and restore"))) return;
   const { jobs, refusals } = await api("POST /jobs", request());
-  $("#replace").hidden &&= !refusals.some((refusal) => refusal.includes("--overwrite"));
   const more = refusals.length > 1 ? ` (and ${refusals.length - 1} more were refused)` : "";
-  const refusal = refusals[0]?.replace(/give --overwrite.*/, "to redo it, tick Replace beside the Restore button");
-  if (!jobs.length) throw new Error(refusal + more);
-  if (refusal) sessionStorage.refused = `Not queued: ${refusal}${more}`;
+  if (!jobs.length) throw new Error(refusals[0] ? refusals[0] + more : "Nothing here is left to restore.");
+  if (refusals.length) sessionStorage.refused = `Not queued: ${refusals[0]}${more}`;
+  delete sessionStorage.ticks;
   location.assign(jobs.length === 1 && !refusals.length ? `/jobs/${jobs[0].id}` : "/queue");
 }
 
-async function savePreset() {
-  const name = $("#preset-name").value.trim().toLowerCase();
-  await api(`PUT /presets/${encodeURIComponent(name)}`, { options: settings.options });
-  if (!(name in settings.presets)) $("#preset").append(new Option(name));
-  settings.presets = await api("GET /presets");
-  settings.fill(new Map([["preset", name]]));
-  dialog.close();
+restore.onclick = async () => {
+  restore.disabled = true;
+  await submit().catch((error) => tell($("#mistake"), error.message));
+  restore.disabled = false;
+};
+$("#listen").onclick = async () => {
+  const turn = latest;
+  $("#sounds").replaceChildren(...notes(["Mending the sound around this moment…"]));
+  const cards = await api("POST /sound", { ...about(), seconds: timeline.seconds, client }).then(
+    (sounds) => (sounds.length ? sounds.map(soundCard) : notes(["These settings change nothing in the sound here."])),
+    (error) => notes([error.message]),
+  );
+  if (turn !== latest) return;
+  redraw(); // Listening has replaced whatever was under way.
+  $("#sounds").replaceChildren(...cards);
+};
+$("#download button:not(.primary)").onclick = () => {
+  settings.change({ model: "lite", model_option: "", lora: "", pre_model: "", interpolator: settings.texts.interpolator && "built-in" });
   changed();
-}
-
-$("#restore").onclick = async ({ target }) => {
-  target.disabled = true;
-  await restore().catch((error) => tell($("#mistake"), error.message));
-  target.disabled = false;
 };
-$("#save").onclick = () => dialog.showModal();
-dialog.onsubmit = (event) => {
-  if (event.submitter.formMethod === "dialog") return;
-  event.preventDefault();
-  savePreset().catch((error) => tell($(".note", dialog), error.message));
-};
+addEventListener("pagehide", () => navigator.sendBeacon(`/api/v1/abandon?client=${client}`));
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 overwrite.onchange = redraw;
 viewer.onloop = () => viewer.looping && redraw();
-video.onchange = () => {
-  place.set({ video: video.selectedIndex, t: "" });
-  findings = null;
-  changed();
+chooser.onchange = () => {
+  place.set({ video: chooser.selectedIndex, t: "" });
+  settings.findings = null;
+  inspection = {};
+  redraw();
 };
-
-video.selectedIndex = Math.min(Number(place.get("video")) || 0, video.length - 1);
-settings.fill(query);
+managePresets(settings, (texts) => {
+  keepInAddress(texts);
+  location.reload();
+});
 redraw();

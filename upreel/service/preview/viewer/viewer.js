@@ -5,6 +5,12 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const SLOP_PIXELS = 5;
 const clamp = (share) => Math.min(1, Math.max(0, share));
 
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
 // What the viewer shows is kept in the address's fragment, so that Back and reload restore it.
 export const place = {
   get: (key) => new URLSearchParams(location.hash.slice(1)).get(key),
@@ -24,6 +30,20 @@ export function duration(seconds) {
   const minutes = Math.round(seconds / 60);
   if (seconds < 90) return `${Math.ceil(seconds)} s`;
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** Two players, of which one takes over from the other at the same time. */
+export function soundCard({ track, seconds, before, after }) {
+  const players = Object.entries({ Before: before, After: after }).map(([ariaLabel, src]) => element("audio", { controls: true, src, ariaLabel }));
+  for (const [player, other] of [players, players.toReversed()]) {
+    player.onplay = () => {
+      if (!other.paused) player.currentTime = other.currentTime;
+      other.pause();
+    };
+  }
+  const figures = players.map((player) => element("div", { className: "stack tight" }, player.ariaLabel, player));
+  const heading = element("h2", {}, `Sound track ${track}, from ${clock(seconds)}`);
+  return element("article", { className: "panel stack tight" }, heading, element("div", { className: "row" }, ...figures));
 }
 
 async function decode(url) {
@@ -91,6 +111,15 @@ export class Viewer {
     this.say("");
     this.#layOut();
     this.#play();
+  }
+
+  /** Show the current frame of a video that has before on its left and after on its right. */
+  showHalves(video) {
+    clearInterval(this.#timer);
+    const [width, height] = [video.videoWidth / 2, video.videoHeight];
+    this.root.querySelectorAll("canvas").forEach((canvas, half) => {
+      Object.assign(canvas, { width, height }).getContext("2d").drawImage(video, -half * width, 0);
+    });
   }
 
   /** Put a message over the picture. With `blank`, the picture is out of date and is hidden. */
