@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upreel.analysis.noise import BLOCK, blocks, changes
+from upreel.analysis.noise import BLOCK, blocks, sample_changes
 from upreel.analysis.sampling import SPARSE, Sample
 from upreel.analysis.shot import AnalysedShot, ShotAnalyser
 from upreel.plan.condition import GRAIN_TONES, Grain
@@ -45,9 +45,9 @@ class GrainMeter(ShotAnalyser[Grain | None]):
 
 
 def _blocks(sample: Sample) -> _Blocks | None:
-    if len(sample.centres) < 2:
+    if (change := sample.once(sample_changes)) is None:
         return None
-    tones, change = blocks(sample.centres[0]).mean(1), changes(*sample.centres).reshape(-1, BLOCK, BLOCK)
+    tones, change = blocks(sample.centres[0]).mean(1), change.reshape(-1, BLOCK, BLOCK)
     power = (change**2).mean((1, 2))
     steps = np.stack([(np.diff(change, axis=axis) ** 2).mean((1, 2)) for axis in (2, 1)], 1)
     is_live = power > 0.01  # Bars and clipped highlights have no grain.

@@ -36,17 +36,25 @@ class ChromaNoise(NamedTuple):
 
 
 def sample_noise(sample: Sample) -> LumaNoise:
-    return luma_noise(*sample.centres)
+    return _noise(sample.centres[0], sample.once(sample_changes))
 
 
-def luma_noise(present: Floats, previous: Floats | None = None) -> LumaNoise:
+def sample_changes(sample: Sample) -> Floats | None:
+    return changes(*sample.centres) if len(sample.centres) > 1 else None
+
+
+def luma_noise(present: Floats, previous: Floats) -> LumaNoise:
     """What changes from frame to frame in the quietest blocks. Pictures are in 8-bit levels."""
+    return _noise(present, changes(present, previous))
+
+
+def _noise(present: Floats, change: Floats | None) -> LumaNoise:
     diagonal_detail = np.diff(np.diff(present, axis=0, append=0), axis=1, append=0) / 2
     levels = blocks(diagonal_detail).std(axis=1)
-    if previous is not None and len(levels):
+    if change is not None and len(levels):
         # Where motion spoils the difference, spatial detail caps the estimate. Coarse noise has little of
         # that detail, hence the factor.
-        levels = np.minimum(2 * levels, changes(present, previous).std(axis=1, ddof=2))
+        levels = np.minimum(2 * levels, change.std(axis=1, ddof=2))
     levels = levels[_unclipped(blocks(present).mean(axis=1))]
     if not len(levels):
         return LumaNoise()

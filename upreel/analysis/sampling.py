@@ -1,9 +1,9 @@
 """The frames of a shot that are measured closely, each with the frames before and after it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +13,8 @@ from upreel.analysis.planes import Indices, to_levels
 from upreel.analysis.registration import find_shifts, phase_spectrum
 from upreel.frames import Frame, FrameFormat, Size
 from upreel.plan.series import Floats
+
+Result = TypeVar("Result")
 
 TILE = 48
 """The side of a tile, in pixels."""
@@ -70,6 +72,13 @@ class Sample:
     frames: Sequence[Frame]
     """The present, previous and next frame. The last picture has no next, and the first stands alone."""
     format: FrameFormat
+    _measures: dict[object, Any] = field(default_factory=dict)
+
+    def once(self, measure: Callable[["Sample"], Result]) -> Result:
+        """For a step that several measures have in common."""
+        if measure not in self._measures:
+            self._measures[measure] = measure(self)
+        return cast(Result, self._measures[measure])
 
     @cached_property
     def luma(self) -> Floats:

@@ -20,6 +20,8 @@ from upreel.repairs.flicker.light import light_of
 _FEWEST_PICTURES = 8
 """In fewer, flicker cannot be told from a change of light."""
 _WIDEST_SIGMA = 32
+_STRETCH_FRAMES, _MARGIN_FRAMES = 3840, 384
+"""Frames further away than the margin do not bear on a correction."""
 _LIMIT = 2.5
 """A residual that is over this many times what flicker would leave is a change of light."""
 _SLOW_FLICKER_LIMIT = 25
@@ -55,13 +57,13 @@ class FlickerAnalyser(ShotAnalyser[Flicker | None]):
         self._tone_moments += np.array([len(tones), tones.sum(), tones @ tones])
 
     def result(self) -> Flicker | None:
-        steps = np.array(self._steps, np.float64).reshape(-1, LUMA_TERMS + CHROMA_TERMS + 2)
+        steps = np.array(self._steps, np.float32).reshape(-1, LUMA_TERMS + CHROMA_TERMS + 2)
         if len(steps) < 2 or not self._tone_moments[0]:
             return None
         luma, chroma, (errors, mottles) = steps[:, :LUMA_TERMS], steps[:, LUMA_TERMS:-2], steps[:, -2:].T
         luma_projection, chroma_projection = self._projections()
         flashes = _flashes(trend.magnitude(luma, luma_projection))
-        luma, chroma = (each * (1 - flashes[:, None]) for each in (luma, chroma))
+        steps[:, :-2] *= 1 - flashes[:, None]
         error = trend.local_median(errors + mottles, len(steps))
         flickers = _variation(luma, luma_projection) > _LEAST_LEVELS + _LEAST_ERRORS * error
         flickers &= error < _MOST_ERROR
@@ -83,7 +85,11 @@ class FlickerAnalyser(ShotAnalyser[Flicker | None]):
         mean, square = self._tone_moments[1:] / self._tone_moments[0]
         spread = np.sqrt(abs(square - mean**2))
         tones = np.repeat([mean - spread, mean + spread], NODES).clip(0, 1)
-        return luma_terms(tones, np.tile(np.eye(NODES), (2, 1))), np.diag([12 / CHROMA_UNIT, mean, mean])
+        luma, chroma = (
+            luma_terms(tones, np.tile(np.eye(NODES), (2, 1))),
+            np.diag([12 / CHROMA_UNIT, mean, mean]),
+        )
+        return luma.astype(np.float32), chroma.astype(np.float32)
 
 
 def _flashes(sizes: Floats) -> Floats:
@@ -101,7 +107,16 @@ def _variation(steps: Floats, projection: Floats) -> Floats:
 
 
 def _corrections(steps: Floats, projection: Floats, flickers: Booleans) -> Floats:
-    """For each frame, the change that takes its exposure to the trend."""
+    """For each frame, the change that takes its exposure to the trend. A long shot is taken in stretches."""
+    corrections = np.empty((len(steps) + 1, steps.shape[1]), np.float32)
+    for start in range(0, len(corrections), _STRETCH_FRAMES):
+        around = slice(max(0, start - _MARGIN_FRAMES), start + _STRETCH_FRAMES + _MARGIN_FRAMES)
+        found = _stretch_corrections(steps[around].astype(float), projection, flickers[around])
+        corrections[start : start + _STRETCH_FRAMES] = found[start - around.start :][:_STRETCH_FRAMES]
+    return corrections
+
+
+def _stretch_corrections(steps: Floats, projection: Floats, flickers: Booleans) -> Floats:
     exposure = np.cumsum(np.pad(steps, ((1, 0), (0, 0))), 0)
     amplitude = trend.local_median(_oscillation(steps, projection), len(exposure))
     flickers_nearby = trend.smooth(flickers[:, None] * 1.0, _WIDEST_SIGMA)[:, 0].clip(0, 1)
