@@ -67,7 +67,7 @@ def test_all_the_analysers_together_make_each_measurement_once(shaky, monkeypatc
 
     count(sampling, "_tile_corners")
     count(blemishes, "_local_range")
-    count(noise, "luma_noise")
+    count(noise, "changes")
     count(BorderFinder, "add")
     results(KINDS, *shaky)
-    assert calls == {"_tile_corners": 7, "_local_range": 7, "luma_noise": 3, "add": 9}
+    assert calls == {"_tile_corners": 7, "_local_range": 7, "changes": 3, "add": 9}
