@@ -126,9 +126,7 @@ def restore_all(
     """
     errors: list[UpreelError] = []
     callbacks = replace(_reporting_to(on_progress), on_error=errors.append)
-    request = make_request(
-        None if output is None else os.fspath(output), options, local=True, overwrite=overwrite
-    )
+    request = make_request(output, options, local=True, overwrite=overwrite)
     outputs = _run(Batch([os.fspath(source)], request, callbacks), Device(device, gpu_memory))
     if errors:
         raise errors[0]
@@ -175,8 +173,7 @@ def submit(
 def _batch_of_one(
     source: PathOrUrl, output: PathOrUrl | None, options: dict[str, Any], callbacks: Callbacks, **how: Any
 ) -> Batch:
-    request = make_request(None if output is None else os.fspath(output), options, **how)
-    batch = Batch([os.fspath(source)], request, callbacks)
+    batch = Batch([os.fspath(source)], make_request(output, options, **how), callbacks)
     if len(batch) != 1:
         raise OptionError(
             f"{source}: holds {len(batch)} new videos; give them one at a time, or use restore_all"

@@ -1,5 +1,6 @@
 """From paths to jobs, which are then estimated, queued for the workers, or run in this process."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +14,6 @@ from upreel.jobs.intake.request import Request
 from upreel.jobs.intake.sources import local_source
 from upreel.jobs.notifier import notifying
 from upreel.options import Options
-from upreel.presets import resolve_options
 from upreel.service.resources import Callbacks, Device, open_fleet
 from upreel.service.status import Status
 from upreel.service.views import EstimateView, JobView
@@ -25,7 +25,7 @@ Item = TypeVar("Item")
 
 
 def make_request(
-    output: str | None,
+    output: str | os.PathLike[str] | None,
     given: Mapping[str, Any],
     *,
     local: bool,
@@ -33,14 +33,15 @@ def make_request(
     priority: Priority | None = None,
 ) -> Request:
     """`output` is a file, a folder or a URL. Without one, each output goes beside its source."""
-    destination, options = Destination.parse(output), resolve_options(given)
-    if any(each.encoder_option for each in options.outputs()):
+    given = {**given, "priority": priority} if priority else given
+    destination = Destination.parse(None if output is None else os.fspath(output))
+    request = Request.checked(destination, given, local=local, overwrite=overwrite)
+    if any(each.encoder_option for each in request.options.outputs()):
         # Only the encoder knows its own settings, so this one check is worth loading PyAV for.
         from upreel.video.decide.encoder_check import check_encoder_options
 
-        check_encoder_options(options.model_copy(update={"container": destination.named_container(options)}))
-    given = {**given, "priority": priority} if priority else given
-    return Request.checked(destination, given, local=local, overwrite=overwrite)
+        check_encoder_options(request.options.replace(container=destination.named_container(request.options)))
+    return request
 
 
 def options_for_file(file: str, given: Mapping[str, Any]) -> Options:
