@@ -67,7 +67,7 @@ def find_blemishes(sample: Sample) -> Blemishes:
     threshold = np.maximum(_FAINTEST_MARK + _NOISE_MARGIN * noise, mismatch).clip(min=_RINGING)
     # A flash changes a tile's contrast along with its level.
     level = blurred[1].mean((1, 2))
-    threshold += abs(flicker).max((0, 2, 3)) / level.clip(min=16) * np.ptp(blurred[1], (1, 2))
+    threshold += abs(flicker).max((0, 2, 3)) / (level - 12).clip(min=8) * 1.5 * np.ptp(blurred[1], (1, 2))
     excess = _excess(inner[0], low.min(0), high.max(0))
     marked = (excess > threshold[:, None, None]) & judged[:, None, None]
 
@@ -93,7 +93,9 @@ def _speck(sample: Sample, tile: int, lumas: Floats, place: Indices) -> Speck:
     ring = contrast[(radii > 2) & (radii < 3)] / peak
     glows = peak > 0 and len(ring) > 0 and np.median(ring) > _GLOW
     # Dirt can only hide the colour behind it.
-    colors = sample.tiles.chroma.reshape(3, -1, 2, TILE // 2, TILE // 2)[:, tile, :, *place // 2]
+    colors = sample.tiles.chroma.reshape(3, -1, 2, TILE // 2, TILE // 2)[
+        :, tile, :, place[0] // 2, place[1] // 2
+    ]
     saturations = np.hypot(*(colors - 128).T)
     is_coloured = saturations[0] > saturations[1:].max() + _COLOURED
     places = sample.tiles.corners.reshape(3, -1, 2)[:, tile] + place
@@ -111,10 +113,12 @@ def _has_path(sample: Sample, places: Indices, contrast: float) -> bool:
     ]
     present, before, after = to_levels(np.array(around), sample.format) / contrast
     marks = np.array([before - np.maximum(present, after), (after - np.maximum(present, before))[::-1, ::-1]])
-    likes = reduce(marks, "n (h y) (w x) -> n h w", "max", y=_CELL, x=_CELL) > 0.45
+    cells = reduce(marks, "n (h y) (w x) -> n h w", "max", y=_CELL, x=_CELL)
+    texture = np.ptp(present.reshape(len(cells[0]), _CELL, -1, _CELL), (1, 3))
+    likes = np.heaviside(cells - 0.4 - np.array([texture, texture[::-1, ::-1]]) / 2, 0)
     # In a busy picture, some marks line up by chance.
     is_sparse = 9 * likes[0].sum() * likes[1].sum() < 2 * likes[0].size
-    return bool(is_sparse and (_local_range(likes[0])[1] & likes[1, 1:-1, 1:-1]).any())
+    return bool(is_sparse and (_local_range(likes[0])[1] * likes[1, 1:-1, 1:-1]).max() > 0)
 
 
 def _local_range(pictures: Floats) -> list[Floats]:

@@ -31,7 +31,9 @@ def color_detail(picture: Floats) -> float:
     fine, coarse = _patches(fine * fine[0]), _patches(coarse * coarse[0])
     slopes = coarse[1:] / (coarse[0] + _FAINT_EDGE / 4)
     # Clipping takes the colour out of a highlight, with an edge as sharp as the highlight's own.
-    weights = fine[0] / (fine[0] + _FAINT_EDGE) * (_patches(picture[:1, :, 6:-7] > _CLIPPED)[0] == 0)
+    weights = (
+        fine[0] / (fine[0] + _FAINT_EDGE) * (_patches((picture[:1, :, 6:-7] - _CLIPPED).clip(0))[0] == 0)
+    )
     strength = (weights * slopes**2).sum()
     if strength <= _COLOURLESS * (weights.sum() + 1):
         return np.nan
@@ -39,7 +41,7 @@ def color_detail(picture: Floats) -> float:
 
 
 def _patches(planes: Floats) -> Floats:
-    whole = planes[:, : planes.shape[1] // 8 * 8, : planes.shape[2] // 16 * 16].astype(np.float32)
+    whole = planes[:, : planes.shape[1] // 8 * 8, : planes.shape[2] // 16 * 16]
     return reduce(whole, "c (h 8) (w 16) -> c h w", "mean")
 
 

@@ -18,6 +18,7 @@ from upreel.plan.finding import Clues, ramp
 from upreel.plan.series import Floats
 
 _MARGINS = np.s_[:, 12:-12, 16:-16]
+_FEWEST_EDGES = 0.002  # of the pixels; a night sky or a wall could be painted or not
 _MOST_EDGE_ROWS = 720
 """A taller picture's edges are judged in only some of its pixels."""
 
@@ -60,7 +61,7 @@ class OriginMeter(ShotAnalyser[Clues]):
             color_detail(picture),
             color_detail(picture.swapaxes(1, 2)),
             tint_spread(picture[:, ::3, ::3], 0.98),
-            drawn_odds(picture),
+            drawn_odds(picture) if edges.shape[1] > _FEWEST_EDGES * luma.size else np.nan,
             counts[-3:].sum() / luma.size,
             np.count_nonzero(steps > 60) / (np.count_nonzero(steps > 12) + 100),
             np.count_nonzero(16 * edges.min(0) < edges.max(0)) / (edges.shape[1] + 100),

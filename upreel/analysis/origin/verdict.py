@@ -48,7 +48,8 @@ CASES: dict[Kind, Case] = {
     ),
     "drawn": Case(
         -3.1,
-        {"ink and paint": 6, "held drawings": 1.7} | {"video rate": -0.5, "camera file": -3, "dv codec": -3},
+        {"ink and paint": 6, "held drawings": 1.7}
+        | {"black and white": -1, "video rate": -0.5, "camera file": -3, "dv codec": -3},
         lift=3.2,
     ),
 }

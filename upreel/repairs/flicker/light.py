@@ -25,7 +25,7 @@ class Light(NamedTuple):
 
     @property
     def is_in_scene(self) -> bool:
-        has_source = self.one_pattern > 0.93 and self.evenness < 0.8
+        has_source = self.one_pattern > 0.93 and self.evenness < 0.7
         flashes = self.resting > 0.55 or (self.persistence < -0.8 and self.levels > 8)
         return self.color > 0.15 or has_source or flashes
 

@@ -75,7 +75,10 @@ class FlickerAnalyser(ShotAnalyser[Flicker | None]):
         return Flicker.of(
             np.column_stack([luma_corrections, _corrections(chroma, chroma_projection, flickers) * tinted]),
             found=found,
-            is_plain=found and len(steps) >= 2 * _FEWEST_PICTURES and flickers.all() and light.is_exposure,
+            is_plain=found
+            and len(steps) >= 2 * _FEWEST_PICTURES
+            and bool(flickers.all())
+            and light.is_exposure,
             levels=float(np.sqrt(np.mean(trend.magnitude(luma_corrections, luma_projection) ** 2))),
             mottle=float(np.median(mottles)),
         )
