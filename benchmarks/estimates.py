@@ -12,7 +12,16 @@ def estimates(bench: Bench) -> None:
     """The estimate over the truth, for a folder of a small clip, an interlaced tape and DVD-sized video."""
     folder = bench.fresh()
     folder.mkdir()
-    tape = ("-vf", "noise=alls=12:allf=t,interlace", "-flags", "+ilme+ildct", "-b:v", "6M")
+    tape = (
+        "-vf",
+        "noise=alls=12:allf=t,interlace",
+        "-flags",
+        "+ilme+ildct",
+        "-c:v",
+        "mpeg2video",
+        "-b:v",
+        "6M",
+    )
     timed(*FFMPEG, "-i", bench.footage(160, "352x480"), *tape, folder / "tape.mpg")
     bench.footage(300, "176x144").rename(folder / "small.mp4")
     bench.footage(120).rename(folder / "large.mp4")

@@ -80,7 +80,19 @@ def serve_redraw(bench: Bench) -> None:
     folder = bench.fresh()
     folder.mkdir()
     tape = ("-vf", "gblur=sigma=1.2:sigmaV=0.3,noise=alls=12:allf=t,interlace", "-flags", "+ilme+ildct")
-    timed(*FFMPEG, "-r", "60000/1001", "-i", bench.footage(240), *tape, "-b:v", "6M", folder / "tape.mpg")
+    timed(
+        *FFMPEG,
+        "-r",
+        "60000/1001",
+        "-i",
+        bench.footage(240),
+        *tape,
+        "-c:v",
+        "mpeg2video",
+        "-b:v",
+        "6M",
+        folder / "tape.mpg",
+    )
     usual = {"preset": "vhs", "deinterlace": "field"}
     moment = {"path": str(folder / "tape.mpg"), "seconds": 2, "explain": True}
     with _serving(folder) as site:
