@@ -21,6 +21,7 @@ _CHANGES = {
     "sharpness": lambda share: {"sharpen": share},
     "the size": lambda share: {"scale": 2 - share / 4},
     "a repair": lambda share: {"repair": f"auto,tape,fade={share}"},
+    "steadying": lambda share: {"repair": f"auto,tape,shake={share}"},
 }
 
 
