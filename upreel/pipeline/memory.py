@@ -54,13 +54,9 @@ def outputs_that_fit(video: VideoPlan) -> list[VideoPlan]:
     def lean(output: VideoPlan) -> VideoPlan:
         encoding = output.pictures.encoding
         # These are lists of settings, in which the user's own come later and so prevail.
-        lists = {
-            name: f"{own}:{encoding.options[name]}" for name, own in profile_of(encoding.encoder).lean.items()
-        }
-        encoding = encoding.model_copy(update={"options": encoding.options | lists})
-        return output.model_copy(
-            update={"pictures": output.pictures.model_copy(update={"encoding": encoding})}
-        )
+        own = profile_of(encoding.encoder).lean.items()
+        options = encoding.options | {name: f"{first}:{encoding.options[name]}" for name, first in own}
+        return output.replace(pictures=output.pictures.replace(encoding=encoding.replace(options=options)))
 
     fit = _PROCESS_BYTES + _encoder_bytes(video) <= spare_host_bytes()
     return video.outputs if fit else list(map(lean, video.outputs))

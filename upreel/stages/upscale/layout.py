@@ -83,12 +83,10 @@ class Layout:
 
     def peak_bytes(self, engine: Engine, scale: int, *, in_turn: bool, frames: int = 1) -> int:
         """The device memory to allow, beyond the weights, with one stream open at a time or all of them."""
-        needs, shortest = (
-            [engine.memory(tile.fed.size, scale) for tile in self.tiles],
-            engine.traits.clip_frames[0],
-        )
+        needs = [engine.memory(tile.fed.size, scale) for tile in self.tiles]
+        shortest, _ = engine.traits.clip_frames
         states = [need.state for need in needs]
-        whole = self.picture.times(scale).pixels * _PICTURE_BYTES_PER_PIXEL * shortest * engine.traits.tiled
+        whole = self.picture.times(scale).pixels * _PICTURE_BYTES_PER_PIXEL * shortest
         working = (max(need.working for need in needs) + whole) * max(1, frames / shortest)
         return int(((max(states) if in_turn else sum(states)) + working) / _USABLE_SHARE)
 

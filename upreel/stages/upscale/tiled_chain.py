@@ -19,8 +19,6 @@ from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import SMALLEST_TILE, Layout
 from upreel.stages.upscale.tiling import Advance, EnginePass, Tiler
 
-_RENDERING_BYTES_PER_PIXEL = 24
-
 
 @dataclass(frozen=True)
 class TiledChain:
@@ -63,19 +61,21 @@ class TiledChain:
 
     def peak_bytes(self, frames: int = 1) -> int:
         """The device memory that a run needs, beyond the weights, with that many frames at once."""
-        engines = sum(layout.least_bytes(each.engine, each.scale, frames) for each, layout in self._layouts)
-        return engines + frames * self.target.pixels * _RENDERING_BYTES_PER_PIXEL
+        return sum(layout.least_bytes(each.engine, each.scale, frames) for each, layout in self._layouts)
 
     @cached_property
     def batch_frames(self) -> int:
         """As many as fit beside tiles that were sized for the shortest clips, so batches shrink first."""
         longest = min(traits.clip_frames[1] for traits in self.chain.traits)
         # A GPU takes several clips at once, as launching small kernels costs more than running them.
-        most, sharers = (
-            (CLIP_FRAMES, 1) if self.device.type == "cpu" else (longest, steps_for_cores(self.device.type))
+        most = CLIP_FRAMES if (is_cpu := self.device.type == "cpu") else longest
+        # There, half of the memory is left for the batches of other stages.
+        spare = self.spare_bytes // (1 if is_cpu else 2 * steps_for_cores(self.device.type))
+        return next(
+            frames
+            for frames in range(most, 0, -1)
+            if self.peak_bytes(frames) <= max(spare, self.peak_bytes())
         )
-        spare = max(self.spare_bytes // sharers, self.peak_bytes())
-        return next(frames for frames in range(most, 0, -1) if self.peak_bytes(frames) <= spare)
 
     def as_plain_resize(self) -> Self:
         engine = ResizeEngine(self.chain.filter)
@@ -88,10 +88,8 @@ class TiledChain:
         tight = replace(self, spare_bytes=0)
         if tight.batch_frames < self.batch_frames or (self.spare_bytes and self.device.type != "cpu"):
             return tight
-        tiled = (
-            layout for each, layout in self._layouts if each.engine.traits.tiled and self.chain.has_network
-        )
-        in_use = max((max(tile.core.size) for layout in tiled for tile in layout.tiles), default=0)
+        tiles = (tile for each, layout in self._layouts if each.engine.traits.tiled for tile in layout.tiles)
+        in_use = max((max(tile.core.size) for tile in tiles), default=0) * self.chain.has_network
         side = min(self.tile_side, in_use) * 2 // 3
         return replace(tight, tile_side=side) if side >= SMALLEST_TILE else None
 
