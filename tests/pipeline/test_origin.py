@@ -41,7 +41,7 @@ def test_white_marks_are_left_and_suggested_until_the_footage_is_said_to_be_film
 def test_black_specks_prove_a_film_but_not_at_the_rate_of_video(tmp_path):
     film = specked(tmp_path / "film.mkv", 16)
     assert upreel("inspect", film).stdout.startswith(
-        "A film: with dust and fading.\nupreel will mend the dust"
+        "A film, with dust and fading.\nupreel will mend the dust"
     )
     assert upreel_json("inspect", specked(tmp_path / "video.mkv", 16, rate=60))["origin"] == "digital"
     corrected = upreel_json("inspect", film, "--origin", "digital", "--content", "drawn")

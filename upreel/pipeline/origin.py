@@ -60,6 +60,8 @@ def _given(shot: MeasuredShot, verdict: Verdict) -> MeasuredShot:
     damage = {}
     for name, finding in shot.damage.items():
         belongs = REPAIRS[name].automatic_for
-        doubtful = bool(belongs) and belongs.isdisjoint(verdict.origins)
-        damage[name] = finding.given(verdict.origins).replace(doubtful=doubtful)
-    return MeasuredShot(damage, shot.condition and shot.condition.replace(**verdict._asdict()))
+        doubtful = bool(belongs) and belongs.isdisjoint(verdict.worn_by)
+        damage[name] = finding.given(verdict.worn_by).replace(doubtful=doubtful)
+    return MeasuredShot(
+        damage, shot.condition and shot.condition.replace(origins=verdict.origins, drawn=verdict.drawn)
+    )

@@ -40,8 +40,8 @@ def summary(examination: Examination, faults: Sequence[Fault]) -> str:
         subject += ", copied to a DVD recorder"
     halos = ["halos"] * ("tape" in origins and any(each.equaliser[0] for each in examination.conditions))
     marks = _listed([fault for fault in faults if not fault.doubtful], halos)
-    facts = [_FIELDS[cadence][0] if cadence in _FIELDS else "", marks and f"with {marks}"]
-    return f"{subject}: {', '.join(filter(None, facts)) or 'no faults were found'}."
+    fields = f": {_FIELDS[cadence][0]}" if cadence in _FIELDS else ""
+    return f"{subject}{fields}, with {marks or 'no fault found'}."
 
 
 def treatment(examination: Examination, faults: Sequence[Fault]) -> str:
@@ -49,7 +49,7 @@ def treatment(examination: Examination, faults: Sequence[Fault]) -> str:
     steps = [_FIELDS[video.timing.cadence][1]] if video.timing.cadence in _FIELDS else []
     if mended := [fault for fault in faults if fault.mended]:
         steps.append(f"mend the {_listed(mended)}")
-    steps.append(f"write it at {video.output_size}")
+    steps.append(f"restore it at {video.output_size}")
     said = f"upreel will {', '.join(steps[:-1])}{', and ' * (len(steps) > 1)}{steps[-1]}."
     if doubts := [fault for fault in faults if fault.doubtful and not fault.mended]:
         said += f" What looks like {_listed(doubts)} may be part of the scene, and will be left."

@@ -52,3 +52,13 @@ def test_a_stated_origin_keeps_only_the_media_that_can_follow_it(stated, expecte
 def test_a_screen_is_never_drawn():
     flat = {"ink and paint": 1, "blank areas": 1}
     assert [weigh([each], [50])[0].drawn for each in (flat, flat | {"upright edges": 1})] == [True, False]
+
+
+def test_pulldown_alone_makes_a_film_whose_light_specks_are_not_taken_for_wear():
+    disc = {"pulldown": 1, "film rate": 1, "grain": 1, "dirt": 1}
+    assert weigh([disc], [50])[0][:2] == (("film",), ("digital",))
+    assert (
+        weigh([disc | {"dark dirt": 1}], [50])[0].worn_by
+        == weigh([disc], [50], "film")[0].worn_by
+        == ("film",)
+    )

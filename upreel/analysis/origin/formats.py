@@ -1,5 +1,7 @@
 """The clues in a video's codec, size, rate and cadence, which cost nothing to read."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from upreel.analysis.origin.analogue import edge_clues
@@ -12,6 +14,7 @@ _TELEVISION_WIDTHS = range(352, 769)
 _SCREEN_CODECS = ("camstudio", "flashsv", "flashsv2", "fraps", "g2m", "mss1", "mss2", "tscc", "tscc2", "zmbv")
 _PHONE_CODECS = ("h263",)
 _SILENT_RATES, _SOUND_RATES = (11.5, 22), (22, 24.5)
+_NTSC_FILM = Fraction(24000, 1001)
 _FASTEST_FILM = 31
 """In distinct pictures a second. A transfer may run a film somewhat fast."""
 
@@ -25,6 +28,12 @@ def format_clues(video: VideoPlan, shot: range) -> Clues:
     (width, height), made_by = geometry.stored, video.decode_plan.made_by
     is_television = height in TELEVISION_ROWS and width in _TELEVISION_WIDTHS
     has_fields = timing.cadence != "progressive" and height <= max(TELEVISION_ROWS)
+    # A disc may store film's own frames, and leave the pulldown to the player.
+    is_ntsc = (
+        timing.source_rate > 29
+        if has_fields
+        else is_television and width >= 704 and timing.rate == _NTSC_FILM
+    )
     is_bottom_first = timing.read_from[shot.start] >= FieldSource.BOTTOM_FIELD_FIRST
     # Drawings are held for one, two or three frames. Live action that was padded has a regular beat.
     is_regular = timing.rate > 24 and np.mean(np.diff(timing.picture_edges(shot)) == 2) > 0.8
@@ -35,7 +44,7 @@ def format_clues(video: VideoPlan, shot: range) -> Clues:
         "television fields": has_fields,
         "half width": is_television and width == 352,
         "widescreen": is_television and width * geometry.pixel_aspect > 1.6 * height,
-        "pulldown": timing.cadence in ("telecined", "blended") and rate < 26,
+        "pulldown": rate < 26 and (timing.cadence in ("telecined", "blended") or is_ntsc),
         "padding": bool(timing.padding_cycle) and rate < 26,
         "webcam rate": timing.rate <= _SILENT_RATES[0],
         "silent rate": _SILENT_RATES[0] < timing.rate <= _SILENT_RATES[1],

@@ -8,7 +8,7 @@ import numpy as np
 from upreel.plan.finding import Clues
 from upreel.repairs.registry import Origin
 
-Kind = Origin | Literal["drawn"]
+Kind = Origin | Literal["worn film", "drawn"]
 
 
 class Case(NamedTuple):
@@ -21,22 +21,24 @@ class Case(NamedTuple):
     """What it adds if all the rest of the file is of this kind."""
 
 
+# What a scene could also show, such as light specks or a wavering light, never proves a film by itself.
+_OF_FILM = (
+    {"perforations": 9, "pulldown": 2, "padding": 2, "silent rate": 1.5, "film rate": 0.5}
+    | {"black and white": 2.5, "weave": 2, "grain": 0.5}
+    | {"dirt": 1.5, "dark dirt": 4.5, "scratches": 1.5, "flicker": 1.5, "plain flicker": 4}
+    | {"video rate": -12, "webcam rate": -4, "camera file": -6, "crisp steps": -1}
+)
 CASES: dict[Kind, Case] = {
-    # What a scene could also show, such as light specks or a wavering light, never proves a film by itself.
-    "film": Case(
-        -5,
-        {"perforations": 9, "pulldown": 5.5, "padding": 2, "silent rate": 1.5, "film rate": 0.5}
-        | {"black and white": 2.5, "weave": 2, "grain": 0.5}
-        | {"dirt": 1.5, "dark dirt": 4.5, "scratches": 1.5, "flicker": 1.5, "plain flicker": 4}
-        | {"video rate": -12, "webcam rate": -4, "camera file": -6, "crisp steps": -1},
-    ),
+    # Pulldown is enough to say that it is a film. But most films on a disc are clean, and have rain in them.
+    "film": Case(-5, _OF_FILM | {"pulldown": 5.5}),
+    "worn film": Case(-5, _OF_FILM),
     "tape": Case(
-        -6.5,
-        {"television size": 0.5, "television fields": 4, "half width": 1.5}
+        -6.75,
+        {"television size": 0.5, "television fields": 4.25, "half width": 1.5}
         | {"head switching": 5, "masked edge": 1.5, "side bars": 0.5}
         | {"smeared colour": 3, "late colour": 1.5, "halos": 1, "soft across": 0.5}
-        | {"streaks": 8.5, "line jitter": 6.5, "dropouts": 3}
-        | {"crisp colour": -2, "widescreen": -1, "pulldown": -1, "subcarrier": -2, "dv codec": -2}
+        | {"streaks": 8.5, "line jitter": 6.75, "dropouts": 3}
+        | {"crisp colour": -2, "widescreen": -1, "pulldown": -2, "subcarrier": -2, "dv codec": -2}
         | {"camera file": -4, "screen codec": -8},
     ),
     "composite": Case(-3, {"subcarrier": 12}),
@@ -60,6 +62,8 @@ _LONE = -1.5
 class Verdict(NamedTuple):
     origins: tuple[Origin, ...]
     """The media that a shot has been through, in order."""
+    worn_by: tuple[Origin, ...]
+    """Those of them whose faults are to be expected."""
     drawn: bool
 
 
@@ -83,4 +87,9 @@ def _verdict(kinds: set[Kind], stated: Origin | None) -> Verdict:
         origins = ("film", *carriers)
     else:
         origins = carriers or ("dv" if "dv" in kinds else "screen" if "screen" in kinds else "digital",)
-    return Verdict(origins, "drawn" in kinds and "screen" not in origins)
+    is_clean_film = origins[0] == "film" and not stated and "worn film" not in kinds
+    return Verdict(
+        origins,
+        (carriers or ("digital",)) if is_clean_film else origins,
+        "drawn" in kinds and "screen" not in origins,
+    )

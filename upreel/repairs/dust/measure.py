@@ -17,7 +17,7 @@ _PURE_SHARE = 0.6
 """The light specks, or the dark ones, are dirt if this share of them have nothing of the scene."""
 _OPAQUE = 30.0
 """In levels. A raindrop, or a codec's error, can be dark for one frame, but only more faintly."""
-_CLUSTERED, _SMALLEST_CLUSTER = 0.25, 8
+_CLUSTERED, _SMALLEST_CROWD = 0.25, 8
 """Dirt falls anywhere. Specks that keep to this share of the picture belong to it, as glints on water do."""
 _STRAIGHT = 0.85
 _ALIGNED = 0.45
@@ -41,6 +41,10 @@ class DustAnalyser(ShotAnalyser[Dust]):
             return Dust(found=False)
         judged, specked = np.sum([each[:2] for each in self._blemishes], 0).tolist()
         seen = [speck for each in self._blemishes for speck in each.specks]
+        # Drops are light against the ground, and faintly dark against the sky. Some dirt would be opaque.
+        darkness = [-each.contrast for each in seen if each.contrast < 0]
+        if len(darkness) >= _SMALLEST_CROWD and max(darkness) < _OPAQUE:
+            seen = []
         light, dark = (
             _dirt([each for each in seen if each.contrast > 0]),
             # A dark, straight line is as likely a post as a scratch, so it counts for neither.
@@ -70,7 +74,7 @@ def _dirt(specks: list[Speck]) -> list[Speck]:
     is_aligned = abs(sum(each.stretch for each in specks)) > _ALIGNED * len(specks) + 1
     # Places that are spread evenly have a variance of 1/12 each way.
     area = 12 * abs(np.linalg.det(np.cov([each.place for each in specks], rowvar=False))) ** 0.5
-    return [] if is_aligned or (area < _CLUSTERED and len(specks) >= _SMALLEST_CLUSTER) else specks
+    return [] if is_aligned or (area < _CLUSTERED and len(specks) >= _SMALLEST_CROWD) else specks
 
 
 def _strip_means(sample: Sample) -> Floats:
