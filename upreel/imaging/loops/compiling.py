@@ -20,13 +20,13 @@ Loop = TypeVar("Loop", bound=Callable[..., Any])
 Arguments = ParamSpec("Arguments")
 
 # Of the fast-math flags only fused multiply-add is on, since loops must still be able to test for NaN.
-_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_SETTINGS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 _allowed = ContextVar("loops_allowed", default=True)
 
 
 def compiled(loop: Loop) -> Loop:
     """Compile a loop on first use. It runs on one core without the GIL, and nothing checks its indices."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_ARITHMETIC)(loop)
+    dispatcher = numba.njit(nogil=True, **_SETTINGS)(loop)
     cache_on_disk(dispatcher)
     return cast(Loop, dispatcher)
 
@@ -36,8 +36,8 @@ def inlined(loop: Loop) -> Loop:
 
     It may not make an array, or a view of one. Python cannot call it: that wrapper is slow to compile.
     """
-    unwrapped: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Loop, numba.njit(forceinline=True, **unwrapped, **_ARITHMETIC, **NO_REFERENCE_COUNTS)(loop))
+    settings = _SETTINGS | NO_REFERENCE_COUNTS | {"no_cpython_wrapper": True}
+    return cast(Loop, numba.njit(forceinline=True, **settings)(loop))
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
