@@ -12,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 
 from tests.commands import files_in, upreel, upreel_json, words_of
 from tests.servers import until
-from tests.videos import luma_of, make_video, number_of, read_planes
+from tests.videos import ffmpeg, luma_of, make_video, number_of, read_planes
 from upreel.options import OPTION_SPECS
 from upreel.service.dashboard.folders import NOT_OFFERED
 
@@ -45,6 +45,15 @@ def test_a_preview_does_not_depend_on_those_before_it(serve, site, folder):
         (0.2, {"crop": "2:2:2:2"}),
     ]:
         assert after(site, seconds, **options) == after(serve(), seconds, **options)
+
+
+def test_a_preview_of_hdr_does_not_pass_its_own_tone_mapping_off_as_the_jobs(site, folder):
+    tags = ("-color_primaries", "bt2020", "-color_trc", "smpte2084", "-colorspace", "bt2020nc")
+    ffmpeg(*tags, "-i", folder / "a.mkv", "-pix_fmt", "yuv420p10le", "-c:v", "ffv1", folder / "hdr.mkv")
+    request = {"path": str(folder / "hdr.mkv"), "options": QUICK}
+    assert site.call("POST", "/inspect", **request)["inspection"]["source"]["hdr"]
+    assert "tone-mapped" in site.call("POST", "/preview", **request, explain=True)["warnings"][-1]
+    assert "tone-mapped" not in str(site.call("POST", "/preview", **request, explain=True)["description"])
 
 
 def test_a_stream_with_one_key_frame_has_a_thumbnail(site, folder):

@@ -12,6 +12,7 @@ from tests.commands import QUICK, upreel_json
 from tests.servers import until
 from tests.tapes import blue, recording, write_capture
 from tests.videos import make_video
+from upreel.pipeline.pipeline import Pipeline
 
 
 def button(page, name):
@@ -40,6 +41,18 @@ def test_a_half_copied_file_fails_with_a_cause_and_a_remedy_and_is_retried(serve
     button(page, f"Retry {source.name}").click()
     expect(page.get_by_role("link", name="Download")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("not a video")
+
+
+def test_a_step_that_came_right_no_longer_shows_its_error(serve, folder, screen, monkeypatch):
+    def crash_once(*arguments):
+        monkeypatch.setattr(Pipeline, "segment", segment)
+        raise RuntimeError("a hiccup")
+
+    segment = Pipeline.segment
+    monkeypatch.setattr(Pipeline, "segment", crash_once)
+    job = ended(site := serve(runs=True), folder)
+    assert "a hiccup" in site.call("GET", f"/jobs/{job['id']}")["steps"][1]["error"]
+    expect(screen(site, f"/jobs/{job['id']}").locator("#details")).not_to_contain_text("a hiccup")
 
 
 def test_a_failed_job_is_forgotten(serve, folder, screen):

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from types import SimpleNamespace
 
 import av
 from playwright.sync_api import expect
@@ -39,12 +40,12 @@ def test_the_findings_come_first_in_plain_words_and_follow_the_form(site, folder
     expect(page.locator("#summary")).to_contain_text("one-sided sound")
     assert page.locator("#summary").bounding_box()["y"] < page.locator(".stage").bounding_box()["y"]
     expect(page.locator("#facts dl")).to_be_hidden()
-    expect(page.locator("#output")).to_contain_text(f"{folder}/b.upreel.mkv")
+    expect(page.locator("#output")).to_contain_text("beside its source, as b.upreel.mkv")
     button(page, "Listen").click()
     expect(page.locator("audio")).to_have_count(2)
 
     page.get_by_label("Auto", exact=True).uncheck()
-    expect(page.locator("#treatment")).to_have_text("upreel will write it at 256x192.")
+    expect(page.locator("#treatment")).to_have_text(re.compile("^(?!.*mend).*256x192"))
     expect(page.locator("#facts dl")).to_contain_text("will be left")
     page.get_by_label("Preset", exact=True).select_option("vhs")
     expect(page.locator("#about-preset")).to_contain_text("For a tape")
@@ -82,7 +83,7 @@ def test_each_video_gets_its_own_suggestion_however_soon_restore_is_pressed(
     assert options_of(site, disc)["crop"] == "auto" and "crop" not in options_of(site, clip)
 
 
-def test_the_estimate_counts_every_video_and_follows_the_quality(site, folder, screen):
+def test_the_estimate_counts_every_video_and_follows_the_quality(site, folder, screen, monkeypatch):
     def shown_bytes():
         expect(page.locator("#cost")).to_contain_text("more while it works")
         number, unit = re.search(r"and ([\d.]+) (\w+)", page.locator("#cost").text_content()).groups()
@@ -96,6 +97,9 @@ def test_the_estimate_counts_every_video_and_follows_the_quality(site, folder, s
     page.locator("#more summary").click()
     type_in(page, "CRF", "45")
     assert shown_bytes() < fine / 3
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
+    page.reload()
+    expect(page.locator("#cost")).to_contain_text("but only 1 kB is free")
 
 
 def test_two_folders_get_the_command_that_the_button_runs(serve, folder, screen, tmp_path):

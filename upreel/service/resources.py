@@ -35,8 +35,8 @@ class Device:
             _ = self.pipeline.device
 
     def expecting(self, jobs: Sequence[NewJob | Job]) -> AbstractContextManager[None]:
-        """Within the block these jobs will run here in turn, so each can be planned ahead."""
-        sources = [(Path(job.source), job.options) for job in jobs]
+        """Within the block these jobs will run here in turn. Those with settled options are planned ahead."""
+        sources = [(Path(job.source), job.options) for job in jobs if not job.options.suggest]
         return self.pipeline.expecting(sources) if len(sources) > 1 else nullcontext()
 
 

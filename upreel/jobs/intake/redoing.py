@@ -24,15 +24,16 @@ def decide_again(fleet: Fleet, job: Job, given: Mapping[str, Any], *, overwrite:
     found = find_sources(job.source, skip=None, on_error=lambda error: None)
     if not (source := next((each for each in found if each.path == job.source), None)):
         raise SourceError(f"{paths.redact(job.source)}: is no longer a source; put it back as it was")
-    own = merge_layers(*OptionsFiles().of(source).values())
-    stretches = {name: own.get(name, ()) for name in ("shot", "part")} if own else {}
     if isinstance(job.options, UnreadableOptions):
         raise OptionError(f"{job.id}: its options in the database are not valid; use `restore`")
     # Any later request is only a migration's guess at the preset that its command named.
     kept = {**job.requests[0], "container": job.options.container, "priority": job.priority}
-    request = Request.checked(
-        Destination(), merge_layers(kept, stretches, given), local=job.local, overwrite=overwrite
-    )
+    if own := merge_layers(*OptionsFiles().of(source).values()):
+        kept |= {
+            "shot": own.get("shot", ()),
+            "part": () if kept.get("split") == "off" else own.get("part", ()),
+        }
+    request = Request.checked(Destination(), merge_layers(kept, given), local=job.local, overwrite=overwrite)
     if request.options.container != job.options.container:
         raise OptionError(f"{paths.redact(job.output)}: keeps its name, and so its container; use `restore`")
     source = replace(source, title=job.source_key[1], sidecars=(*source.sidecars, *job.options.companions))

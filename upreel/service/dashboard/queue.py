@@ -77,7 +77,7 @@ class Queue:
 
     def settings(self, job: Job) -> dict[str, str]:
         """What its command named, as Tune's fields hold it. Shots and parts come from their file."""
-        named = {**job.requests[-1], "disc_title": job.source_key[1]}
+        named = {**job.requests[0], "disc_title": job.source_key[1]}
         return as_typed({name: named[name] for name in named.keys() - {"shot", "part"}})
 
     def order(self, typed_paths: Sequence[str], given: Mapping[str, Any], **how: Any) -> Order:

@@ -44,7 +44,8 @@ _AFTER_REPAIRS = {
     *("model", "model_option", "lora", "pre_model", "strength", "color_fix", "denoise", "sharpen", "detail"),
     *("scale", "height", "fit", "grain", "seed", "crf", "encoder_preset"),
 }
-_ROWS_OF_ANY_MOMENT = ("Video", "Colour", "Fields", "Repeats", "Shape", "Output")
+_ROWS_OF_ANY_MOMENT = ("Video", "Colour", "Fields", "Repeats", "Shape")
+_ONLY_SHOWN_IN_SDR = "it is HDR, and is tone-mapped only to be shown here"
 
 
 class Findings(View):
@@ -151,6 +152,7 @@ class Studio:
                 with reusing_packet_index(self._packet_index):
                     self._plans[key] = pipeline.plan(file, options, check, listens=False)
             plan = self._plans[key]
+            keeps_hdr = plan.video.pictures.source_colorimetry.hdr and not whole.sdr
             first = frame_showing(plan.as_written, seconds)
             frames = loop_at(plan.as_written, first) if loop else range(first, first + 1)
             with replaying(self._recording_for(source, options, plan)):
@@ -160,7 +162,7 @@ class Studio:
                 enlarged_loop(file, options, plan, frames),
                 after,
                 seconds=seconds,
-                warnings=list(map(without_flags, plan.warnings)),
+                warnings=[*map(without_flags, plan.warnings), *[_ONLY_SHOWN_IN_SDR] * keeps_hdr],
                 **(_explanation(file, options, plan.video, check) if explain else {}),
             )
 

@@ -23,7 +23,7 @@ export class Timeline {
 
   /** `start` is the moment to show, unless the address names one. */
   span(length, start) {
-    this.#slider.max = Math.max(0, Math.floor(length * 10 - 1) / 10);
+    this.#slider.max = Math.max(0, length - 0.05);
     $("#length").textContent = clock(length);
     this.show(place.get("t") || start);
   }

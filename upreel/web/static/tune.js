@@ -40,6 +40,11 @@ function bytes(count) {
   return `${Number((count / 1000 ** power).toPrecision(2))} ${["bytes", "kB", "MB", "GB", "TB"][power]}`;
 }
 
+function whereTo({ path, output }) {
+  const [, folder, name] = output.match(/(.*\/)(.*)/s);
+  return path.replace(/[^/]*$/, "") === folder ? `beside its source${name && `, as ${name}`}` : `to ${output}`;
+}
+
 function keepInAddress(texts) {
   history.replaceState(null, "", `?${new URLSearchParams([...paths.map((path) => ["path", path]), ...Object.entries(texts)])}${location.hash}`);
 }
@@ -143,7 +148,7 @@ async function redraw() {
     showProposal(proposal);
     tell($("#mistake"), null);
     restore.disabled = false;
-    tell($("#output"), shown().output && `${settings.isBatch ? "This one goes" : "The result goes"} to ${shown().output}`);
+    tell($("#output"), shown().output && `${settings.isBatch ? "This one" : "The result"} goes ${whereTo(shown())}`);
     tell($("#download p"), toDownload(proposal).length && `${toDownload(proposal).join(" and ")} must be downloaded first.`);
     $("#download").hidden = !toDownload(proposal).length;
     $("#download .primary").onclick = () => {
