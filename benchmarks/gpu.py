@@ -1,7 +1,7 @@
-"""Check FlashVSR's results on one device, then measure it and lite there: rate, peak memory and a profile.
+"""Check and time every stage, a training run and FlashVSR on one device, and profile FlashVSR and lite.
 
-Needs torch, numpy, Pillow, einops, platformdirs, psutil, pydantic-settings and safetensors, and a copy of the
-repository. Nothing is downloaded: FlashVSR gets random weights of the official size. From the root:
+Needs torch, numpy, Numba, Pillow, einops, platformdirs, psutil, pydantic-settings and safetensors, and a copy
+of the repository. Nothing is downloaded: FlashVSR gets random weights of the official size. From the root:
 
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py
     UPREEL_TEST_DATA=FOLDER python benchmarks/gpu.py --device cpu --small
@@ -23,6 +23,7 @@ from torch import Tensor
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from benchmarks.gpu_stages import check_stages, check_training
 from tests.flashvsr_vectors import Vector
 from tests.tiny_flashvsr import OFFICIAL, TINY, random_engine
 from upreel.engines.flashvsr.network.compiled import compiled_kernels
@@ -33,7 +34,7 @@ from upreel.engines.self_test import place_checked
 from upreel.frames import Size
 from upreel.imaging.clip import CLIP_FRAMES, Clip, in_groups, single_frames
 from upreel.imaging.convert import rgb_clip, to_rgb
-from upreel.imaging.devices import precisions
+from upreel.imaging.devices import list_devices, precisions
 from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.color_fix import fix_colors
 from upreel.stages.upscale.tiled_chain import TiledChain
@@ -162,18 +163,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--device", type=torch.device, default="cuda:0")
-    parser.add_argument("--model", choices=RUNS, help="measure only this one")
+    parser.add_argument("--device", type=torch.device, default=list_devices()[0])
+    parser.add_argument("--model", choices=RUNS, help="profile only this one, and check no stage")
     parser.add_argument("--frames", type=int, default=200, help="the length of the timed shot")
     parser.add_argument("--small", action="store_true", help="tiny weights and pictures, to try the script")
     parser.add_argument("--no-vectors", action="store_true", help="do not check FlashVSR's results first")
     arguments = parser.parse_args()
 
     device = arguments.device
-    if device.type == "cuda" and not torch.cuda.is_available():
-        parser.error("there is no CUDA device; try --device cpu --small")
+    if device.type == "cpu" and not arguments.small:
+        parser.error("a CPU would take days; add --small")
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device
     print(f"{hardware}, torch {torch.__version__}")
+    size, frames, side, steps = (
+        (Size(128, 96), 12, 8, 10) if arguments.small else (Size(720, 480), 1024, 48, 100)
+    )
+    checks = (
+        [] if arguments.model else [check_stages(device, size, frames), check_training(device, side, steps)]
+    )
     vectors = Path(os.environ.get("UPREEL_TEST_DATA", ""), "flashvsr", "vectors")
     if not (arguments.no_vectors or check_vectors(vectors, device)):
         sys.exit("FlashVSR failed a check on this device; measure its speed all the same with --no-vectors")
@@ -182,6 +189,8 @@ def main() -> None:
         with torch.inference_mode():
             measure(run, arguments.frames)
         del run  # or its weights would count against the next
+    if not all(checks):
+        sys.exit("a stage or the training run failed its check on this device")
 
 
 if __name__ == "__main__":
