@@ -35,7 +35,8 @@ class SubcarrierMeter(ShotAnalyser[float]):
         power = np.mean(self._spectra, 0)
         peak = int(power.argmax())
         frequency = round(float(_FREQUENCIES[_POSSIBLE][peak]), 5)
-        least = _CLEAR_USUAL_LINE if abs(_USUAL - frequency).min() < 2 / _LENGTH else _CLEAR_LINE
+        is_usual = self._shot.format.size.width in (704, 720) and abs(_USUAL - frequency).min() < 2 / _LENGTH
+        least = _CLEAR_USUAL_LINE if is_usual else _CLEAR_LINE
         return frequency if power[peak] > least * np.quantile(power, 0.8) else 0
 
 
