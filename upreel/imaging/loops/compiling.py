@@ -36,7 +36,7 @@ def inlined(loop: Loop) -> Loop:
 
     It may not make an array, or a view of one. Python cannot call it: that wrapper is slow to compile.
     """
-    settings = _SETTINGS | NO_REFERENCE_COUNTS | {"no_cpython_wrapper": True}
+    settings: dict[str, Any] = _SETTINGS | NO_REFERENCE_COUNTS | {"no_cpython_wrapper": True}
     return cast(Loop, numba.njit(forceinline=True, **settings)(loop))
 
 
