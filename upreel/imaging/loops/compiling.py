@@ -20,13 +20,13 @@ Loop = TypeVar("Loop", bound=Callable[..., Any])
 Arguments = ParamSpec("Arguments")
 
 # Of the fast-math flags only fused multiply-add is on, since loops must still be able to test for NaN.
-_SETTINGS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 _allowed = ContextVar("loops_allowed", default=True)
 
 
 def compiled(loop: Loop) -> Loop:
     """Compile a loop on first use. It runs on one core without the GIL, and nothing checks its indices."""
-    dispatcher = numba.njit(nogil=True, **_SETTINGS)(loop)
+    dispatcher = numba.njit(nogil=True, **_ARITHMETIC)(loop)
     cache_on_disk(dispatcher)
     return cast(Loop, dispatcher)
 
@@ -34,10 +34,9 @@ def compiled(loop: Loop) -> Loop:
 def inlined(loop: Loop) -> Loop:
     """Inline a function into the loops that call it, so that its values stay in registers.
 
-    It may not make an array, or a view of one. Python cannot call it: that wrapper is slow to compile.
+    It may not make an array, or a view of one.
     """
-    settings: dict[str, Any] = _SETTINGS | NO_REFERENCE_COUNTS | {"no_cpython_wrapper": True}
-    return cast(Loop, numba.njit(forceinline=True, **settings)(loop))
+    return cast(Loop, numba.njit(forceinline=True, **_ARITHMETIC, **NO_REFERENCE_COUNTS)(loop))
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
