@@ -1,6 +1,6 @@
 """python -m benchmarks.origin [--tuning], with UPREEL_TEST_DATA naming the material.
 
-It prints the false alarms and the misses on the held-out half, in about four minutes of one core.
+It prints the false alarms and the misses on the held-out half, in about five minutes of one core.
 """
 
 import argparse

@@ -17,7 +17,8 @@ def origins(*shots, stated=None):
     [
         ({}, ("digital",)),
         (FIELDS, ("digital",)),
-        (FIELDS | {"smeared colour": 1}, ("tape",)),
+        (FIELDS | {"smeared colour": 1}, ("digital",)),
+        (FIELDS | {"smeared colour": 1, "halos": 1}, ("tape",)),
         ({"smeared colour": 1, "halos": 1}, ("digital",)),
         (FIELDS | {"dv codec": 1, "smeared colour": 1}, ("dv",)),
         (TAPE | {"dv codec": 1}, ("tape",)),
@@ -39,7 +40,7 @@ def test_a_shot_with_few_clues_follows_the_file_and_one_with_plain_clues_does_no
     assert origins(TAPE, TAPE, FIELDS)[-1] == ("tape",)
     assert origins({}, {}, {}, DIRTY_FILM) == [("digital",)] * 3 + [("film",)]
     assert origins(DIRTY_FILM, DIRTY_FILM, {"video rate": 1, "dirt": 1})[-1] == ("digital",)
-    assert origins(*[FIELDS] * 20, FIELDS | {"smeared colour": 0.8})[-1] == ("digital",)
+    assert origins(*[FIELDS] * 20, FIELDS | {"smeared colour": 1, "side bars": 1})[-1] == ("digital",)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from upreel.plan.series import Floats
 
 _CLIPPED = 205  # levels above black
 _FAINT_EDGE = 100  # squared levels
-_COLOURLESS = 0.003
-"""Where chroma changes by a smaller squared share of luma's changes, it has no edges to read."""
+_COLOURLESS = 0.01
+"""Where chroma changes by a smaller squared share of luma's changes, a codec drops its edges."""
 _THIN_BAR = 0.006, 0.035
 """As a share of the side: from more than a broadcast's half line, to less than any letterbox."""
 

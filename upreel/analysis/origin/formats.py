@@ -41,7 +41,7 @@ def format_clues(video: VideoPlan, shot: range) -> Clues:
     # The edges that a crop has taken are no longer there to be seen.
     return edge_clues(geometry.crop, geometry.upright) | {
         "television size": is_television,
-        "television fields": has_fields,
+        "television fields": has_fields or (is_television and bool(video.pictures.first_field)),
         "half width": is_television and width == 352,
         "widescreen": is_television and width * geometry.pixel_aspect > 1.6 * height,
         "pulldown": rate < 26 and (timing.cadence in ("telecined", "blended") or is_ntsc),

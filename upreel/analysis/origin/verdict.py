@@ -34,9 +34,10 @@ CASES: dict[Kind, Case] = {
     "worn film": Case(-5, _OF_FILM),
     "tape": Case(
         -6.75,
-        {"television size": 0.5, "television fields": 4.25, "half width": 1.5}
+        {"television size": 0.25, "television fields": 4.5, "half width": 1.5}
         | {"head switching": 5, "masked edge": 1.5, "side bars": 0.5}
-        | {"smeared colour": 3, "late colour": 1.5, "halos": 1, "soft across": 0.5}
+        # A starved codec smears colour too, so that needs a second mark beside it.
+        | {"smeared colour": 1.9, "late colour": 0.8, "halos": 1, "soft across": 0.5}
         | {"streaks": 8.5, "line jitter": 6.75, "dropouts": 3}
         | {"crisp colour": -2, "widescreen": -1, "pulldown": -2, "subcarrier": -2, "dv codec": -2}
         | {"camera file": -4, "screen codec": -8},
