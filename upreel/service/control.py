@@ -27,7 +27,10 @@ Result = TypeVar("Result")
 def cancel(fleet: Fleet, words: Sequence[str], callbacks: Callbacks) -> list[JobView]:
     """With no words, every live job."""
     jobs = jobs_meant(fleet, words, LIVE, callbacks.on_error) if words else fleet.record.in_state(*LIVE)
-    return _views(fleet, for_each(jobs, lambda job: fleet.record.cancel(job.id), callbacks))
+    quickly = fleet.record.cancel_unstarted([job.id for job in jobs])
+    return _views(
+        fleet, for_each(jobs, lambda job: job.id in quickly or fleet.record.cancel(job.id), callbacks)
+    )
 
 
 def retry(
@@ -71,7 +74,8 @@ def forget(fleet: Fleet, words: Sequence[str], callbacks: Callbacks) -> list[str
     def clear(job: Job) -> None:
         if job.live:
             raise JobError(f"{job.id}: has not ended, so it is not forgotten; wait for it, or cancel it")
-        discard(fleet, job)
+        if job.started_at:
+            discard(fleet, job)
 
     folders: list[str] = []
     for typed in words:

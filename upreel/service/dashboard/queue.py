@@ -94,25 +94,22 @@ class Queue:
         """On each job that matches and that the action suits. A replaced job can only be forgotten."""
         suited = set(ACTS_ON[action]).intersection(states or JOB_STATES)
         ids = [job_id for job_id, state in self.status().reports.search(words).items() if state in suited]
-        jobs, errors = [*self._fleet.record.get_many(ids).values()], list[UpreelError]()
+        errors: list[UpreelError] = []
         callbacks = Callbacks(on_error=errors.append)
-        if action == "forget":
-            count = len(control.forget(self._fleet, ids, callbacks))
+        if ids and action in ("cancel", "forget"):
+            count = len(
+                (control.cancel if action == "cancel" else control.forget)(self._fleet, ids, callbacks)
+            )
         else:
-            act = {
-                "cancel": self._cancel,
-                "retry": self._retry,
-                "redo": self._redo,
-                "run-here": self._run_here,
-            }[action]
-            jobs = [job for job in jobs if not job.replaced_by and not (action == "run-here" and job.local)]
-            changed = control.for_each(jobs, act, callbacks).values()
-            self._send([] if action in ("cancel", "run-here") else list(changed))
+            act = self._retry if action == "retry" else self._redo if action == "redo" else self._run_here
+            found = self._fleet.record.get_many(ids).values()
+            jobs = [job for job in found if not job.replaced_by and not (action == "run-here" and job.local)]
+            self._send(changed := list(control.for_each(jobs, act, callbacks).values()))
             count = len(changed)
         return Acted(count=count, refusals=[without_flags(str(error)) for error in errors])
 
     def cancel(self, job_id: str) -> JobView:
-        return self.status().job(self._cancel(self.job(job_id)).id)
+        return control.cancel(self._fleet, [self.job(job_id).id], Callbacks())[0]
 
     def retry(self, job_id: str, *, overwrite: bool) -> JobView:
         self._send([job := self._retry(self.job(job_id), overwrite=overwrite)])
@@ -146,10 +143,6 @@ class Queue:
         except JobError:
             raise NotFoundError(f"{job_id}: there is no such job; look for it in the queue") from None
 
-    def _cancel(self, job: Job) -> Job:
-        self._fleet.record.cancel(job.id)
-        return job
-
     def _retry(self, job: Job, *, overwrite: bool = False) -> Job:
         if overwrite:
             self._folders.inside(job.output)
@@ -171,7 +164,7 @@ class Queue:
                 f"{redact(job.source)}: this page does not run jobs of that folder; start a worker"
             )
         self._fleet.record.make_local(job.id)
-        return job
+        return replace(job, local=True)
 
     def _send(self, jobs: Sequence[Job]) -> None:
         """Tell whoever runs the jobs that the queue has changed."""

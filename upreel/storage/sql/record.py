@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Insert, delete, exc, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Insert, delete, exc, exists, func, insert, select, update
 
 from upreel.errors import JobError
 from upreel.states import JobState, Priority
@@ -14,7 +14,7 @@ from upreel.storage.files.paths import FileStat, redact
 from upreel.storage.queues import FIRST_RANK, Ticket, queue_for, rank_of
 from upreel.storage.sql.database import Database, now
 from upreel.storage.sql.mount_history import MountHistory
-from upreel.storage.sql.tables import jobs, notices, plans, steps, under
+from upreel.storage.sql.tables import jobs, notices, plans, receivers, steps, under
 from upreel.storage.sql.transaction import JOB_COLUMNS, STEP_COLUMNS, JobTransaction, changing_job
 from upreel.storage.sql.values import Job, NewJob, Step
 
@@ -148,6 +148,23 @@ class Record:
             if job.staged and transaction.first_step(*assembling, steps.c.lease_until > transaction.now):
                 raise JobError(f"{job_id}: too late to cancel, since its output is being published")
             transaction.end("cancelled")
+
+    def cancel_unstarted(self, job_ids: Sequence[str]) -> set[str]:
+        """As `cancel`, but hundreds at a time, for those jobs that have not begun. Returns their ids."""
+        cancelled: set[str] = set()
+        for some in batches(job_ids):
+            with self._database.writing() as connection:
+                idle = (jobs.c.state == "queued", jobs.c.started_at.is_(None), jobs.c.waiting_for.is_(None))
+                ids = connection.scalars(
+                    select(jobs.c.id).where(jobs.c.id.in_(some), *idle).with_for_update()
+                ).all()
+                connection.execute(
+                    update(steps).where(steps.c.job_id.in_(ids)).values(state="held", sent_at=None)
+                )
+                ended = {"finished_at": now(connection), "unannounced": exists(receivers.select())}
+                connection.execute(update(jobs).where(jobs.c.id.in_(ids)).values(state="cancelled", **ended))
+            cancelled.update(ids)
+        return cancelled
 
     def retry(self, job_id: str, *, overwrite: bool = False, **changed: Any) -> list[Ticket]:
         """Queue a failed or cancelled job again. Given new values for what it reads, it starts afresh."""

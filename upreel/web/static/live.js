@@ -5,7 +5,7 @@ import { $, UNREACHABLE, api, confirmed, warn } from "./page.js";
 
 const INTERVAL_MS = 1500;
 let latest = 0;
-let [isDown, isSteering] = [false, false];
+let isDown = false;
 
 function patch(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -51,7 +51,7 @@ export async function keepFresh() {
 }
 
 async function steer(call, body) {
-  isSteering = true;
+  document.body.ariaBusy = "true";
   warn(null);
   try {
     const { refusals: [refusal, ...others] = [] } = await api(call, body);
@@ -60,12 +60,12 @@ async function steer(call, body) {
   } catch (error) {
     warn(error.message);
   }
-  await refresh().finally(() => (isSteering = false));
+  await refresh().finally(() => (document.body.ariaBusy = null));
 }
 
 addEventListener("click", async ({ target }) => {
   const { call, body, question } = target.dataset;
-  if (!call || isSteering || (question && !(await confirmed(question, target.textContent)))) return;
+  if (!call || document.body.ariaBusy || (question && !(await confirmed(question, target.textContent)))) return;
   steer(call, body && JSON.parse(body));
 });
 addEventListener("change", ({ target: { dataset, value } }) => {

@@ -24,7 +24,7 @@ settings.texts = Object.fromEntries(query);
 const scenes = new Scenes(settings, timeline, changed);
 const pins = new Pins(settings, changed);
 const [pictures, unreadable, mayDownload] = [new Map(), new Set(), new Set()];
-let [latest, videos, inspection] = [0, [], {}];
+let [latest, videos, inspection, asked] = [0, [], {}, null];
 
 const request = (texts = settings.texts) => ({ paths, options: settings.optionsOf(texts), overwrite: overwrite.checked });
 const shown = () => videos[chooser.selectedIndex];
@@ -49,7 +49,14 @@ function keepInAddress(texts) {
   history.replaceState(null, "", `?${new URLSearchParams([...paths.map((path) => ["path", path]), ...Object.entries(texts)])}${location.hash}`);
 }
 
+/** What would come of the request. That takes a while for thousands of videos, so it is asked once for each change. */
+function propose() {
+  asked ??= api("POST /command", request());
+  return asked;
+}
+
 function changed() {
+  asked = null;
   keepInAddress(settings.texts);
   redraw();
 }
@@ -78,9 +85,9 @@ function inspect() {
   viewer.say("Looking at the video…", { busy: true, blank: true });
   $("#summary").textContent = "Looking at the video…";
   settings.findings = null;
-  const asked = (inspection = { key, answer: api("POST /inspect", { ...about(), client }) });
-  asked.answer.catch(() => (asked.key = null));
-  return asked.answer;
+  const own = (inspection = { key, answer: api("POST /inspect", { ...about(), client }) });
+  own.answer.catch(() => (own.key = null));
+  return own.answer;
 }
 
 function showFindings(findings) {
@@ -144,7 +151,7 @@ async function redraw() {
     $("#sounds").replaceChildren();
     if (settings.findings && pictures.has(keyOf())) showPictures(pictures.get(keyOf()));
     else if (settings.findings) viewer.say(viewer.looping ? "Making the loop…" : "Restoring this moment…", { busy: true });
-    const proposal = await current(api("POST /command", request()));
+    const proposal = await current(propose());
     showProposal(proposal);
     tell($("#mistake"), null);
     restore.disabled = false;
@@ -196,7 +203,7 @@ async function passOver(message) {
 
 async function submit() {
   await scenes.saved;
-  const missing = toDownload(await api("POST /command", request()));
+  const missing = toDownload(await propose());
   if (missing.length && !(await confirmed(`${missing.join(" and ")} must be downloaded first.`, "Download and restore"))) return;
   const { jobs, refusals } = await api("POST /jobs", request());
   const more = refusals.length > 1 ? ` (and ${refusals.length - 1} more were refused)` : "";
@@ -208,7 +215,11 @@ async function submit() {
 
 restore.onclick = async () => {
   restore.disabled = true;
-  await submit().catch((error) => tell($("#mistake"), error.message));
+  await submit().catch((error) => {
+    asked = null;
+    tell($("#mistake"), error.message);
+    $("#replace").hidden &&= !error.message.includes("choose Replace");
+  });
   restore.disabled = false;
 };
 $("#listen").onclick = async () => {
@@ -228,7 +239,7 @@ $("#download button:not(.primary)").onclick = () => {
 };
 addEventListener("pagehide", () => navigator.sendBeacon(`/api/v1/abandon?client=${client}`));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-overwrite.onchange = redraw;
+overwrite.onchange = changed;
 viewer.onloop = () => viewer.looping && redraw();
 chooser.onchange = () => {
   place.set({ video: chooser.selectedIndex, t: "" });
