@@ -92,7 +92,11 @@ def test_the_estimate_counts_every_video_and_follows_the_quality(site, folder, s
     write_capture(folder / "b.mkv", snow(20), None)
     page = screen(site, "/tune", folder, model="nearest", crf=10, preset="-")
     fine = shown_bytes()
-    page.get_by_label("Previewing").select_option(index=1)
+    expect(button(page, "Split here")).to_be_enabled()
+    is_offered = (
+        "select => { select.selectedIndex = 1; select.onchange(); return !window['split-here'].disabled }"
+    )
+    assert not page.get_by_label("Previewing").evaluate(is_offered), "it would split the video before"
     assert shown_bytes() == fine > 20 * (folder / "a.mkv").stat().st_size
     page.locator("#more summary").click()
     type_in(page, "CRF", "45")

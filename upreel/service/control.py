@@ -28,9 +28,8 @@ def cancel(fleet: Fleet, words: Sequence[str], callbacks: Callbacks) -> list[Job
     """With no words, every live job."""
     jobs = jobs_meant(fleet, words, LIVE, callbacks.on_error) if words else fleet.record.in_state(*LIVE)
     quickly = fleet.record.cancel_unstarted([job.id for job in jobs])
-    return _views(
-        fleet, for_each(jobs, lambda job: job.id in quickly or fleet.record.cancel(job.id), callbacks)
-    )
+    ended = for_each(jobs, lambda job: None if job.id in quickly else fleet.record.cancel(job.id), callbacks)
+    return _views(fleet, ended)
 
 
 def retry(

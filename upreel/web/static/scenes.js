@@ -53,10 +53,18 @@ export class Scenes {
   }
 
   open(video, { shot, part }) {
-    if (JSON.stringify([video.path, video.options]) === this.key) return;
-    Object.assign(this, { video, key: JSON.stringify([video.path, video.options]), shots: shot, saved: Promise.resolve() });
-    [this.#parts, this.#outline, this.#asked] = [part, null, null];
-    tell($("#saved"), null);
+    const key = JSON.stringify([video.path, video.options]);
+    if (key !== this.key) this.close();
+    if (!this.key) [this.video, this.key, this.shots, this.#parts] = [video, key, shot, part];
+    this.render();
+  }
+
+  /** Until another video is opened, nothing can be changed. */
+  close() {
+    [this.key, this.#outline, this.#asked, this.shots, this.#parts] = [null, null, null, [], []];
+    this.saved = this.saved.catch(() => {});
+    for (const line of ["#saved", "#outline"]) tell($(line), null);
+    this.render();
   }
 
   /** Have the whole video read, unless it has been for these options. */

@@ -96,7 +96,6 @@ function showFindings(findings) {
   settings.findings = findings;
   settings.render();
   scenes.open(shown(), findings);
-  scenes.render();
   $("#summary").textContent = inspection.summary;
   $("#listen").hidden = !inspection.tracks.some(({ kind }) => kind === "audio");
   const sources = [sample && `Judged by the part from ${sample.map(clock).join(" to ")}.`, ...files.map((file) => `${file} sets options too.`)];
@@ -128,6 +127,7 @@ async function redraw() {
     return answer;
   };
   const drawn = async (texts) => {
+    await current(scenes.saved.catch(() => {}));
     const key = keyOf(texts);
     if (!pictures.has(key)) pictures.set(key, await current(api("POST /preview", { ...moment(texts), client })));
     if (pictures.size > KEPT_PICTURES) pictures.delete(pictures.keys().next().value);
@@ -245,6 +245,7 @@ chooser.onchange = () => {
   place.set({ video: chooser.selectedIndex, t: "" });
   settings.findings = null;
   inspection = {};
+  scenes.close();
   redraw();
 };
 managePresets(settings, (texts) => {
