@@ -26,7 +26,7 @@ from upreel.settings import home
 _FOR_PHONES = {"codec": "h264", "crf": 20, "bit_depth": 8, "sdr": True, "phone": True}
 BUILT_IN: dict[str, dict[str, Any]] = {
     "dvd": {"crop": "auto", "drop_repeats": True, "fit": "1920x1080"},
-    "vhs": {"crop": "auto", "repair": "auto,tape,hiss", "scale": 2},
+    "vhs": {"crop": "auto", "origin": "tape", "repair": "auto,tape,hiss", "scale": 2},
     "film": {"crop": "auto", "drop_repeats": True, "origin": "film", "repair": "auto,shake,fade,clicks"},
     "home": {"crop": "auto", "split": "events", "blanks": "drop", "repair": "auto,clicks,hiss,loudness"}
     | _FOR_PHONES,

@@ -63,3 +63,10 @@ def test_pulldown_alone_makes_a_film_whose_light_specks_are_not_taken_for_wear()
         == weigh([disc], [50], "film")[0].worn_by
         == ("film",)
     )
+
+
+def test_a_film_on_a_tape_keeps_its_repairs_when_it_is_called_a_tape():
+    assert [weigh([each], [50], "tape")[0].worn_by for each in (FILM_ON_TAPE, DIRTY_FILM)] == [
+        ("film", "tape"),
+        ("tape",),
+    ]

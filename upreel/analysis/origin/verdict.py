@@ -35,7 +35,7 @@ CASES: dict[Kind, Case] = {
     "tape": Case(
         -6.75,
         {"television size": 0.25, "television fields": 4.5, "half width": 1.5}
-        | {"head switching": 5, "masked edge": 1.5, "side bars": 0.5}
+        | {"head switching": 5, "masked edge": 2, "side bars": 0.5}
         # A starved codec smears colour too, so that needs a second mark beside it.
         | {"smeared colour": 1.9, "late colour": 0.8, "halos": 1, "soft across": 0.5}
         | {"streaks": 8.5, "line jitter": 6.75, "dropouts": 3}
@@ -64,7 +64,7 @@ class Verdict(NamedTuple):
     origins: tuple[Origin, ...]
     """The media that a shot has been through, in order."""
     worn_by: tuple[Origin, ...]
-    """Those of them whose faults are to be expected."""
+    """The media whose faults are to be expected."""
     drawn: bool
 
 
@@ -88,9 +88,12 @@ def _verdict(kinds: set[Kind], stated: Origin | None) -> Verdict:
         origins = ("film", *carriers)
     else:
         origins = carriers or ("dv" if "dv" in kinds else "screen" if "screen" in kinds else "digital",)
-    is_clean_film = origins[0] == "film" and not stated and "worn film" not in kinds
-    return Verdict(
-        origins,
-        (carriers or ("digital",)) if is_clean_film else origins,
-        "drawn" in kinds and "screen" not in origins,
-    )
+    worn_by = origins
+    if origins[0] == "film" and not stated and "worn film" not in kinds:
+        worn_by = carriers or ("digital",)
+    elif stated == "tape" and kinds >= {
+        "tape",
+        "worn film",
+    }:  # To call it a tape says nothing of what is on it.
+        worn_by = ("film", *origins)
+    return Verdict(origins, worn_by, "drawn" in kinds and "screen" not in origins)
