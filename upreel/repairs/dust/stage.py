@@ -48,7 +48,8 @@ def _shines(luma: Tensor, chroma: Tensor) -> Tensor:
     warmth = chroma[:, :, 1] - chroma[:, :, 0]
     is_warm = warmth[0] - warmth[1:].amax(0).clamp(min=0) > _WARM
     gain = shrink(luma[:, 0] - luma[:, 1:].amax(1), 2)
-    is_core = gain > (dilate(gain, 4, 4) / 2).clamp_(min=_SLIGHT)
+    half_peak = dilate(gain, 4, 4) / 2
+    is_core = (gain > half_peak) & (half_peak > _SLIGHT)
     core, lit = blur(torch.stack([is_core, gain > _LIT]).float(), (1, 2, 4), (1, 2, 4))
     return enlarge(dilate((is_warm | (is_core & (lit > _GLOW * core))).float(), 3, 3), 2) > 0
 

@@ -7,8 +7,11 @@ from sqlalchemy import Boolean, Column, Double, Integer, Text, false, text
 
 revision = "0004"
 down_revision = "0003"
-# What `vhs` and `film` named, and what they name now that they mend the sound too.
-_REPAIRS_NOW = {"auto,tape": "auto,tape,hiss", "auto,dust,shake,fade": "auto,dust,shake,fade,clicks"}
+# The repairs that `vhs` and `film` named, and the options that they name now.
+_PRESETS_NOW = {
+    "auto,tape": {"repair": "auto,tape,hiss", "origin": "tape"},
+    "auto,dust,shake,fade": {"repair": "auto,shake,fade,clicks", "origin": "film"},
+}
 
 
 def upgrade() -> None:
@@ -47,10 +50,6 @@ def _keep_jobs_of_presets() -> None:
     connection = op.get_bind()
     for job in connection.execute(text("SELECT id, requests FROM jobs WHERE requests LIKE '%auto,%'")).all():
         requests = json.loads(job.requests)
-        now = [
-            each | {"repair": _REPAIRS_NOW[each["repair"]]}
-            for each in requests
-            if each.get("repair") in _REPAIRS_NOW
-        ]
+        now = [each | _PRESETS_NOW[each["repair"]] for each in requests if each.get("repair") in _PRESETS_NOW]
         update = text("UPDATE jobs SET requests = :requests WHERE id = :id")
         connection.execute(update, {"id": job.id, "requests": json.dumps(requests + now)})
