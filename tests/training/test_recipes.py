@@ -78,7 +78,7 @@ def test_a_step_runs_on_another_device(name, few_scenes):
     assert next(network.parameters()).grad.device == device
 
 
-@pytest.mark.parametrize("name", ["lite", "estimator", "dust"])
+@pytest.mark.parametrize("name", ["lite", "estimator", "drawing", "dust"])
 def test_a_step_in_bfloat16_changes_the_weights(name, few_scenes):
     recipe, _, pool, _ = few_scenes(name)
     run = Run(recipe, recipe.start(None), CPU, bfloat16=True)
