@@ -37,6 +37,11 @@ def test_noise_dust_and_flicker_are_not_taken_for_motion():
     assert error(there, 3, 1)[:, 40:45, 60:65].max() < 1
 
 
+def test_noise_on_a_flat_picture_does_not_move():
+    first, second = 24 + 4 * torch.randn(2, 1, 144, 192, generator=torch.Generator().manual_seed(0))
+    assert error(motion_between(first, second)[0], 0, 0).mean() < 0.6
+
+
 def test_a_thing_moves_apart_from_its_background_and_what_it_hides_is_not_trusted():
     first, second = view((192, 128)), view((192, 128))
     first[:, 32:96, 40:104] = second[:, 32:96, 56:120] = view((64, 64), seed=1)

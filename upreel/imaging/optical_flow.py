@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.frames import Size
-from upreel.imaging.filters import adjacent, blur, enlarge, median_filter, shrink, slope
+from upreel.imaging.filters import adjacent, blur, enlarge, extended, median_filter, shrink, slope
 from upreel.imaging.loops import matching
 from upreel.imaging.loops.compiling import on_cpu
 from upreel.imaging.sampling import centres, sample
@@ -27,6 +27,7 @@ _SEARCH_RADIUS = 7  # samples of the coarsest level, so at least 56 pixels
 _CONTRAST_KNEE = 30.0  # levels; stronger detail is compressed, so that a speck cannot outweigh its region
 _CONTEXT_WEIGHT = 0.5  # of the cost over a wide window, which decides where a narrow one is ambiguous
 _GLOBAL_WEIGHT = 0.2  # of the cost over the whole picture, which decides in flat areas
+_DEPARTURE_COST = 0.2  # levels for leaving the whole picture's shift, which is more than noise alone can gain
 _LENGTH_COST = 0.004  # levels for each sample of a vector's length: of equal matches, the shortest wins
 
 
@@ -78,12 +79,15 @@ def _coarse_to_fine(levels: list[tuple[Tensor, Tensor]], size: Size, smoothness:
 def _search(now: Tensor, then: Tensor) -> Tensor:
     """Block matching: the best integer shift in the search radius. Costs are N x shifts x rows x columns."""
     height, width = now.shape[2:]
-    shifted = functional.pad(then[:, 0], (_SEARCH_RADIUS,) * 4).unfold(1, height, 1).unfold(2, width, 1)
+    # Zeros would match noise better than other noise does, and draw a flat picture's vectors out of it.
+    padded = extended(extended(then[:, 0], 1, _SEARCH_RADIUS), 2, _SEARCH_RADIUS)
+    shifted = padded.unfold(1, height, 1).unfold(2, width, 1)
     differences = torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_()
     narrow = blur(shrink(differences.flatten(1, 2), 2))
     offsets = torch.arange(-_SEARCH_RADIUS, _SEARCH_RADIUS + 1, device=now.device, dtype=now.dtype)
     shifts = torch.cartesian_prod(offsets, offsets).flip(1)
     priors = _GLOBAL_WEIGHT * narrow.mean((2, 3)) + _LENGTH_COST * shifts.norm(dim=1)
+    priors += (shifts - shifts[priors.argmin(1), None]).abs().amax(2).clamp_(max=1) * _DEPARTURE_COST
     costs = blur(narrow, (2, 1), (2, 1)).mul_(_CONTEXT_WEIGHT).add_(narrow).add_(priors[..., None, None])
     return shifts[costs.min(1).indices].movedim(3, 1).contiguous()
 
