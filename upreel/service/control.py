@@ -73,8 +73,7 @@ def forget(fleet: Fleet, words: Sequence[str], callbacks: Callbacks) -> list[str
     def clear(job: Job) -> None:
         if job.live:
             raise JobError(f"{job.id}: has not ended, so it is not forgotten; wait for it, or cancel it")
-        if job.started_at:
-            discard(fleet, job)
+        discard(fleet, job)
 
     folders: list[str] = []
     for typed in words:

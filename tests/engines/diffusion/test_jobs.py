@@ -1,7 +1,6 @@
 """Whole jobs with a prompt for each shot."""
 
 from contextlib import closing
-from pathlib import PurePosixPath
 
 import av
 import numpy as np
@@ -11,9 +10,7 @@ from tests.commands import upreel
 from tests.fleet.yard import Yard
 from tests.videos import make_video, read_planes, read_times
 from upreel.errors import OptionError
-from upreel.jobs.intake.folder_options import read_folder_options
-from upreel.jobs.intake.sidecars import Sidecars
-from upreel.jobs.intake.sources import Folder
+from upreel.jobs.intake.folder_options import read_options_file
 
 
 @pytest.fixture
@@ -67,6 +64,4 @@ def test_a_worker_gets_the_prompts_through_the_store(tiny, source, tmp_path, mon
 def test_a_drop_folders_own_options_cannot_name_a_file(tmp_path):
     (tmp_path / "upreel.toml").write_text('model = "osediff"\nmodel-option = ["prompts=shots.txt"]')
     with pytest.raises(OptionError, match="prompts: a path may not be set here"):
-        read_folder_options(
-            Folder(str(tmp_path), PurePosixPath(), {"upreel.toml": None}, [], Sidecars("", []), ())
-        )
+        read_options_file([str(tmp_path / "upreel.toml")], ())

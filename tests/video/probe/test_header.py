@@ -95,7 +95,7 @@ def test_a_dropout_in_a_cameras_clock_begins_no_recording():
         packet = av.Packet(b"MDPM" + bytes.fromhex(f"02 18 ff 2011 05 19 21 {clock.replace(':', '')}"))
         packet.is_keyframe = True
         log.add(packet, number, number * TICKS_PER_SECOND // 25)
-    assert log.finish() == ((0, datetime(2011, 5, 21, 9, 30)), (50, datetime(2011, 5, 21, 10)))
+    assert log.found == [(0, datetime(2011, 5, 21, 9, 30)), (50, datetime(2011, 5, 21, 10))]
 
 
 def test_scene_chapters_are_half_a_minute_apart(tmp_path):
