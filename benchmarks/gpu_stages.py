@@ -17,8 +17,9 @@ from tests.scenery import view
 from training.soap import Soap
 from upreel.analysis.shot import AnalysedShot
 from upreel.engines.loader import load_engine
+from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.features import CHANNELS
-from upreel.engines.restorer.network import Hints, Network, Output, Shape
+from upreel.engines.restorer.network import Network, Shape
 from upreel.frames import Frame, FrameFormat, Size
 from upreel.imaging.devices import spare_bytes
 from upreel.imaging.fields import Fields
@@ -132,7 +133,7 @@ def check_training(device: torch.device, side: int, steps: int) -> bool:
     optimiser, losses, began = Soap(network.parameters(), 0), [], time.perf_counter()
     for _ in range(steps):
         with torch.autocast(device.type, torch.bfloat16, device.type != "cpu"):
-            [corrections] = network(features, hints, Output(2))
+            [corrections] = network(features, hints, 2)
         losses.append(sum((each.float() - features[:, :1]).abs().mean() for each in corrections))
         optimiser.zero_grad()
         losses[-1].backward()

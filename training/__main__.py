@@ -22,13 +22,12 @@ from upreel.imaging.devices import choose_device, keep_freed_memory
 RECIPES = {
     "lite": restorer.LITE,
     "fine": restorer.FINE,
-    "drawn": restorer.DRAWN,
     "estimator": estimator.ESTIMATOR,
     "drawing": drawing.DRAWING,
     "dust": dust.DUST,
 }
 
-_STATE_FORMAT = 3
+_STATE_FORMAT = 4
 """Raised whenever a run's saved state can no longer be resumed."""
 _TRAINING_SCENES_PER_HELD_OUT_SCENE = 4
 _EXISTING = click.Path(exists=True, path_type=Path)

@@ -22,8 +22,8 @@ def add_distractors(rng: Random, frames: Tensor, scale: int = 1) -> None:
         _add_moving_object(rng, frames, scale)
     if rng.random() < 0.12:
         _add_fast_scenery(rng, frames)
-    if rng.random() < 0.15:
-        rng.choice([_add_rain, _add_sparkle, _add_stars])(rng, frames)
+    if rng.random() < 0.24:
+        rng.choice([_add_rain, _add_sparkle, _add_stars, _add_stars])(rng, frames)
     frames.clamp_(0, 1)
 
 
@@ -73,7 +73,7 @@ def _add_sparkle(rng: Random, frames: Tensor) -> None:
 def _add_stars(rng: Random, frames: Tensor) -> None:
     """Faint points on a dark sky, which look like noise but keep their places."""
     points = _random_points(frames[:1], log_uniform(rng, 0.0005, 0.004)) * log_uniform(rng, 0.3, 5)
-    width = rng.uniform(0.6, 1.5)
+    width = log_uniform(rng, 0.4, 1.5)
     frames.mul_(rng.uniform(0.03, 0.25)).add_(discrete_gaussian(points, width, width))
 
 

@@ -20,7 +20,7 @@ _ROUNDING_ERROR = 1 / 12  # Squared levels. Smaller errors would not survive rou
 def evaluate(recipe: Recipe, network: nn.Module, held_out: Iterable[Scene], device: torch.device) -> Report:
     """Besides the labels there are `all`, and `harm`, which counts only the losses."""
     gains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for labels, examples in held_out:
+    for labels, examples, _ in held_out:
         for name, (before, after) in recipe.errors(network, stacked([examples], device)).items():
             gain = 10 * ((before + _ROUNDING_ERROR) / (after + _ROUNDING_ERROR)).log10().mean().item()
             gains["harm"][name].append(min(gain, 0))

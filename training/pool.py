@@ -30,13 +30,13 @@ class Scenes(Dataset[Scene]):
         return self.recipe.lessons[number % len(self.recipe.lessons)].scale
 
     def __getitem__(self, number: int) -> Scene:
-        labels, made = self.recipe.scene(seeded(f"{self.name} {number}"), self.material, self.scale(number))
-        return Scene(labels, {name: part.half() for name, part in made.items()})
+        scene = self.recipe.scene(seeded(f"{self.name} {number}"), self.material, self.scale(number))
+        return scene._replace(examples={name: part.half() for name, part in scene.examples.items()})
 
     def starting_at(self, first: int) -> Iterator[Scene]:
-        for labels, made in DataLoader(self, None, sampler=count(first), num_workers=self.workers):
+        for labels, made, variant in DataLoader(self, None, sampler=count(first), num_workers=self.workers):
             # A worker's tensors lie in shared memory, of which a process may hold only so many pieces.
-            yield Scene(tuple(labels), {name: part.clone() for name, part in made.items()})
+            yield Scene(tuple(labels), {name: part.clone() for name, part in made.items()}, tuple(variant))
 
 
 class Pool:

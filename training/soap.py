@@ -21,7 +21,8 @@ class Soap(torch.optim.Optimizer):
     @torch.no_grad()
     def descend(self, learning_rate: float) -> None:
         for group in self.param_groups:
-            for parameter in (each for each in group["params"] if each.grad is not None):
+            # Weights that took no part in a step rest, though a compiled network gives them zeros.
+            for parameter in (each for each in group["params"] if each.grad is not None and each.grad.any()):
                 gradient = parameter.grad.reshape(len(parameter), -1)
                 direction = _direction(gradient, self.state[parameter])
                 parameter.mul_(1 - learning_rate * group["weight_decay"])

@@ -8,6 +8,7 @@ from typing import cast
 import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from training.chance import seeded
 from training.pool import Pool, Scenes, stacked
@@ -54,9 +55,9 @@ class Run:
         recipe = self.recipe
         lesson = recipe.lessons[self.step % len(recipe.lessons)]
         scenes, rng = pool.at(self.step, lesson.scale), seeded(f"{self.seed} step {self.step}")
-        patches = [
-            scene.patch(rng, lesson.side, lesson.frames) for scene in rng.choices(scenes, k=lesson.patches)
-        ]
+        variant = rng.choice(scenes).variant
+        alike = rng.choices([scene for scene in scenes if scene.variant == variant], k=lesson.patches)
+        patches = [scene.patch(rng, lesson.side, lesson.frames) for scene in alike]
         batch = stacked(patches, self.device)
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             loss = lesson.loss(self._learner, batch)
@@ -70,7 +71,7 @@ class Run:
     def _save(self, checkpoint: Path, state: Path) -> None:
         """The state is written last, so that a run which is stopped in between writes both again."""
         partial = checkpoint.with_suffix(".partial")
-        save_file(plain_weights(self.network), partial)
+        save_file({name: each.half() for name, each in plain_weights(self.network).items()}, partial)
         partial.replace(checkpoint)
         torch.save((self.step, self.network.state_dict(), self._optimiser.state_dict()), partial)
         partial.replace(state)
@@ -84,10 +85,8 @@ class Run:
 @torch.no_grad()
 def plain_weights(network: nn.Module) -> dict[str, Tensor]:
     """As a job loads them: any parametrization that served in training is folded into its layer."""
-    return {
-        f"{name}.{part}": tensor.cpu().contiguous()
-        for name, layer in network.named_modules()
-        if isinstance(layer, nn.Conv2d | nn.Linear)
-        for part in ("weight", "bias")
-        if (tensor := getattr(layer, part)) is not None
-    }
+    weights = {name: each for name, each in network.named_parameters() if ".parametrizations." not in name}
+    for name, layer in network.named_modules():
+        if parametrize.is_parametrized(layer):
+            weights[f"{name}.weight"] = layer.weight
+    return {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}

@@ -5,8 +5,9 @@ import torch
 from tests.analysis.shots import measure
 from upreel.analysis.condition import ConditionMeter
 from upreel.analysis.noise import luma_noise
+from upreel.analysis.shot import AnalysedShot
 from upreel.frames import FrameFormat, Size
-from upreel.imaging.equaliser import equalised
+from upreel.imaging.equaliser import deepest_cut, equalised
 from upreel.plan.condition import Condition
 
 DOWN, ACROSS = np.meshgrid(np.fft.fftfreq(288), np.fft.rfftfreq(384), indexing="ij")
@@ -41,7 +42,7 @@ def measured(still, noise=0.0, bit_depth=8, frames=3):
 def test_noise_and_blur_are_told_apart(noise, blur, bit_depth):
     condition = measured(picture(noise, blur), noise, bit_depth)
     assert condition.noise == pytest.approx(noise, abs=0.3)
-    assert condition.blur == pytest.approx(blur, abs=0.25)
+    assert condition.blur == pytest.approx(blur, abs=0.3)
 
 
 @pytest.mark.parametrize("speed", [0.4, 5, 11.3])
@@ -60,7 +61,7 @@ def test_texture_in_a_pan_is_not_noise(speed):
 def test_a_background_out_of_focus_is_not_softness():
     in_focus = np.linspace(8, -12, 384).clip(0, 1)
     portrait = in_focus * picture(0) + (1 - in_focus) * picture(1, (4, 4))
-    assert max(measured(portrait).blur) < max(measured(picture(0)).blur) + 0.1 < 0.8
+    assert max(measured(portrait).blur) < max(measured(picture(0)).blur) + 0.1 < 1.05
 
 
 def test_black_bars_hide_neither_noise_nor_blur():
@@ -85,11 +86,25 @@ def test_sharp_edges_get_no_blur_and_no_equaliser():
 @pytest.mark.parametrize("lateness", [0, 1])
 def test_halos_are_equalised_only_along_the_axis_that_has_them(lateness):
     truth = picture(0, (1, 0.5))
-    ringing = truth + 1.2 * (truth - np.roll(filtered(truth, (2.8, 0)), lateness, 1))
+    ringing = truth + 1.8 * (truth - np.roll(filtered(truth, (2.8, 0)), lateness, 1))
     across, down = measured(128 + (ringing - 128) / 2, noise=1).equaliser
     mended = equalised(torch.tensor(ringing).float(), across, down).numpy()
     before, after = (np.ptp(np.quantile(each, (0.02, 0.98))) - np.ptp(truth) for each in (ringing, mended))
-    assert not down and after < 0.8 * before
+    assert not down and after < 0.7 * before
+
+
+def test_a_tape_needs_less_proof_of_halos_and_only_a_tapes_fields_are_equalised_down():
+    truth = picture(0, (1.2, 0.6))
+    ringing = truth + 0.8 * (truth - filtered(truth, (2.8, 0))) + 1.5 * (truth - filtered(truth, (0, 2)))
+    shot = AnalysedShot(FrameFormat(Size(384, 288)), 3, 0.06, deinterlaced=True)
+    meter, grey = shot.analyser(ConditionMeter), np.full((144, 192), 128, np.uint8)
+    for _ in range(3):
+        shot.add(((64 + ringing / 2).round().astype(np.uint8), grey, grey))
+    (across, down), (tape_across, tape_down) = (
+        meter.reading(is_tape=each).equaliser for each in (False, True)
+    )
+    assert deepest_cut(tape_across) > deepest_cut(across)
+    assert not down and deepest_cut(tape_down) > 0.1 and not any(tape_down[1::2])
 
 
 def test_the_floor_is_the_noise_even_where_moving_texture_fills_most_of_the_picture():

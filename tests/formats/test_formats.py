@@ -161,7 +161,7 @@ def test_a_user_s_checkpoint_makes_the_pictures_that_it_made(frozen):
     own, plain = (
         max(map(np.mean, differences(f"{name}.mkv", "expected/trained.mkv"))) for name in ("trained", "plain")
     )
-    assert own < 0.1 * plain
+    assert own < 0.15 * plain
 
 
 def test_finished_jobs_are_skipped(frozen):

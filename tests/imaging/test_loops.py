@@ -1,14 +1,19 @@
 """Each compiled loop gives what its torch twin gives, which is what a GPU runs."""
 
+import math
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from upreel.engines.restorer import features, network
+from upreel.engines.restorer import features
+from upreel.engines.restorer.conditioning import Hints
+from upreel.engines.restorer.network import Network, Shape
+from upreel.engines.restorer.projector import observe_and_project
 from upreel.frames import Size
 from upreel.imaging import filters, optical_flow
-from upreel.imaging.loops import compiling
+from upreel.imaging.loops import compiling, elementary, vectors
 from upreel.imaging.resample import resize
 from upreel.imaging.sampling import sample
 
@@ -86,8 +91,24 @@ def test_the_restorer_sees_and_projects_alike(rows, columns, speed, real_rows):
         torch.tensor(real_rows).view(2, 7, 2).float(),
     )
     seen = features.Neighbourhood(luma, chroma, flows, kinds)
-    assert_twins_agree(features.observe, seen, tolerance=5e-3)
-    own = features.Features.of(features.observe(seen))
-    assert_twins_agree(network._blend, noise(2, 12, rows, columns), own.changes, 4, 2)
-    weights = network._splat_weights(own.offsets, noise(2, 4, rows, columns))
-    assert_twins_agree(network._splat, own.innovations, own.real_rows, *weights)
+    torch.manual_seed(0)
+    network = Network(Shape(gate_width=10)).requires_grad_(False)
+    gate = network.guided(torch.rand(1, len(Hints._fields))).gate
+    assert_twins_agree(observe_and_project, seen, gate, tolerance=2e-3)
+
+
+@compiling.compiled
+def elementary_functions(values, into):
+    for x in range(0, values.shape[1], vectors.WIDTH):
+        vectors.store(into, (0, x), elementary.exp(vectors.load(values, (0, x))))
+        vectors.store(into, (1, x), elementary.log(vectors.load(values, (1, x))))
+        vectors.store(into, (2, x), elementary.sin_of_turns(vectors.load(values, (2, x))))
+
+
+def test_elementary_functions_are_right_to_four_places():
+    values = torch.stack(
+        [torch.linspace(-40, 4, 999), torch.logspace(-3, 3, 999), torch.linspace(-9, 9, 999)]
+    )
+    elementary_functions(values.numpy(), (found := torch.empty_like(values)).numpy())
+    expected = torch.stack([values[0].exp(), values[1].log(), (values[2] * math.tau).sin()])
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-5)

@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 
 from tests.scenery import view
 from tests.video.pipeline import plan_for
-from tests.videos import write_video
+from tests.videos import ffmpeg, write_video
 from upreel.machine.helper import Helper
 from upreel.pipeline import measure
 from upreel.repairs.registry import PICTURE_REPAIRS
@@ -31,3 +32,22 @@ def test_shots_measured_side_by_side_give_the_very_same_result(tmp_path, monkeyp
     assert (len(helpers), len(set(helpers))) == (len(video.shots), 2)
     assert shared == alone
     assert reports == sorted(reports) and 0 < reports[-1] <= video.frame_count
+
+
+@pytest.mark.parametrize(
+    ("encoding", "quantiser", "is_blocky"),
+    [
+        ("mpeg2video -q:v 20 -flags +ildct", 40, True),
+        ("msmpeg4 -q:v 14", 28, True),
+        ("mpeg4 -q:v 1", 4, False),
+        ("ffv1", 0, False),
+    ],
+)
+def test_compression_is_read_from_the_stream_and_from_its_blocks(tmp_path, encoding, quantiser, is_blocky):
+    lumas = [view((160, 112), number)[0].numpy().astype(np.uint8) for number in range(8)]
+    clean, source = write_video(tmp_path / "clean.mkv", lumas, options={"crf": "0"}), tmp_path / "in.mkv"
+    ffmpeg("-i", clean, "-c:v", *encoding.split(), source)
+    _, [found] = measure.measure_shots(
+        source_at(source), plan_for(source), (), lambda done: None, condition=True
+    )
+    assert found.quantiser == quantiser and (found.blocks > 0.45) == is_blocky

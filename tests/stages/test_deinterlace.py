@@ -72,6 +72,14 @@ def test_neither_segments_nor_keeping_the_frame_rate_change_a_picture(source):
     assert np.array_equal(restored(source, "--segment-seconds", 0.08, mode="frame"), made[::2])
 
 
+def test_an_excerpt_that_ends_between_two_fields_is_restored_in_one_pass_like_the_whole(tmp_path):
+    pictures = as_bytes(view(SIZE, 2.6 * field, finest=2.4) for field in range(12))
+    source = write_video(tmp_path / "in.mov", woven(pictures), options={"crf": "0"})
+    flags = "--model", "lite", "--denoise", 0, "--sharpen", 0
+    whole, excerpt = restored(source, *flags), restored(source, *flags, "--duration", 0.22)
+    assert len(excerpt) == 11 and psnr(excerpt[:8], whole[:8]) > 50
+
+
 @pytest.mark.parametrize(
     ("turns", "crop"), [(0, "0:1:0:1"), (0, "0:2:0:2"), (1, "1:0:1:0"), (2, "off"), (3, "off")]
 )

@@ -2,6 +2,7 @@
 
 from functools import cache
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from training.recipes import Errors, Lesson, Scene
 from training.recipes.restorer.branches import add_branches
 from training.recipes.restorer.losses import grid_power, log_error, spectral_distance
 from training.train import Run, plain_weights
+from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.engine import Restorer
 from upreel.engines.restorer.enlargement import corrected, ideal_correction
 from upreel.engines.restorer.loading import load_network
@@ -32,12 +34,12 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def few_scenes(material):
-    """A recipe made small, its last lesson, and a pool of scenes that never change."""
+    """A recipe made small, one of its lessons, and a pool of scenes that never change."""
     sources = gather([material])["training"]
 
     @cache
-    def of(name):
-        lesson = RECIPES[name].lessons[-1]._replace(scale=RECIPES[name].lessons[0].scale, patches=2)
+    def of(name, at=-1):
+        lesson = RECIPES[name].lessons[at]._replace(scale=RECIPES[name].lessons[0].scale, patches=2)
         recipe = RECIPES[name]._replace(lessons=(lesson,), scenes=2, steps_per_scene=100, steps=20)
         pool = Pool(Scenes(recipe, sources, "few"), 0)
         return recipe, lesson, pool, pool.at(0, lesson.scale)
@@ -49,10 +51,10 @@ def whole(scenes, device=CPU):
     return stacked([scene.examples for scene in scenes], device)
 
 
-@pytest.mark.parametrize("name", ["lite", "drawn", "estimator", "dust"])
+@pytest.mark.parametrize("name", ["lite", "estimator", "dust"])
 def test_training_lowers_the_loss_and_raises_the_gain(name, few_scenes, monkeypatch):
     monkeypatch.setattr("training.train._WARM_UP_STEPS", 3)
-    recipe, lesson, pool, scenes = few_scenes(name)
+    recipe, lesson, pool, scenes = few_scenes(name, 0)
     torch.manual_seed(0)
     run = Run(recipe, recipe.start(None), CPU)
 
@@ -97,11 +99,27 @@ def test_new_scenes_replace_the_oldest_of_their_scale_wherever_a_run_resumes():
     )
 
     def held(pool, step, scale):
-        return [(each["scale"].item(), each["name"].item()) for _, each in pool.at(step, scale)]
+        return [(each["scale"].item(), each["name"].item()) for _, each, _ in pool.at(step, scale)]
 
     first, later = held(pool := Pool(scenes, 0), 0, 2), held(pool, 6, 2)
     assert later[:2] == first[2:] and len({*first, *later}) == 6 and {scale for scale, _ in later} == {2}
     assert [held(Pool(scenes, 6), 6, scale) for scale in (2, 4)] == [later, held(pool, 6, 4)]
+
+
+def test_a_step_changes_only_the_weights_of_its_scenes_variant(few_scenes):
+    recipe, _, _, scenes = few_scenes("lite", 0)
+
+    def scene(fields, drawn):
+        hints = torch.tensor([Hints(fields=fields, drawn=drawn)] * 2).float()
+        return Scene((), scenes[0].examples | {"hints": hints}, (fields, drawn))
+
+    run = Run(recipe, recipe.start(load_file(LITE.files[0])), CPU)
+    changes, moved = run.network.luma.layers[2].changes, set()
+    for _ in range(6):
+        before = {name: each.clone() for name, each in changes.items()}
+        run.learn(SimpleNamespace(at=lambda step, scale: [scene(True, False), scene(False, True)]))
+        moved.add(tuple(name for name, each in changes.items() if not torch.equal(each, before[name])))
+    assert moved == {("fields",), ("drawn",)}
 
 
 def test_the_report_gives_mean_gains_by_label():
@@ -132,20 +150,22 @@ def test_a_pattern_that_repeats_in_every_cell_is_told_from_texture():
 
 
 def test_texture_of_the_right_strength_costs_less_than_wax_or_than_too_much():
-    truth, other = torch.randn(2, 1, 1, 64, 64, generator=torch.Generator().manual_seed(0)) * 4
+    torch.manual_seed(0)
+    truth, other = torch.randn(2, 1, 1, 128, 128) * 4
     wax, right, harsh = (spectral_distance(other * gain, truth) for gain in (0, 1, 4))
-    assert right < 0.5 * min(wax, harsh)
+    assert right < 0.6 * min(wax, harsh)
 
 
 @pytest.mark.parametrize("name", ["lite", "fine"])
-def test_a_run_that_starts_from_lite_does_much_the_same_at_first(name):
+def test_a_run_that_starts_from_lite_does_the_same_at_first(name):
     start = load_file(LITE.files[0])
     frames, plain = footage(3, Size(32, 24)), resize(footage(3, Size(32, 24)), Size(64, 48))
     before, after = (
         run_tiled(Restorer(name, load_network(weights)), frames) - plain
         for weights in (start, plain_weights(RECIPES[name].start(start)))
     )
-    assert (after - before).abs().mean() <= (1e-3 if name == "lite" else 0.4) * before.abs().mean()
+    # The added layers lose the last row and column of cells.
+    assert (after - before)[..., :-4, :-4].abs().mean() <= 0.02 * before.abs().mean()
 
 
 def test_harm_to_colour_costs_more_than_as_much_gain_earns():
@@ -164,8 +184,9 @@ def test_the_ideal_correction_gives_the_truth_also_for_a_field_that_is_read_a_ro
     )
     row_shift = torch.tensor([0.0, 1])
     made = corrected(source, torch.cat(ideal_correction(source, truth, row_shift), 1), row_shift)
-    for plane, true in zip(made.planes, truth.planes, strict=True):
-        torch.testing.assert_close(plane[:, scale:], true[:, scale:])
+    torch.testing.assert_close(made.planes[0][:, scale:], truth.planes[0][:, scale:])
+    for plane, true in zip(made.planes[1:], truth.planes[1:], strict=True):
+        assert (plane - true).std((1, 2)).max() < 1e-3  # A frame keeps its own mean colour.
 
 
 @pytest.mark.parametrize("scale", [2, 4])

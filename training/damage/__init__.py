@@ -36,6 +36,8 @@ class Footage:
     """Where chroma will really lie. As in most files, it is labelled `left` wherever it is."""
     response: Tensor = field(default_factory=lambda: torch.ones(2, len(FREQUENCIES), dtype=torch.cfloat))
     """Across and down, the gain at `FREQUENCIES` of all the linear filters that luma has been through."""
+    quantiser: int = 0
+    """The step of its last compression, if that was one of MPEG's before H.264."""
     history: tuple[str, ...] = ()
     """The names of the links so far."""
 

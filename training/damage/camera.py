@@ -15,7 +15,7 @@ from upreel.imaging.convert import converted
 from upreel.imaging.filters import blur
 
 _MISLABELED_SHARE = 0.4
-_KNEE = 205  # levels
+_KNEE, _FLARE = 205, 20  # levels
 
 
 def soft_color(rng: Random, footage: Footage) -> Footage:
@@ -76,9 +76,10 @@ def contours(rng: Random, footage: Footage) -> Footage:
     """A video camera's edge enhancement, from delayed copies of the signal.
 
     It sees highlights before they are clipped, and its own overshoot is clipped with them. So beside a
-    window it leaves only a dark halo, which is deeper than the picture would explain.
+    window it leaves only a dark halo, which is deeper than the picture would explain. Working before gamma
+    correction deepens dark halos too.
     """
-    across, reach = log_uniform(rng, 0.4, 2.4), rng.uniform(2, 4.5) / footage.pixel_width
+    across, reach = log_uniform(rng, 0.4, 2.4), rng.uniform(2, 5.5) / footage.pixel_width
     down, softness = (
         across * rng.choice([0, rng.uniform(0.1, 0.7), rng.uniform(0.1, 0.7)]),
         rng.uniform(0.3, 0.9),
@@ -89,8 +90,11 @@ def contours(rng: Random, footage: Footage) -> Footage:
         return 1 + peaking * low_pass(softness / footage.pixel_width, x)
 
     excess = (footage.luma - _KNEE).clamp(min=0) * rng.choice([0, rng.uniform(0, 2)])
-    enhanced = footage.with_planes(footage.luma + excess).with_filtered_luma(response)
-    return enhanced.with_planes((enhanced.luma - excess).clamp(max=rng.uniform(235, 255)))
+    gamma = rng.choice([1, rng.uniform(1, 1.8)])
+    light = ((footage.luma + excess).clamp(min=0) + _FLARE) ** gamma
+    enhanced = footage.with_planes(light).with_filtered_luma(response)
+    luma = enhanced.luma.clamp(min=_FLARE**gamma) ** (1 / gamma) - _FLARE - excess
+    return enhanced.with_planes(luma.clamp(max=rng.uniform(235, 255)))
 
 
 def dv_color(rng: Random, footage: Footage) -> Footage:

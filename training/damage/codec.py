@@ -37,7 +37,7 @@ def mpeg2(rng: Random, footage: Footage) -> Footage:
 
 def long_play(rng: Random, footage: Footage) -> Footage:
     """MPEG-2 so coarse that it shows its blocks."""
-    return _encoded(footage, "mpeg2video", _fixed(rng, rng.uniform(9, 28), rng.choice([0, 2, 2])))
+    return _encoded(footage, "mpeg2video", _fixed(rng, rng.uniform(9, 31), rng.choice([0, 2, 2])))
 
 
 def intra_frame(rng: Random, footage: Footage) -> Footage:
@@ -80,4 +80,6 @@ def _encoded(footage: Footage, encoder_name: str, options: dict[str, str]) -> Fo
     encoder.thread_count = decoder.thread_count = 1  # Threads would make the result depend on the machine.
     packets = [packet for picture in (*to_pictures(clip), None) for packet in encoder.encode(picture)]
     pictures = (picture for packet in (*packets, None) for picture in decoder.decode(packet))
-    return replace(footage, clip=from_pictures(pictures, clip.format))
+    return replace(
+        footage, clip=from_pictures(pictures, clip.format), quantiser=2 * int(options.get("qmax", 0))
+    )

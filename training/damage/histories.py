@@ -64,8 +64,9 @@ def scanned(rng: Random) -> Iterator[Link]:
 def broadcast(rng: Random) -> Iterator[Link]:
     """Interlaced, from a studio, a disc or a digital camcorder."""
     yield from (*_scene(rng), camera.fields)
-    if rng.random() < 0.06:
-        yield from (noise.kept_grain, capture.digitised, codec.uncompressed, capture.bob)
+    if rng.random() < 0.16:  # In front of another model, the restorer only completes the fields.
+        yield from _maybe(rng, (0.4, noise.kept_grain))
+        yield from (capture.digitised, codec.uncompressed, capture.bob)
         return
     yield from _maybe(
         rng,
@@ -78,7 +79,7 @@ def broadcast(rng: Random) -> Iterator[Link]:
     codecs: dict[Link, int] = {
         codec.uncompressed: 2,
         codec.mpeg2: 8,
-        codec.long_play: 4,
+        codec.long_play: 5,
         codec.intra_frame: 2,
         codec.h264: 2,
     }
@@ -94,7 +95,7 @@ def taped(rng: Random) -> Iterator[Link]:
     yield from _maybe(
         rng,
         (0.2, camera.lens_blur),
-        (0.4 + 0.35 * is_interlaced, camera.contours),
+        (0.4 + 0.45 * is_interlaced, camera.contours),
         (0.2, camera.unsharp_mask),
         (0.3, noise.noise),
     )
@@ -104,12 +105,12 @@ def taped(rng: Random) -> Iterator[Link]:
     codecs: dict[Link, int] = {
         codec.uncompressed: 5,
         codec.mpeg2: 8,
-        codec.long_play: 3,
+        codec.long_play: 4,
         codec.intra_frame: 1,
         codec.h264: 3,
     }
     yield from _stored(rng, codecs, is_interlaced=is_interlaced)
 
 
-ORIGINS: dict[History, int] = {clean: 9, digital: 33, scanned: 11, broadcast: 21, taped: 26}
+ORIGINS: dict[History, int] = {clean: 8, digital: 31, scanned: 10, broadcast: 24, taped: 27}
 """Their shares in training."""

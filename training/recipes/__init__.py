@@ -17,6 +17,8 @@ class Scene(NamedTuple):
     labels: tuple[str, ...]
     """Its content, and the links of its history. The report has a row for each."""
     examples: Batch
+    variant: tuple[bool, ...] = ()
+    """Which of the network's weights it teaches. A step learns from scenes of one variant."""
 
     def patch(self, rng: Random, side: int, frames: int) -> Batch:
         """The same random square of each picture, in a random run of its examples."""

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from upreel.analysis.estimator import Estimate, estimate
+from upreel.analysis.blocking import blockiness
+from upreel.analysis.estimator import Facts, estimate
 from upreel.analysis.grain import GrainMeter
 from upreel.analysis.noise import sample_noise
 from upreel.analysis.sampling import SPARSE, Sample
@@ -17,9 +18,9 @@ from upreel.plan.series import Floats
 
 WEIGHTS = Path(__file__).with_name("estimator.safetensors")
 
-_SHARP = 0.4
-"""Pixels of estimated blur that are left alone: good cameras have as much."""
-_FAINT_HALO, _PLAIN_HALO = 0.1, 0.25
+_SHARP, _SHARP_FIELD = 0.2, 0.45
+"""Pixels of estimated blur that are left alone: good cameras have as much, and more down their fields."""
+_HALO, _TAPE_HALO = (0.14, 0.3), (0.08, 0.2)
 """Of the most that an equaliser takes off: below the first it is left out, and above the second whole."""
 _HALF_WIDTH = 1.6  # a pixel aspect that no widescreen format has
 _BLANK = 2.0  # levels; a picture that varies less has no edges to read
@@ -29,35 +30,43 @@ class ConditionMeter(ShotAnalyser[Condition]):
     def __init__(self, shot: AnalysedShot) -> None:
         super().__init__(shot)
         self._noise, self._statistics = shot.sample(sample_noise, SPARSE), shot.sample(_statistics, SPARSE)
+        self._blocks = shot.sample(_blockiness, SPARSE)
         self._grain = shot.analyser(GrainMeter)
 
     def result(self) -> Condition:
-        noise = round(float(np.median([each.level for each in self._noise])), 2)
-        if not (found := self._estimate()):
-            return Condition(noise=noise, grain=self._grain.result())
-        if self._shot.deinterlaced:
-            found.down[1::2] = 0  # Only a field's own rows are real.
-        return Condition(
-            noise=noise,
-            blur=np.sqrt((found.blur.clip(0) ** 2 - _SHARP**2).clip(0)).round(2).tolist(),
-            equaliser=(_equaliser(found.across), _equaliser(found.down)),
-            grain=self._grain.result(),
-        )
+        return self.reading(is_tape=False)
 
-    def _estimate(self) -> Estimate | None:
-        """The median over the sampled frames."""
+    def reading(self, *, is_tape: bool) -> Condition:
+        """Whether it is a tape is decided later, from all the shots."""
+        noise = round(float(np.median([each.level for each in self._noise])), 2)
+        condition, is_field = Condition(noise=noise, grain=self._grain.result()), self._shot.deinterlaced
         if not (samples := list(filter(None, self._statistics))):
-            return None
+            return condition
         edges, spectra = map(np.stack, zip(*samples, strict=True))
-        formats = np.array([self._shot.deinterlaced, self._shot.pixel_aspect > _HALF_WIDTH], np.float32)
-        return Estimate(
-            *(np.median(each, 0).astype(float) for each in estimate(_weights(), edges, spectra, formats))
+        blocks = round(float(np.mean(self._blocks)), 2)
+        facts = np.array(Facts(is_field, self._shot.pixel_aspect > _HALF_WIDTH, is_tape, blocks), np.float32)
+        across, down, blur = (
+            np.median(each, 0).astype(float) for each in estimate(_weights(), edges, spectra, facts)
+        )
+        if is_field:
+            # Only its own rows are real. Their aliasing looks like halos, which are likely only on tape.
+            down[1::2] = 0
+            down *= is_tape
+        sharp = np.array([_SHARP, _SHARP_FIELD if is_field else _SHARP])
+        return condition.replace(
+            blur=tuple(np.sqrt((blur.clip(0) ** 2 - sharp**2).clip(0)).round(2).tolist()),
+            equaliser=(_equaliser(across, is_tape), _equaliser(down, is_tape)),
+            blocks=blocks,
         )
 
 
 @cache
 def _weights() -> dict[str, Floats]:
-    return load_file(WEIGHTS)
+    return {name: each.astype(np.float32) for name, each in load_file(WEIGHTS).items()}
+
+
+def _blockiness(sample: Sample) -> float:
+    return blockiness(np.array(sample.centres))
 
 
 def _statistics(sample: Sample) -> Statistics | None:
@@ -67,10 +76,11 @@ def _statistics(sample: Sample) -> Statistics | None:
     return statistics(np.array(sample.centres)[pair], np.array(sample.centre_colors)[pair])
 
 
-def _equaliser(change: Floats) -> Weights:
+def _equaliser(change: Floats, is_tape: bool) -> Weights:
+    faint, plain = _TAPE_HALO if is_tape else _HALO
     cut = -np.fft.rfft(np.roll(np.pad(change, (0, 64 - len(change))), -(len(change) // 2))).real.min()
-    if cut <= _FAINT_HALO:
+    if cut <= faint:
         return ()
-    weights = (change * np.interp(cut, (_FAINT_HALO, _PLAIN_HALO), (0, 1))).round(4)
+    weights = (change * np.interp(cut, (faint, plain), (0, 1))).round(4)
     weights[len(weights) // 2] += 1 - weights.sum()
     return tuple(weights.round(4).tolist())

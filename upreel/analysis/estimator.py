@@ -1,4 +1,4 @@
-"""The small network that reads a shot's history from its `Statistics`.
+"""The small network that reads a shot's blur and halos from its `Statistics`.
 
 It is written with only what numpy's arrays and torch's tensors have in common: planning runs it in numpy,
 and training in torch.
@@ -13,7 +13,17 @@ Array = Any
 
 REACH = (14, 6)
 """Of an equaliser, in pixels across and down."""
-_EDGE_WIDTH, _WIDTH = 64, 128
+_EDGE_WIDTH, _WIDTH = 80, 128
+
+
+class Facts(NamedTuple):
+    """What is known of a picture besides."""
+
+    is_field: bool
+    is_half_width: bool
+    is_tape: bool
+    """A tape seldom lacks halos. Elsewhere, what looks like them is as likely to be the scene's."""
+    blocks: float
 
 
 class Estimate(NamedTuple):
@@ -24,12 +34,9 @@ class Estimate(NamedTuple):
     """What an equaliser adds to a pixel, as weights for the pixels around it."""
     blur: Array
     """Across and down, as the deviation of a Gaussian in pixels."""
-    tape: Array
-    drawn: Array
-    """Log odds."""
 
 
-_OUTPUTS = Estimate(2 * REACH[0] + 1, 2 * REACH[1] + 1, 2, 1, 1)
+_OUTPUTS = Estimate(2 * REACH[0] + 1, 2 * REACH[1] + 1, 2)
 LAYERS = {
     "edge": (PROFILE, _EDGE_WIDTH),
     "edge_features": (_EDGE_WIDTH, _EDGE_WIDTH),
@@ -37,20 +44,17 @@ LAYERS = {
     "from_across": (_EDGE_WIDTH, _WIDTH),
     "from_down": (_EDGE_WIDTH, _WIDTH),
     "filters": (_WIDTH, _WIDTH),
-    "from_format": (2, _WIDTH),
+    "from_facts": (len(Facts._fields), _WIDTH),
     "from_spectra": (SPECTRA, _WIDTH),
     "from_edges": (_WIDTH, _WIDTH),
-    "kinds": (_WIDTH, _WIDTH),
+    "softness": (_WIDTH, _WIDTH),
     **{name: (_WIDTH, outputs) for name, outputs in _OUTPUTS._asdict().items()},
 }
 """The inputs and outputs of each."""
 
 
-def estimate(weights: Mapping[str, Array], edges: Array, spectra: Array, formats: Array) -> Estimate:
-    """For N pictures. `formats` says of each whether it is a field, and whether its pixels are twice as wide.
-
-    Each edge is read by itself, and counts by how clearly it shows the filters.
-    """
+def estimate(weights: Mapping[str, Array], edges: Array, spectra: Array, facts: Array) -> Estimate:
+    """For N pictures. Each edge is read by itself, and counts by how clearly it shows the filters."""
 
     def layer(name: str, inputs: Array) -> Array:
         return inputs @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
@@ -59,12 +63,12 @@ def estimate(weights: Mapping[str, Array], edges: Array, spectra: Array, formats
     clarity = (layer("edge_weight", features) + 1).clip(min=0) ** 2 + 0.01
     pooled = (features * clarity).sum(2) / clarity.sum(2)
     both_ways = layer("from_across", pooled[:, 0]) + layer("from_down", pooled[:, 1])
-    of_edges = (both_ways + layer("from_format", formats)).clip(min=0)
+    of_edges = (both_ways + layer("from_facts", facts)).clip(min=0)
     of_all = (layer("from_edges", of_edges) + layer("from_spectra", spectra)).clip(min=0)
     # Halos are read from the edges alone: in a spectrum, a soft scene hides them.
-    filters, kinds = layer("filters", of_edges).clip(min=0), layer("kinds", of_all).clip(min=0)
+    filters, softness = layer("filters", of_edges).clip(min=0), layer("softness", of_all).clip(min=0)
     # An equaliser leaves a flat picture as it is.
     across, down = (
         (each - each.mean(1)[:, None]) / 16 for each in (layer("across", filters), layer("down", filters))
     )
-    return Estimate(across, down, *(layer(name, kinds) for name in Estimate._fields[2:]))
+    return Estimate(across, down, layer("blur", softness))

@@ -1,11 +1,12 @@
 """The stacks of convolutions that the built-in networks are made of. Planes are N x C x H x W."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple, cast
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -38,63 +39,83 @@ class Layer(NamedTuple):
         return result + planes if self.skips else result
 
 
+class Convolutions:
+    """Layers that run in turn. The last must have no ReLU, and their weights must not change.
+
+    A processor with AVX2 runs them in fixed point, which divides the range from `-largest` to `largest` into
+    65,536 steps. A picture that leaves that range is done again in floats.
+    """
+
+    def __init__(self, layers: Sequence[Layer], largest: float) -> None:
+        self.layers, self._unit = layers, np.float32(2**15 / largest)
+
+    def __call__(self, planes: Tensor) -> Tensor:
+        tensors = planes, *(layer.weight for layer in self.layers)
+        if vectors.HAS_AVX2 and all(map(compiling.is_plain, tensors)):
+            result, fits = self.in_fixed_point(planes)
+            if fits:
+                return result
+        planes = planes.contiguous(memory_format=torch.channels_last)
+        for layer in self.layers:
+            planes = layer(planes)
+        return planes
+
+    def in_fixed_point(self, planes: Tensor) -> tuple[Tensor, bool]:
+        """The result, and whether every value stayed in range."""
+        records, weights, scales, biases = self._packed
+        records, (rows, columns) = records.copy(), planes.shape[2:]
+        for record in records:
+            rows += 2 * record["above"] - (record["tall"] - 1) * record["step_down"]
+            columns += 2 * record["left"] - (record["wide"] - 1) * record["step_across"]
+            record["rows"], record["columns"] = rows, columns
+        result = torch.empty(len(planes), len(self.layers[-1].weight), rows, columns)
+        return result, all(
+            fixed_point.run(
+                each.contiguous().numpy(), self._unit, records, weights, scales, biases, into.numpy()
+            )
+            for each, into in zip(planes, result, strict=True)
+        )
+
+    @cached_property
+    def _packed(self) -> tuple[NDArray[Any], ...]:
+        """The layers' records, and all their weights, scales and biases."""
+        paired = [each.weight.shape[2] == 2 and each.dilation[0] == 1 for each in self.layers]
+        arrays = (each.weight.numpy() for each in self.layers)
+        weights, scales = zip(*map(fixed_point.packed, arrays, paired), strict=True)
+        biases = np.zeros(sum(map(len, scales)), np.float32)
+        records, first_weight, first_output = np.empty(len(self.layers), fixed_point.LAYER), 0, 0
+        for number, layer in enumerate(self.layers):
+            outputs, inputs, tall, wide = layer.weight.shape
+            kernel = -(-inputs // 2), len(scales[number]), tall, wide, *layer.padding, *layer.dilation
+            records[number] = (
+                *kernel,
+                0,
+                0,
+                first_weight,
+                first_output,
+                layer.leak,
+                layer.skips,
+                paired[number],
+            )
+            biases[first_output : first_output + outputs] = layer.bias.numpy()
+            first_weight, first_output = (
+                first_weight + len(weights[number]),
+                first_output + len(scales[number]),
+            )
+        return records, np.concatenate(weights), np.concatenate(scales), biases * self._unit
+
+
 class Layers(nn.ModuleList):
     """Convolutions, with a leaky ReLU between each and the next."""
 
     def forward(self, features: Tensor) -> Tensor:
+        is_learning = next(self.parameters()).requires_grad
+        return (self._convolutions() if is_learning else self._frozen)(features).contiguous()
+
+    @cached_property
+    def _frozen(self) -> Convolutions:
+        return self._convolutions()
+
+    def _convolutions(self) -> Convolutions:
         *hidden, last = self
-        layers = [*(Layer.of(each, _LEAK) for each in hidden), Layer.of(last)]
-        return convolved(features, layers, _LARGEST).contiguous()
-
-
-def convolved(planes: Tensor, layers: Sequence[Layer], largest: float) -> Tensor:
-    """Run each layer in turn. The last must have no ReLU.
-
-    A processor with AVX2 does it in fixed point, which divides the range from `-largest` to `largest` into
-    65,536 steps. A picture that leaves that range is done again in floats.
-    """
-    if vectors.HAS_AVX2 and all(map(compiling.is_plain, (planes, *(layer.weight for layer in layers)))):
-        result, fits = _in_fixed_point(planes, layers, largest)
-        if fits:
-            return result
-    planes = planes.contiguous(memory_format=torch.channels_last)
-    for layer in layers:
-        planes = layer(planes)
-    return planes
-
-
-def _in_fixed_point(planes: Tensor, layers: Sequence[Layer], largest: float) -> tuple[Tensor, bool]:
-    weights, scales = zip(*(_packed(each.weight) for each in layers), strict=True)
-    biases = np.zeros(sum(map(len, scales)), np.float32)
-    records = np.empty(len(layers), fixed_point.LAYER)
-    (rows, columns), first_weight, first_output = planes.shape[2:], 0, 0
-    for number, layer in enumerate(layers):
-        (outputs, inputs, tall, wide), (above, left) = layer.weight.shape, layer.padding
-        down, across = layer.dilation
-        rows, columns = rows + 2 * above - (tall - 1) * down, columns + 2 * left - (wide - 1) * across
-        kernel = -(-inputs // 2), len(scales[number]), tall, wide, above, left, down, across
-        records[number] = (*kernel, rows, columns, first_weight, first_output, layer.leak, layer.skips)
-        biases[first_output : first_output + outputs] = layer.bias.numpy()
-        first_weight, first_output = first_weight + len(weights[number]), first_output + len(scales[number])
-    unit = np.float32(2**15 / largest)
-    stack = unit, records, np.concatenate(weights), np.concatenate(scales), biases * unit
-    result = torch.empty(len(planes), outputs, rows, columns)
-    pictures = zip(planes, result, strict=True)
-    return result, all(
-        fixed_point.run(each.contiguous().numpy(), *stack, into.numpy()) for each, into in pictures
-    )
-
-
-def _packed(weight: Tensor) -> tuple[fixed_point.Words, compiling.Floats]:
-    """Weights are packed once, and then found by their content, so that changed ones are never stale."""
-    # Weights with their channels last are read as they lie, since reordering them would take longest.
-    order = (0, 1, 2, 3) if weight.is_contiguous() else (0, 2, 3, 1)
-    array = weight.numpy().transpose(order)
-    return _packed_from_bytes(array.tobytes(), array.shape, order)
-
-
-@lru_cache(maxsize=128)
-def _packed_from_bytes(
-    weight: bytes, shape: tuple[int, ...], order: tuple[int, ...]
-) -> tuple[fixed_point.Words, compiling.Floats]:
-    return fixed_point.packed(np.frombuffer(weight, np.float32).reshape(shape).transpose(np.argsort(order)))
+        return Convolutions([*(Layer.of(each, _LEAK) for each in hidden), Layer.of(last)], _LARGEST)

@@ -51,7 +51,7 @@ _BUILT_IN_FOLDER = Path(__file__).parents[1] / "engines" / "restorer"
 
 
 def _built_in(name: str, purpose: str) -> Entry:
-    files = _BUILT_IN_FOLDER / f"{name}.safetensors", _BUILT_IN_FOLDER / "drawn.safetensors"
+    files = (_BUILT_IN_FOLDER / f"{name}.safetensors",)
     return Entry(name, purpose, "Apache-2.0", files=files, family=families.BUILT_IN)
 
 

@@ -21,7 +21,7 @@ from upreel.plan.job import Measurements
 from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
 from upreel.repairs.registry import REPAIRS, Origin
-from upreel.video.reader import read_frames
+from upreel.video.reader import read_frames, usual_quantiser
 from upreel.video.sources.source import Source
 
 _FRAMES_PER_REPORT, _QUEUED = 8, 2
@@ -124,7 +124,12 @@ def _measure_run(
                     if number % _FRAMES_PER_REPORT == 0:
                         on_frames(number - shots[0].start)
             damage = {name: finding for name, each in analysers.items() if (finding := each.result())}
-            measured.append(MeasuredShot(damage, meter.result() if meter else None, origin.result()))
+            quantiser = usual_quantiser(source, video, numbers) if meter else 0
+            plain, if_tape = (
+                meter.reading(is_tape=each).replace(quantiser=quantiser) if meter else None
+                for each in (False, True)
+            )
+            measured.append(MeasuredShot(damage, plain, origin.result(), if_tape))
     return measured
 
 

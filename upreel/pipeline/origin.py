@@ -18,6 +18,8 @@ class MeasuredShot(NamedTuple):
     condition: Condition | None
     clues: Clues | None = None
     """None for a blank, which says nothing of the footage."""
+    if_tape: Condition | None = None
+    """Its condition, should it prove to be a tape."""
 
 
 def with_witnesses(repairs: Collection[str]) -> list[str]:
@@ -45,7 +47,8 @@ def judged(video: VideoPlan, shots: Sequence[MeasuredShot], stated: Origin | Non
 def _clues(video: VideoPlan, frames: range, shot: MeasuredShot) -> Clues:
     condition = shot.condition or Condition()
     of_condition = {
-        "halos": bool(condition.equaliser[0]),
+        # An equaliser keeps less of a pixel itself the stronger its halos are.
+        "halos": ramp(max(condition.equaliser[0], default=1), 0.99, 0.93),
         "soft across": ramp(condition.blur[0] - condition.blur[1], 0.1, 0.4),
         "grain": ramp(condition.noise, 1, 2),
     }
@@ -62,6 +65,5 @@ def _given(shot: MeasuredShot, verdict: Verdict) -> MeasuredShot:
         belongs = REPAIRS[name].automatic_for
         doubtful = bool(belongs) and belongs.isdisjoint(verdict.worn_by)
         damage[name] = finding.given(verdict.worn_by).replace(doubtful=doubtful)
-    return MeasuredShot(
-        damage, shot.condition and shot.condition.replace(origins=verdict.origins, drawn=verdict.drawn)
-    )
+    condition = shot.if_tape if "tape" in verdict.origins else shot.condition
+    return MeasuredShot(damage, condition and condition.replace(origins=verdict.origins, drawn=verdict.drawn))

@@ -26,6 +26,10 @@ class Condition(Value):
     """Across and down: the filter that takes its halos away, if it has any."""
     origins: tuple[Origin, ...] = ()
     """The media that it has been through, in order. A blank has none."""
+    blocks: float = 0
+    """How plainly it shows the blocks of its compression, from 0 to about 0.7."""
+    quantiser: float = 0
+    """The usual step of its compression, from 2 to 62, if that is MPEG-1, 2 or 4, or H.263."""
     drawn: bool = False
     grain: Grain | None = None
     """None for a single picture, in which grain cannot be told from texture."""

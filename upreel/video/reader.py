@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from av import VideoFrame
@@ -13,11 +13,13 @@ from upreel.plan.rebuilding import UNMIXING_UNIT, Rebuilding
 from upreel.plan.timeline import FieldSource
 from upreel.plan.video import VideoPlan
 from upreel.video.filters import FilterGraph
+from upreel.video.pixels import quantiser
 from upreel.video.read import mending
 from upreel.video.read.conform import InputFormatter, PlanarConverter
+from upreel.video.read.decoder import QUANTISED_CODECS
 from upreel.video.sources.source import Source
 
-_HELD_FRAMES = 4
+_HELD_FRAMES, _QUANTISER_FRAMES = 4, 6
 _LONGEST_SKIP = 100
 """Seeking is quicker than decoding more source frames than this, as across a blank that is left out."""
 # The order of a source frame's fields, and which of the two is wanted.
@@ -35,6 +37,17 @@ def read_frames(source: Source, plan: VideoPlan, start_frame: int, end_frame: in
     for start, end in pairwise([start_frame, *(start_frame + leaps + 1).tolist(), end_frame]):
         if start < end:
             yield from _read_run(source, plan, start, end)
+
+
+def usual_quantiser(source: Source, plan: VideoPlan, shot: range) -> float:
+    """The mean of a few frames in the middle of a shot, or 0 if the codec is of another kind."""
+    if plan.decode_plan.codec not in QUANTISED_CODECS:
+        return 0
+    middle, last = (plan.timing.source_frames[at] for at in (shot[len(shot) // 2], shot[-1]))
+    with closing(source.frames_from(plan.decode_plan, middle)) as frames:
+        # The last frame of a stream comes without any.
+        found = list(filter(None, map(quantiser, islice(frames, min(_QUANTISER_FRAMES, last - middle + 1)))))
+    return round(sum(found) / max(1, len(found)), 1)
 
 
 def _read_run(source: Source, plan: VideoPlan, start_frame: int, end_frame: int) -> Iterator[Frame]:

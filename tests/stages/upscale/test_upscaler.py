@@ -6,7 +6,7 @@ from tests.toy_engines import Smear, Stateless, doubled, footage, restore_frames
 from upreel.engines.baselines import ResizeEngine
 from upreel.engines.loader import load_engine
 from upreel.engines.restorer import engine as restorer
-from upreel.engines.restorer.features import observe
+from upreel.engines.restorer.projector import observe_and_project
 from upreel.errors import ModelError
 from upreel.frames import Size
 
@@ -31,7 +31,9 @@ def test_the_restorer_is_spared_the_repeats_that_planning_found_unless_something
     on_twos, edges, observed = frames(7).repeat(2, axis=0), np.arange(0, 15, 2), []
     on_twos[3, :, ::2] += 1
     on_twos[9, :, 11, 15:17] += 30
-    monkeypatch.setattr(restorer, "observe", lambda seen: observed.append(seen) or observe(seen))
+    monkeypatch.setattr(
+        restorer, "observe_and_project", lambda *seen: observed.append(seen) or observe_and_project(*seen)
+    )
     lite = [load_engine("lite").engine]
     whole = restore_frames(lite, on_twos, edges=edges)
     assert len(observed) == 8

@@ -1,8 +1,7 @@
-"""The recipes of the restorer: `lite` and `fine` for live action, and the weights for drawn pictures."""
+"""The recipes of the restorer, in its two sizes."""
 
 from functools import partial
 
-from training import scenes
 from training.recipes import Lesson, Recipe
 from training.recipes.restorer import losses
 from training.recipes.restorer.scene import make_scene
@@ -16,17 +15,16 @@ _TEXTURED = Lesson(2, losses.texture, patches=8, side=26, frames=2)
 _LARGE = Lesson(4, losses.texture, patches=5, side=26, frames=2)
 
 LITE = Recipe(
-    lessons=(*(_FAITHFUL, _FAITHFUL, _TEXTURED) * 3, _FAITHFUL, _FAITHFUL, _LARGE),
-    scene=partial(make_scene, scenes.LIVE),
+    lessons=(*(_FAITHFUL, _TEXTURED) * 5, _FAITHFUL, _LARGE),
+    scene=make_scene,
     start=partial(starting_network, Shape()),
     load=load_network,
     errors=losses.errors,
-    scenes=1500,
-    steps_per_scene=3,
+    scenes=2000,
+    steps_per_scene=5,
     steps=100_000,
     learning_rate=2e-3,
 )
 FINE = LITE._replace(
     start=partial(starting_network, Shape(gate_width=64, luma_width=112, luma_layers=12, chroma_width=32))
 )
-DRAWN = LITE._replace(scene=partial(make_scene, scenes.DRAWN))

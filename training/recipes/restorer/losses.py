@@ -1,19 +1,19 @@
-"""What the restorer is asked for: fidelity of its first head, and steady texture of its second."""
+"""What the restorer is asked for: fidelity, and as `detail` rises, steady texture."""
 
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 
 from training.recipes import Batch, Errors, mean_square
+from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.features import CELL
-from upreel.engines.restorer.network import Output
 from upreel.imaging.cells import unfold
 
 _FRAME_ERROR_SHARE = 0.05
 _INVISIBLE_LUMA_ERROR, _INVISIBLE_CHROMA_ERROR = 1.0, 0.08  # squared levels
 _SCALE_1_WEIGHT, _CHROMA_WEIGHT, _HARM_WEIGHT = 0.5, 0.5, 3.0
-_TEXTURE_WEIGHT, _SPECTRUM_WEIGHT, _FLICKER_SHARE = 0.5, 16.0, 0.4
-_GRID_WEIGHT = 25.0
+_SPECTRUM_WEIGHT, _FLICKER_SHARE, _GRID_WEIGHT = 12.0, 0.75, 15.0
+"""At a detail of 1."""
 _WINDOWS = (8, 16)  # output pixels
 _FAINTEST_POWER = 0.3  # squared levels
 _SOFT = 1.5  # pixels of blur at which texture counts half: asked of a soft picture, it makes edges ragged
@@ -21,33 +21,32 @@ _SOFT = 1.5  # pixels of blur at which texture counts half: asked of a soft pict
 
 def errors(network: nn.Module, batch: Batch) -> dict[str, Errors]:
     """Of luma and then of chroma, at scale 1 and then at the batch's own scale."""
-    outputs = list(map(Output, _scales(batch)))
-    return _errors(batch, network(batch["features"], batch["hints"], *outputs))
+    return _errors(batch, network(batch["features"], batch["hints"], *_scales(batch)))
 
 
 def fidelity(network: nn.Module, batch: Batch) -> Tensor:
-    outputs = map(Output, _scales(batch))
-    return _fidelity(batch, network(batch["features"], _misestimated(batch["hints"]), *outputs))
+    return _fidelity(batch, network(batch["features"], _misestimated(batch["hints"]), *_scales(batch)))
 
 
 def texture(network: nn.Module, batch: Batch) -> Tensor:
-    """With `fidelity`. The examples come in pairs of frames."""
+    """At a random detail, and at 0 the same as `fidelity`. The examples come in pairs of frames."""
     scales, hints = _scales(batch), _misestimated(batch["hints"][::2]).repeat_interleave(2, 0)
-    results = network(
-        batch["features"], hints, *(Output(scale, detail) for detail in (0, 1) for scale in scales)
-    )
+    detail = hints[:, Hints._fields.index("detail")] = min(1, 1.6 * torch.rand(()).item())
+    results = network(batch["features"], hints, *scales)
     sharpness = 1 / (1 + batch["hints"][:, 1:3].square().mean(1) / _SOFT**2)
-    loss = _fidelity(batch, results[:2])
-    parts = zip(scales, results[:2], results[2:], ("truth", "large truth"), (_SCALE_1_WEIGHT, 1), strict=True)
-    for scale, (faithful, _), (luma, _), name, weight in parts:
-        error = unfold(luma.float() - batch[f"x{scale} luma"], CELL.times(scale))
-        floor = _FRAME_ERROR_SHARE * batch["frame_error"] + _INVISIBLE_LUMA_ERROR
-        grid = grid_power(luma.float() - faithful.detach())
+    floor = _FRAME_ERROR_SHARE * batch["frame_error"] + _INVISIBLE_LUMA_ERROR
+    loss = _fidelity(batch, results)
+    parts = zip(scales, results, ("truth", "large truth"), (_SCALE_1_WEIGHT, 1), strict=True)
+    for scale, (luma, _), name, weight in parts:
+        in_cells = luma.float() - batch[f"x{scale} luma"]
+        error = unfold(in_cells, CELL.times(scale))
+        plain = mean_square(error) + floor
+        grid = (_GRID_WEIGHT * grid_power(in_cells) / plain.detach()).log1p().mean()
         # Texture that crawls makes a large share of a still picture's change, and so of this logarithm.
         flicker = (mean_square(error[::2] - error[1::2]) / 2 + floor[::2] / 4).log().mean()
-        plain = (mean_square(error) + _GRID_WEIGHT * grid + floor).log().mean().lerp(flicker, _FLICKER_SHARE)
         spectral = (spectral_distance(batch[name] + error, batch[name]) * sharpness).mean()
-        loss = loss + _TEXTURE_WEIGHT * weight * (plain + _SPECTRUM_WEIGHT * spectral)
+        steadiness = _FLICKER_SHARE * (flicker - plain.log().mean())
+        loss = loss + detail * weight * (_SPECTRUM_WEIGHT * spectral + steadiness + grid)
     return loss
 
 

@@ -10,28 +10,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from upreel.engines.restorer.features import CUES_PER_NEIGHBOUR, LAGS
-from upreel.engines.restorer.network import (
-    CHROMA_BLENDS,
-    CHROMA_CONTEXT,
-    LUMA_BLENDS,
-    LUMA_CONTEXT,
-    Network,
-    Shape,
-)
+from upreel.engines.restorer.network import Network, Shape
+from upreel.engines.restorer.projector import CHROMA_BLENDS, CHROMA_CONTEXT, LUMA_BLENDS, LUMA_CONTEXT
 
 _PAST = 4
 _FUTURE = len(LAGS) - _PAST
 
 
 def is_earlier_design(tensors: Mapping[str, Tensor]) -> bool:
-    return not any(name.startswith("textures.") for name in tensors)
+    return not any(".changes." in name for name in tensors)
 
 
 def converted(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Weights that make the same pictures."""
     with torch.device("meta"):
         shapes = {name: each.shape for name, each in Network(Shape.of(tensors)).state_dict().items()}
-    weights = {name: torch.zeros(shape) for name, shape in shapes.items() if name.startswith("textures.")}
+    weights = {name: torch.zeros(shape) for name, shape in shapes.items() if ".changes." in name}
     for name, tensor in tensors.items():
         if name == "projector.gate.weight":
             tensor = functional.pad(tensor, (0, 0, 0, 0, _FUTURE * CUES_PER_NEIGHBOUR, 0))

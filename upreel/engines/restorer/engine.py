@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from upreel.engines.checkpoints import read_tensors
-from upreel.engines.lora import Adapter
 from upreel.engines.protocol import Engine, Loaded, Memory, Mode, Run, Traits
 from upreel.engines.restorer.conversion import is_earlier_design
-from upreel.engines.restorer.features import Neighbourhood, observe
+from upreel.engines.restorer.features import Neighbourhood
 from upreel.engines.restorer.hints import hints_for
 from upreel.engines.restorer.loading import load_network
-from upreel.engines.restorer.network import Network, Output
+from upreel.engines.restorer.network import Network
+from upreel.engines.restorer.projector import observe_and_project
 from upreel.engines.restorer.shot import DELAY, LEAD_IN, ShotRestorer, bands
 from upreel.frames import Size
 from upreel.imaging.clip import Clip
@@ -32,54 +32,37 @@ _ALIGNMENT_MULTIPLY_ADDS = 3000
 
 
 def load(model: Model, files: list[Path]) -> Loaded:
-    """A second file holds the weights for drawn pictures."""
     assert isinstance(model.options, PrecisionOptions)
-    checkpoints = list(map(read_tensors, files))
-    networks, mends = map(load_network, checkpoints), not is_earlier_design(checkpoints[0])
-    return Loaded.of(
-        Restorer(files[0].stem, *networks, precision=model.options.precision, mends=mends), files
-    )
+    tensors = read_tensors(files[0])
+    network, mends = load_network(tensors), not is_earlier_design(tensors)
+    return Loaded.of(Restorer(files[0].stem, network, precision=model.options.precision, mends=mends), files)
 
 
 class Restorer(Engine):
-    def __init__(
-        self,
-        name: str,
-        live: Network,
-        drawn: Network | None = None,
-        *,
-        precision: str = "auto",
-        mends: bool = True,
-    ) -> None:
-        self._live, self._drawn, self._precision = live, drawn or live, precision
+    def __init__(self, name: str, network: Network, *, precision: str = "auto", mends: bool = True) -> None:
+        self._network, self._precision = network, precision
         self.traits = Traits(
             name,
-            live.shape.scales,
+            network.shape.scales,
             tiled=False,
-            halo=2 * live.halo,
+            halo=2 * network.halo,
             lead_in=LEAD_IN,
             delay=DELAY,
             clip_frames=(1, _MOST_BATCH_FRAMES),
             guided=True,
             mends=mends,
-            multiply_adds=live.multiply_adds + _ALIGNMENT_MULTIPLY_ADDS,
+            multiply_adds=network.multiply_adds + _ALIGNMENT_MULTIPLY_ADDS,
         )
 
     def networks(self) -> Mapping[str, nn.Module]:
-        return {"network": self._live} | ({} if self._drawn is self._live else {"drawn": self._drawn})
-
-    def adapt(self, adapter: Adapter) -> None:
-        for network in self.networks().values():
-            if network.shape == self._live.shape:
-                adapter.merge_into({"network": network})
+        return {"network": self._network}
 
     def modes(self, device: torch.device) -> list[Mode]:
         return [Mode(dtype) for dtype in precisions(device, [torch.float16], self._precision)]
 
     def place(self, device: torch.device, mode: Mode | None = None) -> None:
         super().place(device, mode)
-        for network in self.networks().values():
-            network.to(device, self.mode.dtype)
+        self._network.to(device, self.mode.dtype)
 
     def memory(self, tile: Size, scale: int) -> Memory:
         cells = Size(*(-(-side // 2) for side in tile))
@@ -88,16 +71,14 @@ class Restorer(Engine):
         return Memory((LEAD_IN + DELAY) * _HELD_BYTES * cells.pixels, int(working * cells.pixels))
 
     def restore_shot(self, frames: Iterator[Clip], run: Run) -> Iterator[Clip]:
-        dtype, guidance = self.mode.dtype, run.guidance
-        network = self._drawn if guidance.measured.drawn else self._live
-        modulations = network.guide(torch.tensor([hints_for(guidance)]).to(self.device, dtype))
+        hints = torch.tensor([hints_for(run.guidance)]).to(self.device, self.mode.dtype)
+        guided = self._network.guided(hints)
 
         @Graphed
         def corrections(*seen: Tensor) -> list[Tensor]:
-            projected = network.projector(observe(Neighbourhood(*seen)).to(dtype), modulations[0])
-            [pair] = network.corrections(projected, modulations, [Output(run.scale, guidance.detail)])
+            [pair] = guided.corrections(observe_and_project(Neighbourhood(*seen), guided.gate), [run.scale])
             return [torch.cat(pair, 1).float()]
 
-        halo = network.shape.luma_layers // 2 + _FEATURE_ROWS
-        shot = ShotRestorer(lambda seen: corrections(*seen)[0], halo, guidance)
+        halo = self._network.shape.luma_layers // 2 + _FEATURE_ROWS
+        shot = ShotRestorer(lambda seen: corrections(*seen)[0], halo, run.guidance)
         return shot.restore(frames, run.clip_frames)

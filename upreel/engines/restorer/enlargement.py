@@ -45,6 +45,8 @@ def corrected(source: Clip, correction: Tensor, row_shift: Tensor | None = None)
     plain = resized(source, source.format.size.times(scale))
     bright, color = correction.tensor_split([4 * scale**2], 1)
     luma, chroma = unfold(bright, CELL.times(scale)), unfold(color, Size(scale, scale))
+    # Neighbours must not tint a frame whose light has changed. A tape's wrong hues are mended before this.
+    chroma = chroma - chroma.mean((2, 3), keepdim=True)
     if row_shift is not None:
         luma = lowered(luma, row_shift * -scale)
     if source.format.chroma_step != (2, 2) and scale > 1:

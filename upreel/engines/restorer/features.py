@@ -17,21 +17,29 @@ from torch import Tensor
 from upreel.frames import Size
 from upreel.imaging.cells import fold
 from upreel.imaging.filters import blur, slope
-from upreel.imaging.loops import compiling
-from upreel.imaging.loops import restorer as loops
+from upreel.imaging.loops.restorer import CHANGE_LEVELS, ENERGIES, FAINTEST_CHANGE, NEAR, PICTURE_LEVELS
 from upreel.imaging.sampling import sample
 
 LAGS = (1, 2, -1, -2, -3, -4)
-"""How many frames later each neighbour comes."""
-NEAR = 4
-"""So many of the first have innovations. Motion to the others is not exact enough."""
+"""How many frames later each neighbour comes. The first `NEAR` have innovations: motion to the others is not
+exact enough."""
 CELL = Size(2, 2)
 PICTURE_CHANNELS, CUES_PER_NEIGHBOUR, COLOR_BANDS = 6, 5, 4
-# Levels that the network sees as one. Powers of two keep 8-bit samples exact in bfloat16.
-_PICTURE_LEVELS, CHANGE_LEVELS = 64, 16
-
-_FAINTEST_CHANGE = 0.5 / CHANGE_LEVELS
 _FLAT = 8.0 / CHANGE_LEVELS**2  # squared gradient; flatter luma says nothing of where colour belongs
+
+
+class Own(NamedTuple):
+    """The frames themselves, with their fields in one place."""
+
+    luma: Tensor
+    picture: Tensor
+    """In cells."""
+    vectors: Tensor
+    """The flows from there, in pixels."""
+
+    @property
+    def normalised(self) -> Tensor:
+        return (self.picture - 128).div_(PICTURE_LEVELS)
 
 
 class Neighbourhood(NamedTuple):
@@ -54,9 +62,15 @@ class Neighbourhood(NamedTuple):
         """N: 1 for a field of odd rows. It is read a row lower, so that every field looks alike."""
         return 1 - self.real_rows[:, 0, 0]
 
+    def own(self) -> Own:
+        luma = lowered(self.luma[:, :1], self.row_shift)
+        rows = self.flows.shape[3]
+        picture = torch.cat([fold(luma[:, :, : 2 * rows], CELL), self.chroma[:, 0, :, :rows]], 1)
+        return Own(luma, picture, torch.add(_downwards(self.row_shift)[:, None], self.flows, alpha=2))
+
 
 class Features(NamedTuple):
-    """All are N x channels x H/2 x W/2, and views of one tensor."""
+    """All are N x channels x H/2 x W/2."""
 
     changes: Tensor
     """For each neighbour, four of luma and two of chroma."""
@@ -79,7 +93,6 @@ class Features(NamedTuple):
         return cls(*joined.split(_WIDTHS, 1))
 
 
-_AGREEMENTS = len(LAGS) + NEAR + NEAR // 2 + 4
 _WIDTHS = [
     len(LAGS) * PICTURE_CHANNELS,
     NEAR * 4,
@@ -88,7 +101,7 @@ _WIDTHS = [
     len(LAGS) * CUES_PER_NEIGHBOUR,
     PICTURE_CHANNELS,
     NEAR * 2,
-    _AGREEMENTS + 2,
+    ENERGIES - len(LAGS) + 2,
 ]
 CHANNELS = sum(_WIDTHS)
 GATED = sum(_WIDTHS[4:])
@@ -97,30 +110,10 @@ GATED = sum(_WIDTHS[4:])
 
 def observe(seen: Neighbourhood) -> Tensor:
     """The joined `Features`."""
-    count, _, _, rows, columns = seen.flows.shape
-    joined = seen.luma.new_empty(count, CHANNELS, rows, columns)
-    into, luma = Features.of(joined), lowered(seen.luma[:, :1], seen.row_shift)
-    picture = torch.cat([fold(luma[:, :, : 2 * rows], CELL), seen.chroma[:, 0, :, :rows]], 1)
-    vectors = torch.add(_downwards(seen.row_shift)[:, None], seen.flows, alpha=2)
-    energies = (_compare_on_cpu if compiling.is_plain(luma) else _compare)(seen, luma, picture, vectors, into)
-
-    cues = into.cues.unflatten(1, (len(LAGS), CUES_PER_NEIGHBOUR))
-    logs = blur(energies).add_(_FAINTEST_CHANGE**2).log_().div_(3).add_(1)
-    cues[:, :, 0], into.context[:, :-2] = logs.tensor_split([len(LAGS)], 1)
-    angles = vectors.mul_(math.tau)
-    torch.sin(angles, out=cues[:, :, 1:3])
-    torch.cos(angles, out=cues[:, :, 3:])
-    into.context[:, -2:] = torch.stack([1 - seen.real_rows[:, 0].amin(1), seen.row_shift], 1)[..., None, None]
-    usual = into.changes.unflatten(1, (len(LAGS), -1)).mean(1)
-    into.color_bands.copy_(_color_bands(usual.add_(picture, alpha=1 / CHANGE_LEVELS)))
-    torch.div(picture.sub_(128), _PICTURE_LEVELS, out=into.picture)
-    return joined
-
-
-def _compare(seen: Neighbourhood, luma: Tensor, picture: Tensor, vectors: Tensor, into: Features) -> Tensor:
-    """Write the changes and the innovations, with their offsets and real rows. Return their mean squares."""
+    luma, picture, vectors = own = seen.own()
     warped = [_fetched(seen.luma[:, 1:], vectors, "bicubic"), _each(seen.chroma[:, 1:], seen.flows)]
     changes = (torch.cat(warped, 2) - picture[:, None]) / CHANGE_LEVELS
+    usual = changes.mean(1)
 
     whole, kinds = vectors[:, :NEAR].round(), seen.real_rows[:, 1 : NEAR + 1, :, None, None]
     offsets, real_rows = whole - vectors[:, :NEAR], torch.lerp(kinds, kinds.flip(2), whole[:, :, 1:] % 2)
@@ -128,10 +121,31 @@ def _compare(seen: Neighbourhood, luma: Tensor, picture: Tensor, vectors: Tensor
     predicted = _fetched(luma.expand(-1, NEAR, -1, -1), offsets, "bicubic")
     innovations = (found - predicted) * real_rows.repeat_interleave(2, 2) / CHANGE_LEVELS
 
-    written = into.changes, into.innovations, into.offsets, into.real_rows
-    for view, values in zip(written, (changes, innovations, offsets, real_rows), strict=True):
-        view.copy_(values.flatten(1, 2))
-    usual, (after, before) = changes.mean(1, keepdim=True), innovations.chunk(2, 1)
+    energies = blur(_energies(picture, changes, usual[:, None], innovations, real_rows))
+    mismatches, agreements = (
+        energies.add_(FAINTEST_CHANGE**2).log_().div_(3).add_(1).tensor_split([len(LAGS)], 1)
+    )
+    angles = vectors * math.tau
+    cues = torch.cat([mismatches[:, :, None], angles.sin(), angles.cos()], 2)
+    kind = torch.stack([1 - seen.real_rows[:, 0].amin(1), seen.row_shift], 1)[..., None, None]
+    features = Features(
+        changes,
+        innovations,
+        offsets,
+        color_bands(usual, picture),
+        cues,
+        own.normalised,
+        real_rows,
+        torch.cat([agreements, kind.expand(-1, -1, *picture.shape[2:])], 1),
+    )
+    return torch.cat([each.flatten(1, -3) for each in features], 1)
+
+
+def _energies(
+    picture: Tensor, changes: Tensor, usual: Tensor, innovations: Tensor, real_rows: Tensor
+) -> Tensor:
+    """Mean squares in each cell: of the changes, of how they differ, and of the picture's own steps."""
+    after, before = innovations.chunk(2, 1)
     steps = torch.stack([picture[:, :2] - picture[:, 2:4], picture[:, 0:4:2] - picture[:, 1:4:2]], 1)
     differences = [
         changes[:, :, :4],
@@ -143,24 +157,6 @@ def _compare(seen: Neighbourhood, luma: Tensor, picture: Tensor, vectors: Tensor
         steps / CHANGE_LEVELS,
     ]
     return torch.cat([each.square().mean(2) for each in differences], 1)
-
-
-def _compare_on_cpu(
-    seen: Neighbourhood, luma: Tensor, picture: Tensor, vectors: Tensor, into: Features
-) -> Tensor:
-    energies = luma.new_empty((len(luma), len(LAGS) + _AGREEMENTS, *picture.shape[2:]))
-    given = (
-        torch.cat([luma, seen.luma[:, 1:]], 1),
-        seen.chroma.flatten(1, 2),
-        picture,
-        vectors,
-        seen.flows,
-        seen.real_rows,
-    )
-    written = into.changes, into.innovations, into.offsets, into.real_rows, energies
-    for frame in zip(*given, *written, strict=True):
-        loops.compare(1 / CHANGE_LEVELS, *(each.numpy() for each in frame))
-    return energies
 
 
 def lowered(planes: Tensor, rows: Tensor) -> Tensor:
@@ -181,9 +177,10 @@ def _fetched(lumas: Tensor, vectors: Tensor, mode: str) -> Tensor:
     return rearrange(_each(lumas[:, :, None], vectors, mode), "n k 1 (h y) (w x) -> n k (y x) h w", y=2, x=2)
 
 
-def _color_bands(picture: Tensor) -> Tensor:
+def color_bands(usual_change: Tensor, picture: Tensor) -> Tensor:
     """Chroma's own detail, and the detail that it would have if it followed luma, as in a guided filter."""
-    luma, chroma = picture[:, :4].mean(1, keepdim=True), picture[:, 4:]
+    bright, chroma = torch.add(usual_change, picture, alpha=1 / CHANGE_LEVELS).split([4, 2], 1)
+    luma = bright.mean(1, keepdim=True)
     smeared = blur(luma, (1, 2, 2), ())
     across, down = slope(smeared, -1, 2) * 2, slope(smeared, -2)
     covariance = slope(chroma, -1, 2) * 2 * across + slope(chroma, -2) * down

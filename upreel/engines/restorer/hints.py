@@ -3,7 +3,7 @@
 import math
 
 from upreel.engines.protocol import Guidance
-from upreel.engines.restorer.network import Hints
+from upreel.engines.restorer.conditioning import Hints
 from upreel.imaging.equaliser import deepest_cut
 
 _LEAST_BLUR_TO_SCALE, _MOST_BLUR = 0.55, 2.6
@@ -20,7 +20,18 @@ def hints_for(guidance: Guidance) -> Hints:
         blurs = [math.sqrt(sharpen) * max(blur, _LEAST_BLUR_TO_SCALE * math.sqrt(sharpen)) for blur in blurs]
     across, down = (min(blur, _MOST_BLUR) for blur in blurs)
     halo_across, halo_down = map(deepest_cut, measured.equaliser)
-    faults = measured.tape, measured.dropouts, measured.composite
     return Hints(
-        min(noise, _MOST_NOISE), across, down, halo_across, halo_down, guidance.fields.prevail, *faults
+        min(noise, _MOST_NOISE),
+        across,
+        down,
+        halo_across,
+        halo_down,
+        fields=guidance.fields.prevail,
+        tape=measured.tape,
+        dropouts=measured.dropouts,
+        composite=measured.composite,
+        blocks=measured.blocks,
+        drawn=measured.drawn,
+        detail=guidance.detail,
+        quantiser=measured.quantiser,
     )

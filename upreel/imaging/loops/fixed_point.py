@@ -2,6 +2,10 @@
 
 Each row goes through every layer before the next is begun, so no hidden picture is ever written to memory: a
 layer has only a ring buffer of its last few input rows. Channels lie there in pairs, two to a 32-bit word.
+
+A kernel of two adjacent rows takes three products for two rows of its result, by Winograd's method. With
+weights g and h on input rows a, b and c, those rows are (g + h)b - g(b - a) and (g + h)b + h(c - b). In whole
+numbers that is exact, so it does not matter where a tile begins.
 """
 
 from typing import Any
@@ -26,13 +30,17 @@ from upreel.imaging.loops.vectors import (
 )
 
 Words = NDArray[np.int32]
+Taps = NDArray[np.int64]
+Sums = tuple[Vector, ...]
 
 _KERNEL = "pairs", "outputs", "tall", "wide", "above", "left", "step_down", "step_across"
 _PLACE = "rows", "columns", "first_weight", "first_output"
 LAYER = np.dtype(
-    [*((name, int) for name in _KERNEL + _PLACE), ("leak", np.float32), ("skips", bool)], align=True
+    [*((name, int) for name in _KERNEL + _PLACE), ("leak", np.float32), ("skips", bool), ("is_paired", bool)],
+    align=True,
 )
-"""`above` and `left` are its padding, the steps its dilation, and `rows` and `columns` its result's size."""
+"""`above` and `left` are its padding, the steps its dilation, and `rows` and `columns` its result's size.
+`is_paired` says that it uses Winograd's method."""
 
 _AT_ONCE = 4  # outputs that are summed together; every layer is padded to a multiple of it
 _LARGEST = np.float32(2**15 - 1)
@@ -40,13 +48,15 @@ _LINE = 16  # words in a cache line; each row has so many zeros before it, as pa
 _WEIGHT_ONE = 2**14  # sums then have room for four times the largest value
 
 
-def packed(weight: Floats) -> tuple[Words, Floats]:
+def packed(weight: Floats, is_paired: bool) -> tuple[Words, Floats]:
     """A layer's quantised weights in the order that they are used, and the scale of each output's."""
-    outputs, inputs, tall, wide = weight.shape
+    outputs, inputs = weight.shape[:2]
     weight = np.pad(weight, ((0, -outputs % _AT_ONCE), (0, inputs % 2), (0, 0), (0, 0)))
-    scales = np.maximum(abs(weight).max((1, 2, 3)) / _LARGEST, 1 / _WEIGHT_ONE)
+    scales = np.maximum(abs(weight).sum(2).max((1, 2)) / (_LARGEST - 1), 1 / _WEIGHT_ONE)
     halves = np.rint(weight / scales[:, None, None, None]).astype(np.int16)
-    by_group = halves.reshape(len(weight) // _AT_ONCE, _AT_ONCE, -1, 2, tall, wide)
+    if is_paired:
+        halves = np.stack([halves.sum(2, np.int16), -halves[:, :, 0], halves[:, :, 1]], 2)
+    by_group = halves.reshape(len(weight) // _AT_ONCE, _AT_ONCE, -1, 2, *halves.shape[2:])
     return by_group.transpose(0, 4, 2, 5, 1, 3).flatten().view(np.int32), scales
 
 
@@ -67,6 +77,8 @@ def run(
         depth = max(depth, _span(layer) + 1)
     stride = _LINE + (widest // WORDS + 1) * WORDS
     rings = _aligned_zeros((len(layers) + 1) * depth * pairs * stride).reshape(-1, depth, pairs, stride)
+    # For each layer the product that two rows share, and for all the difference of two input rows.
+    shared = _aligned_zeros((len(layers) + 1) * pairs * stride).reshape(-1, pairs, stride)
     fits, y, row = True, 0, -1
     while row < result.shape[1] - 1:
         fits &= _quantise(planes, y, unit, rings[0, y % depth])
@@ -75,7 +87,8 @@ def run(
             row -= _span(layer) - layer.above  # Each layer waits for the rows below.
             into, is_last = rings[number + 1, row % depth], number == len(layers) - 1
             if 0 <= row < layer.rows:
-                fits &= _convolve(rings[number], row, layer, weights, scales, biases, is_last, into)
+                room = shared[number], shared[-1]
+                fits &= _convolve(rings[number], room, row, layer, weights, scales, biases, is_last, into)
             else:
                 _clear(into, 0)
         if row >= 0:
@@ -122,6 +135,7 @@ def _quantise(planes: Floats, y: int, unit: np.float32, into: Words) -> bool:
 @compiled
 def _convolve(
     ring: Words,
+    room: tuple[Words, Words],
     row: int,
     layer: Any,
     weights: Words,
@@ -131,22 +145,36 @@ def _convolve(
     into: Words,
 ) -> bool:
     """Compute one row of one layer."""
-    depth, pairs, stride = ring.shape
-    taps = np.empty(layer.tall * layer.pairs * layer.wide, np.int64)
-    for y in range(layer.tall):
-        line = (row - layer.above + y * layer.step_down) % depth
-        for tap, (pair, x) in enumerate(np.ndindex(layer.pairs, layer.wide), y * layer.pairs * layer.wide):
-            taps[tap] = (line * pairs + pair) * stride - layer.left + x * layer.step_across
+    (depth, pairs, stride), (shared, rise), top = ring.shape, room, row - layer.above
+    taps = np.empty(layer.pairs * layer.wide, np.int64)
+    for tap, (pair, x) in enumerate(np.ndindex(layer.pairs, layer.wide)):
+        taps[tap] = pair * stride - layer.left + x * layer.step_across
+    fits = not layer.is_paired or _subtract(ring[(top + 1) % depth], ring[top % depth], rise[: layer.pairs])
     scales, biases = scales[layer.first_output :], biases[layer.first_output :]
-    inputs, highest = ring[row % depth], to_floats(zero_words())
+    inputs, highest, per_row = ring[row % depth], to_floats(zero_words()), _AT_ONCE * len(taps)
+    lines = ring.reshape(-1, stride)
     for x in range(_LINE, _LINE + layer.columns, WORDS):
+        is_short = _LINE + layer.columns - x <= SHORT_WORDS
         for o in range(0, layer.outputs, _AT_ONCE):
-            start = layer.first_weight + o * len(taps)
-            # Each call is compiled for itself, and the end of a row often needs one register less.
-            if _LINE + layer.columns - x > SHORT_WORDS:
-                sums = _sums(ring, taps, x, weights, start, False)
+            start = layer.first_weight + o * len(taps) * (layer.tall + layer.is_paired)
+            sums = zero_words(), zero_words(), zero_words(), zero_words()
+            if layer.is_paired and row % 2:
+                sums = (
+                    load_whole(shared, (o, x)),
+                    load_whole(shared, (o + 1, x)),
+                    load_whole(shared, (o + 2, x)),
+                    load_whole(shared, (o + 3, x)),
+                )
+                sums = _added(sums, rise, taps, 0, x, weights, start + 2 * per_row, is_short)
+            elif layer.is_paired:
+                sums = _added(sums, lines, taps, (top + 1) % depth * pairs, x, weights, start, is_short)
+                for c, each in enumerate(sums, o):
+                    store_whole(shared, (c, x), each)
+                sums = _added(sums, rise, taps, 0, x, weights, start + per_row, is_short)
             else:
-                sums = _sums(ring, taps, x, weights, start, True)
+                for y in range(layer.tall):
+                    line = (top + y * layer.step_down) % depth * pairs
+                    sums = _added(sums, lines, taps, line, x, weights, start + y * per_row, is_short)
             for c, (one, other) in ((o, sums[:2]), (o + 2, sums[2:])):
                 first = _leaky_relu(to_floats(one) * scales[c] + biases[c], layer.leak)
                 second = _leaky_relu(to_floats(other) * scales[c + 1] + biases[c + 1], layer.leak)
@@ -160,17 +188,37 @@ def _convolve(
                 else:
                     store_whole(into, (c // 2, x), pack_halves(first, second))
     _clear(into[: layer.outputs // 2], _LINE + layer.columns)
-    return bool(all_at_most(highest, _LARGEST))
+    return fits and bool(all_at_most(highest, _LARGEST))
+
+
+@compiled
+def _subtract(first: Words, second: Words, into: Words) -> bool:
+    """Half by half. False if some difference was out of range."""
+    a, b, halves = first.ravel().view(np.int16), second.ravel().view(np.int16), into.ravel().view(np.int16)
+    overflow = np.int16(0)
+    for at in range(len(halves)):
+        difference = halves[at] = np.int16(a[at] - b[at])
+        overflow = np.int16(overflow | (a[at] ^ b[at]) & (a[at] ^ difference))
+    return bool(overflow >= 0)
 
 
 @inlined
-def _sums(
-    ring: Words, taps: NDArray[np.int64], x: int, weights: Words, first: int, is_short: bool
-) -> tuple[Vector, ...]:
-    """Each of `taps` is an offset from the start of the ring."""
-    a = b = c = d = zero_words()
+def _added(
+    sums: Sums, rows: Words, taps: Taps, row: int, x: int, weights: Words, first: int, is_short: bool
+) -> Sums:
+    """Each call is compiled for itself, and the end of a row often needs one register less."""
+    if is_short:
+        return _products_added(sums, rows, taps, row, x, weights, first, True)
+    return _products_added(sums, rows, taps, row, x, weights, first, False)
+
+
+@inlined
+def _products_added(
+    sums: Sums, rows: Words, taps: Taps, row: int, x: int, weights: Words, first: int, is_short: bool
+) -> Sums:
+    a, b, c, d = sums
     for tap in range(len(taps)):
-        pairs, at = load_whole(ring, (0, 0, taps[tap] + x)), np.uint32(first + _AT_ONCE * tap)
+        pairs, at = load_whole(rows, (row, taps[tap] + x)), np.uint32(first + _AT_ONCE * tap)
         pairs = shortened(pairs) if is_short else pairs
         a, b = multiply_add_pairs(a, pairs, weights[at]), multiply_add_pairs(b, pairs, weights[at + 1])
         c, d = multiply_add_pairs(c, pairs, weights[at + 2]), multiply_add_pairs(d, pairs, weights[at + 3])

@@ -1,122 +1,253 @@
-"""The twins of the restorer's comparison of a frame with its neighbours, and of its projector's sums.
+"""The twin of the restorer's features and projector together, and the constants that they share.
 
-Each takes one frame, as channels x rows x columns of cells, and finishes a row before it begins the next.
+It takes one frame, and finishes a row of cells before it begins the next. Within, a row is channels x cells.
 """
+
+from typing import Any
 
 import numpy as np
 
 from upreel.imaging.loops.compiling import Floats, compiled, inlined
+from upreel.imaging.loops.elementary import exp, log, sin_of_turns
 from upreel.imaging.loops.filters import padded
 from upreel.imaging.loops.sampling import MARGIN, cubic, linear, spread
-from upreel.imaging.loops.vectors import WIDTH, Vector, load, run_start, store, zeros
+from upreel.imaging.loops.vectors import WIDTH, Vector, load, load_whole, run_start, store, store_whole, zeros
+
+NEIGHBOURS, NEAR = 6, 4
+# Levels that the network sees as one. Powers of two keep 8-bit samples exact in bfloat16.
+PICTURE_LEVELS, CHANGE_LEVELS = 64, 16
+FAINTEST_CHANGE = 0.5 / CHANGE_LEVELS
+SPLAT_WIDTH = 0.25  # pixels
+MOST_LOG_TRUST = 4
+ENERGIES = 2 * NEIGHBOURS + NEAR + NEAR // 2 + 4
+
+_UNIT = np.float32(1 / CHANGE_LEVELS)
+# Where each part of a compared row begins, after the neighbours' changes.
+_INNOVATIONS = 6 * NEIGHBOURS
+_OFFSETS = _INNOVATIONS + 4 * NEAR
+_REAL_ROWS = _OFFSETS + 2 * NEAR
+_COMPARED = _REAL_ROWS + 2 * NEAR
 
 
 @compiled
-def compare(
-    unit: float,
+def project(frame: Any, layers: Any, written: Any) -> None:
+    own, picture, vectors, lumas, chromas, flows, kinds = frame
+    own, lumas, chromas = padded(own, MARGIN), padded(lumas, MARGIN), padded(chromas, MARGIN)
+    (gate, gate_bias), (head, head_bias) = layers
+    _, rows, columns = picture.shape
+    width = -(-columns // (2 * WIDTH)) * 2 * WIDTH
+    # The gate needs the energies of the rows above and below, so comparing runs one row ahead.
+    compared, energies = (
+        np.zeros((2, _COMPARED, width), np.float32),
+        np.zeros((3, ENERGIES, width), np.float32),
+    )
+    cues, hidden = np.zeros((gate.shape[1], width), np.float32), np.empty((len(gate), width), np.float32)
+    filters = np.empty((len(head), width), np.float32)
+    for y in range(-1, rows):
+        if y + 1 < rows:
+            _compare(own, lumas, chromas, picture, vectors, flows, kinds, y + 1, compared[(y + 1) % 2])
+            _measure(compared[(y + 1) % 2], picture, y + 1, energies[(y + 1) % 3], written[-1])
+        if y >= 0:
+            _cues(compared[y % 2], energies, picture, vectors, kinds[0], y, cues)
+            _dense(cues, gate, gate_bias, np.float32(0), hidden)
+            _dense(hidden, head, head_bias, np.float32(-np.inf), filters)
+            _condense(compared[y % 2], filters, y, written)
+
+
+@compiled
+def _compare(
+    own: Floats,
     lumas: Floats,
     chromas: Floats,
     picture: Floats,
     vectors: Floats,
     flows: Floats,
     kinds: Floats,
-    changes: Floats,
-    innovations: Floats,
-    offsets: Floats,
-    real_rows: Floats,
-    energies: Floats,
-) -> None:
-    """`lumas` and `chromas` begin with the frame's own. The last five are written."""
-    lumas, chromas = padded(lumas, MARGIN), padded(chromas, MARGIN)
-    count, _, rows, columns = flows.shape
-    room = np.empty((4, 2, 2 * columns), np.float32)
-    along, whole, lines, other = room[0], room[1], room[2], room[3]
-    for row in range(rows):
-        for k in range(count):
-            spread(vectors[k], row, along)
-            for line, run in np.ndindex(2, -(-columns // (WIDTH // 2))):
-                x = run_start(run * WIDTH, 2 * columns)
-                store(
-                    lines,
-                    (line, x),
-                    cubic(lumas, k + 1, 2 * row + line, x, load(along, (0, x)), load(along, (1, x))),
-                )
-            for c, run in np.ndindex(2, -(-columns // WIDTH)):
-                x = run_start(run * WIDTH, columns)
-                found = linear(
-                    chromas, 2 * k + 2 + c, row, x, load(flows, (k, 0, row, x)), load(flows, (k, 1, row, x))
-                )
-                store(changes, (6 * k + 4 + c, row, x), (found - load(picture, (4 + c, row, x))) * unit)
-            for c in range(4):
-                for x in range(columns):
-                    changes[6 * k + c, row, x] = (
-                        lines[c // 2, 2 * x + c % 2] - picture[c, row, x]
-                    ) * np.float32(unit)
-            if 4 * k >= len(innovations):
-                continue
-            np.rint(along, whole)
-            for line, run in np.ndindex(2, -(-columns // (WIDTH // 2))):
-                x, y = run_start(run * WIDTH, 2 * columns), 2 * row + line
-                u, v = load(whole, (0, x)), load(whole, (1, x))
-                predicted = cubic(lumas, 0, y, x, u - load(along, (0, x)), v - load(along, (1, x)))
-                store(other, (line, x), (linear(lumas, k + 1, y, x, u, v) - predicted) * unit)
-            for c in range(2):
-                even, odd = kinds[k + 1, c], kinds[k + 1, 1 - c]
-                for x in range(columns):
-                    offsets[2 * k + c, row, x] = whole[c, 2 * x] - along[c, 2 * x]
-                for x in range(columns):
-                    real_rows[2 * k + c, row, x] = odd if np.int32(whole[1, 2 * x]) & 1 else even
-            for c in range(4):
-                for x in range(columns):
-                    innovations[4 * k + c, row, x] = (
-                        other[c // 2, 2 * x + c % 2] * real_rows[2 * k + c // 2, row, x]
-                    )
-        for x in range(0, columns, WIDTH):
-            _energies(changes, innovations, real_rows, picture, unit, row, x, energies)
-
-
-@inlined
-def _energies(
-    changes: Floats,
-    innovations: Floats,
-    real_rows: Floats,
-    picture: Floats,
-    unit: float,
-    y: int,
-    x: int,
+    row: int,
     into: Floats,
 ) -> None:
-    count, near = len(changes) // 6, len(innovations) // 4
-    a = b = c = d = blue = red = zeros()
-    for k in range(count):
-        own = _four(changes, 6 * k, y, x)
-        a, b, c, d = a + own[0] / count, b + own[1] / count, c + own[2] / count, d + own[3] / count
-        blue, red = (
-            blue + load(changes, (6 * k + 4, y, x)) / count,
-            red + load(changes, (6 * k + 5, y, x)) / count,
-        )
-        store(into, (k, y, x), _mean_square(*own))
-    for k in range(count):
-        own = _four(changes, 6 * k, y, x)
-        store(into, (count + k, y, x), _mean_square(own[0] - a, own[1] - b, own[2] - c, own[3] - d))
-    for k in range(near):
-        store(into, (2 * count + k, y, x), _mean_square(*_four(innovations, 4 * k, y, x)))
-    for k in range(near // 2):
-        after, before = _four(innovations, 4 * k, y, x), _four(innovations, 4 * k + 2 * near, y, x)
-        upper = load(real_rows, (2 * k, y, x)) * load(real_rows, (2 * k + near, y, x))
-        lower = load(real_rows, (2 * k + 1, y, x)) * load(real_rows, (2 * k + near + 1, y, x))
-        first, second = (after[0] - before[0]) * upper, (after[1] - before[1]) * upper
-        third, fourth = (after[2] - before[2]) * lower, (after[3] - before[3]) * lower
-        store(into, (2 * count + near + k, y, x), _mean_square(first, second, third, fourth))
-    store(into, (len(into) - 4, y, x), _mean_square(a, b, c, d))
-    store(into, (len(into) - 3, y, x), _mean_square(blue, red, blue, red))
-    a, b, c, d = _four(picture, 0, y, x)
-    store(into, (len(into) - 2, y, x), _mean_square(a - c, b - d, a - c, b - d) * unit**2)
-    store(into, (len(into) - 1, y, x), _mean_square(a - b, c - d, a - b, c - d) * unit**2)
+    columns = picture.shape[2]
+    room = np.empty((4, 2, 2 * columns), np.float32)
+    along, whole, warped, found = room[0], room[1], room[2], room[3]
+    for k in range(NEIGHBOURS):
+        spread(vectors[k], row, along)
+        np.rint(along, whole)
+        for line, run in np.ndindex(2, -(-columns // (WIDTH // 2))):
+            x, y = run_start(run * WIDTH, 2 * columns), 2 * row + line
+            u, v = load(along, (0, x)), load(along, (1, x))
+            store(warped, (line, x), cubic(lumas, k, y, x, u, v))
+            if k < NEAR:
+                across, down = load(whole, (0, x)), load(whole, (1, x))
+                predicted = cubic(own, 0, y, x, across - u, down - v)
+                store(found, (line, x), (linear(lumas, k, y, x, across, down) - predicted) * _UNIT)
+        for c, run in np.ndindex(2, -(-columns // WIDTH)):
+            x = run_start(run * WIDTH, columns)
+            color = linear(
+                chromas, 2 * k + c, row, x, load(flows, (k, 0, row, x)), load(flows, (k, 1, row, x))
+            )
+            store(into, (6 * k + 4 + c, x), (color - load(picture, (4 + c, row, x))) * _UNIT)
+        for c in range(4):
+            for x in range(columns):
+                into[6 * k + c, x] = (warped[c // 2, 2 * x + c % 2] - picture[c, row, x]) * _UNIT
+        if k >= NEAR:
+            continue
+        offsets, real_rows = into[_OFFSETS + 2 * k :], into[_REAL_ROWS + 2 * k :]
+        for c in range(2):
+            even, odd = kinds[k + 1, c], kinds[k + 1, 1 - c]
+            for x in range(columns):
+                offsets[c, x] = whole[c, 2 * x] - along[c, 2 * x]
+            for x in range(columns):
+                real_rows[c, x] = odd if np.int32(whole[1, 2 * x]) & 1 else even
+        for c in range(4):
+            for x in range(columns):
+                into[_INNOVATIONS + 4 * k + c, x] = found[c // 2, 2 * x + c % 2] * real_rows[c // 2, x]
+
+
+@compiled
+def _measure(row: Floats, picture: Floats, y: int, into: Floats, usual: Floats) -> None:
+    """Write the energies, and the neighbours' mean change."""
+    for x in range(0, picture.shape[2], WIDTH):
+        for c in range(6):
+            total = zeros()
+            for k in range(NEIGHBOURS):
+                total += load_whole(row, (6 * k + c, x))
+            store(usual, (c, y, x), total * (1 / NEIGHBOURS))
+        a, b, c, d = _four_at(usual, 0, y, x)
+        for k in range(NEIGHBOURS):
+            own = _four(row, 6 * k, x)
+            store_whole(into, (k, x), _mean_square(*own))
+            store_whole(
+                into, (NEIGHBOURS + k, x), _mean_square(own[0] - a, own[1] - b, own[2] - c, own[3] - d)
+            )
+        for k in range(NEAR):
+            store_whole(into, (2 * NEIGHBOURS + k, x), _mean_square(*_four(row, _INNOVATIONS + 4 * k, x)))
+        for k in range(NEAR // 2):
+            after, before = (
+                _four(row, _INNOVATIONS + 4 * k, x),
+                _four(row, _INNOVATIONS + 4 * k + 2 * NEAR, x),
+            )
+            real = _REAL_ROWS + 2 * k
+            upper = load_whole(row, (real, x)) * load_whole(row, (real + NEAR, x))
+            lower = load_whole(row, (real + 1, x)) * load_whole(row, (real + NEAR + 1, x))
+            first, second = (after[0] - before[0]) * upper, (after[1] - before[1]) * upper
+            third, fourth = (after[2] - before[2]) * lower, (after[3] - before[3]) * lower
+            store_whole(into, (2 * NEIGHBOURS + NEAR + k, x), _mean_square(first, second, third, fourth))
+        store_whole(into, (ENERGIES - 4, x), _mean_square(a, b, c, d))
+        _, _, blue, red = _four_at(usual, 2, y, x)
+        store_whole(into, (ENERGIES - 3, x), _mean_square(blue, red, blue, red))
+        a, b, c, d = _four_at(picture, 0, y, x)
+        store_whole(into, (ENERGIES - 2, x), _mean_square(a - c, b - d, a - c, b - d) * _UNIT**2)
+        store_whole(into, (ENERGIES - 1, x), _mean_square(a - b, c - d, a - b, c - d) * _UNIT**2)
+
+
+@compiled
+def _cues(
+    row: Floats, energies: Floats, picture: Floats, vectors: Floats, kind: Floats, y: int, into: Floats
+) -> None:
+    """All that the gate reads."""
+    _, rows, columns = picture.shape
+    above, middle, below = energies[max(y - 1, 0) % 3], energies[y % 3], energies[min(y + 1, rows - 1) % 3]
+    first_real, line = 5 * NEIGHBOURS + 6, np.zeros(into.shape[1] + 2, np.float32)
+    for c in range(ENERGIES):
+        for x in range(0, columns, WIDTH):
+            outer = load_whole(above, (c, x)) + load_whole(below, (c, x))
+            store_whole(line, (x + 1,), outer + load_whole(middle, (c, x)) * 2)
+        line[0], line[columns + 1] = line[1], line[columns]
+        channel = 5 * c if c < NEIGHBOURS else first_real + 2 * NEAR + c - NEIGHBOURS
+        for x in range(0, columns, WIDTH):
+            blurred = load_whole(line, (x,)) + load_whole(line, (x + 2,)) + load_whole(line, (x + 1,)) * 2
+            store_whole(into, (channel, x), log(blurred * (1 / 16) + FAINTEST_CHANGE**2) * (1 / 3) + 1)
+    for x in range(0, columns, WIDTH):
+        for k, axis in np.ndindex(NEIGHBOURS, 2):
+            turns = load(vectors, (k, axis, y, x))
+            store_whole(into, (5 * k + 1 + axis, x), sin_of_turns(turns))
+            store_whole(into, (5 * k + 3 + axis, x), sin_of_turns(turns + 0.25))
+        for c in range(6):
+            store_whole(
+                into, (5 * NEIGHBOURS + c, x), (load(picture, (c, y, x)) - 128) * (1 / PICTURE_LEVELS)
+            )
+        for c in range(2 * NEAR):
+            store_whole(into, (first_real + c, x), load_whole(row, (_REAL_ROWS + c, x)))
+        store_whole(into, (len(into) - 2, x), zeros() + (1 - min(kind[0], kind[1])))
+        store_whole(into, (len(into) - 1, x), zeros() + (1 - kind[0]))
+
+
+@compiled
+def _dense(inputs: Floats, weight: Floats, bias: Floats, least: np.float32, into: Floats) -> None:
+    """A 1x1 convolution. Four outputs share each input, and two vectors each weight."""
+    last = len(weight) - 1
+    for x in range(0, into.shape[1], 2 * WIDTH):
+        for first in range(0, len(weight), 4):
+            o = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+            a = b = c = d = e = f = g = h = zeros()
+            for i in range(len(inputs)):
+                left, right = load_whole(inputs, (i, x)), load_whole(inputs, (i, x + WIDTH))
+                a, b = a + left * weight[o[0], i], b + right * weight[o[0], i]
+                c, d = c + left * weight[o[1], i], d + right * weight[o[1], i]
+                e, f = e + left * weight[o[2], i], f + right * weight[o[2], i]
+                g, h = g + left * weight[o[3], i], h + right * weight[o[3], i]
+            for output, (left, right) in zip(o, ((a, b), (c, d), (e, f), (g, h))):  # noqa: B905
+                store_whole(into, (output, x), max(left + bias[output], least))
+                store_whole(into, (output, x + WIDTH), max(right + bias[output], least))
+
+
+@compiled
+def _condense(row: Floats, filters: Floats, y: int, written: Any) -> None:
+    luma, luma_context, chroma, chroma_context, samples, _ = written
+    filters = _blend(filters, row, 4, y, luma, luma_context)
+    filters = _blend(filters, row[4:], 2, y, chroma, chroma_context)
+    nearness = np.empty((NEAR, 2, 2, WIDTH), np.float32)
+    for x in range(0, samples.shape[2], WIDTH):
+        for k, axis, half in np.ndindex(NEAR, 2, 2):
+            distance = load_whole(row, (_OFFSETS + 2 * k + axis, x)) + (0.25 - half / 2)
+            trust = min(load_whole(filters, (k, x)), MOST_LOG_TRUST) * axis
+            store_whole(
+                nearness, (k, axis, half, 0), exp(trust - distance * distance * (0.5 / SPLAT_WIDTH**2))
+            )
+        for quarter, line in np.ndindex(4, 2):
+            left = right = total = zeros()
+            for k in range(NEAR):
+                weight = load_whole(nearness, (k, 0, quarter % 2, 0)) * load_whole(
+                    nearness, (k, 1, quarter // 2, 0)
+                )
+                left += weight * load_whole(row, (_INNOVATIONS + 4 * k + 2 * line, x))
+                right += weight * load_whole(row, (_INNOVATIONS + 4 * k + 2 * line + 1, x))
+                total += weight * load_whole(row, (_REAL_ROWS + 2 * k + line, x))
+            share = 1 / (total + 1)
+            store(samples, (4 * quarter + 2 * line, y, x), left * share)
+            store(samples, (4 * quarter + 2 * line + 1, y, x), right * share)
+            store(samples, (16 + 2 * quarter + line, y, x), 1 - share)
+
+
+@compiled
+def _blend(filters: Floats, changes: Floats, samples: int, y: int, blends: Floats, context: Floats) -> Floats:
+    """The filters begin with the blends' taps, and then the context. Returns those that follow."""
+    taps = len(blends) // samples * NEIGHBOURS
+    for c in range(len(blends)):
+        for x in range(0, blends.shape[2], WIDTH):
+            total = zeros()
+            for k in range(NEIGHBOURS):
+                tap = load_whole(filters, (c // samples * NEIGHBOURS + k, x))
+                total += tap * load_whole(changes, (6 * k + c % samples, x))
+            store(blends, (c, y, x), total)
+    for c in range(len(context)):
+        for x in range(0, context.shape[2], WIDTH):
+            store(context, (c, y, x), load_whole(filters, (taps + c, x)))
+    return filters[taps + len(context) :]
 
 
 @inlined
-def _four(planes: Floats, c: int, y: int, x: int) -> tuple[Vector, Vector, Vector, Vector]:
+def _four(row: Floats, c: int, x: int) -> tuple[Vector, Vector, Vector, Vector]:
+    return (
+        load_whole(row, (c, x)),
+        load_whole(row, (c + 1, x)),
+        load_whole(row, (c + 2, x)),
+        load_whole(row, (c + 3, x)),
+    )
+
+
+@inlined
+def _four_at(planes: Floats, c: int, y: int, x: int) -> tuple[Vector, Vector, Vector, Vector]:
     return (
         load(planes, (c, y, x)),
         load(planes, (c + 1, y, x)),
@@ -128,38 +259,3 @@ def _four(planes: Floats, c: int, y: int, x: int) -> tuple[Vector, Vector, Vecto
 @inlined
 def _mean_square(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
     return (a * a + b * b + c * c + d * d) * 0.25
-
-
-@compiled
-def blend(taps: Floats, changes: Floats, first: int, samples: int) -> Floats:
-    """Of each neighbour's six changes, it takes so many samples from `first` on."""
-    count, channels, rows, columns = changes.shape
-    neighbours = channels // 6
-    result = np.empty((count, taps.shape[1] // neighbours * samples, rows, columns), np.float32)
-    for n, y, c in np.ndindex(count, rows, result.shape[1]):
-        tap, sample = c // samples * neighbours, first + c % samples
-        for x in range(0, columns, WIDTH):
-            total = zeros()
-            for k in range(neighbours):
-                total += load(taps, (n, tap + k, y, x)) * load(changes, (n, 6 * k + sample, y, x))
-            store(result, (n, c, y, x), total)
-    return result
-
-
-@compiled
-def splat(innovations: Floats, real_rows: Floats, across: Floats, down: Floats) -> Floats:
-    count, channels, rows, columns = innovations.shape
-    result = np.empty((count, 24, rows, columns), np.float32)
-    for n, y, quarter, line in np.ndindex(count, rows, 4, 2):
-        for x in range(0, columns, WIDTH):
-            left = right = total = zeros()
-            for k in range(channels // 4):
-                weight = load(down, (n, k, quarter // 2, y, x)) * load(across, (n, k, quarter % 2, y, x))
-                left += weight * load(innovations, (n, 4 * k + 2 * line, y, x))
-                right += weight * load(innovations, (n, 4 * k + 2 * line + 1, y, x))
-                total += weight * load(real_rows, (n, 2 * k + line, y, x))
-            share = 1 / (total + 1)
-            store(result, (n, 4 * quarter + 2 * line, y, x), left * share)
-            store(result, (n, 4 * quarter + 2 * line + 1, y, x), right * share)
-            store(result, (n, 16 + 2 * quarter + line, y, x), 1 - share)
-    return result

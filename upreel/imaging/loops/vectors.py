@@ -148,6 +148,11 @@ def floor(_: Any, samples: Any) -> Any:
 
 
 @intrinsic
+def sqrt(_: Any, samples: Any) -> Any:
+    return _samples(_samples), _emitting(lambda builder, vector: _lane_by_lane(builder, "sqrt", vector))
+
+
+@intrinsic
 def middle_lane(_: Any, samples: Any) -> Any:
     def write(builder: Any, vector: Any) -> Any:
         return builder.extract_element(vector, _INT32(WIDTH // 2))

@@ -44,8 +44,9 @@ class Deinterlace:
         sequence, rows = FieldSequence.of(video.timing), FieldRows.of(video.pictures)
         read = range(*sequence.places[[shot.start, shot.stop]])
         fields = Fields(read.start, rows.parities(sequence.field_sources[read.start : read.stop]))
-        # A later pass sees the plan's frames alone, and the right way up.
-        waits = can_wait and fields.prevail and len(read) == len(shot) and not rows.transposed
+        # A later pass sees the plan's frames alone, and the right way up. It can do without a last field.
+        has_every_field = sequence.places[shot[-1]] - read.start == len(shot) - 1
+        waits = can_wait and fields.prevail and has_every_field and not rows.transposed
         guidance = Guidance(Condition(drawn=condition.drawn), fields=fields)
         mend = Mend(models, read, guidance) if fields.share and not waits else None
         return cls(sequence.places, fields, rows, video.timing.cadence != "progressive", mend)

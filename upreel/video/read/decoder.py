@@ -22,6 +22,19 @@ from upreel.video.pixels import rows_of
 from upreel.video.read.container import MediaFile, Packet, is_bare_stream, read_packets
 from upreel.video.read.fields import woven
 
+QUANTISED_CODECS = {
+    "mpeg1video",
+    "mpeg2video",
+    "mpeg4",
+    "h263",
+    "flv1",
+    "msmpeg4v3",
+    "msmpeg4v2",
+    "wmv1",
+    "wmv2",
+}
+"""Their frames come with quantisers on one scale, and none of them smooths its own blocks."""
+
 _SEEK_MARGIN_BYTES = 2**18
 _MOST_LEADING_FRAMES = 32
 _SEEK_POINTS_TO_TRY = 3
@@ -69,6 +82,8 @@ class Decoder:
         # Threaded error concealment is not deterministic.
         stream.codec_context.thread_count = 1 if self._decode_plan.damaged else 0
         stream.codec_context.thread_type = "AUTO"
+        if self._decode_plan.codec in QUANTISED_CODECS:
+            stream.codec_context.options["export_side_data"] = "venc_params"
         return stream
 
     def _decode(
