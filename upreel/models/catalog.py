@@ -56,7 +56,7 @@ def _built_in(name: str, purpose: str) -> Entry:
 
 
 LITE = _built_in("lite", "Any footage; built in and fastest")
-FINE = _built_in("fine", "Any footage; built in, finer and slower")
+FINE = _built_in("fine", "Any footage; built in, larger and slower")
 BASELINES = tuple(
     Entry(name, "A plain enlargement, to compare with", "Apache-2.0", family=families.RESIZE)
     for name in PLAIN_MODELS
