@@ -5,7 +5,6 @@ from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
-from upreel.analysis.origin.formats import TELEVISION_ROWS
 from upreel.options.repairs import RepairChoice
 from upreel.pipeline.examination import Examination
 from upreel.plan.finding import Finding
@@ -82,7 +81,7 @@ def suggest_preset(examination: Examination, faults: Sequence[Fault]) -> Advice 
         return Advice("vhs", "it is from an analogue tape")
     if "film" in origins and "dust" in widespread:
         return Advice("film", "it is a worn film")
-    if codec == "mpeg2video" and geometry.stored.height in TELEVISION_ROWS:
+    if examination.is_like_a_dvd:
         return Advice("dvd", "it is MPEG-2 at the size of a DVD")
     if codec in _MASTER_CODECS:
         return Advice("master", "the source has lost little or nothing to compression")

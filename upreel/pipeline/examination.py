@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
+from upreel.analysis.origin.formats import TELEVISION_ROWS
 from upreel.callbacks import OnFrames
 from upreel.machine.capacity import usable_cores
 from upreel.options import Options
@@ -30,6 +31,11 @@ class Examination(NamedTuple):
         for shot, condition in zip(self.video.shots, self.conditions, strict=False):
             frames[condition.origins] += len(shot)
         return max(filter(None, frames), key=frames.__getitem__, default=("digital",))
+
+    @property
+    def is_like_a_dvd(self) -> bool:
+        codec, rows = self.video.decode_plan.codec, self.video.pictures.geometry.stored.height
+        return codec == "mpeg2video" and rows in TELEVISION_ROWS
 
     @property
     def drawn(self) -> bool:

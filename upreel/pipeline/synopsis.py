@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from upreel.analysis.origin.formats import TELEVISION_ROWS
 from upreel.pipeline.advice import Fault
 from upreel.pipeline.examination import Examination
 from upreel.repairs.registry import Origin
@@ -31,12 +30,9 @@ def summary(examination: Examination, faults: Sequence[Fault]) -> str:
     subject, cadence = _SUBJECTS[origins[0]][examination.drawn], video.timing.cadence
     if origins[0] == "tape" and cadence == "interlaced" and not examination.drawn:
         subject = "A home tape"
-    is_disc = (
-        video.decode_plan.codec == "mpeg2video" and video.pictures.geometry.stored.height in TELEVISION_ROWS
-    )
     if "tape" in origins[1:]:
         subject += ", copied to tape"
-    elif origins[0] == "tape" and is_disc:
+    elif origins[0] == "tape" and examination.is_like_a_dvd:
         subject += ", copied to a DVD recorder"
     halos = ["halos"] * ("tape" in origins and any(each.equaliser[0] for each in examination.conditions))
     marks = _listed([fault for fault in faults if not fault.doubtful], halos)

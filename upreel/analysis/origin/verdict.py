@@ -91,9 +91,7 @@ def _verdict(kinds: set[Kind], stated: Origin | None) -> Verdict:
     worn_by = origins
     if origins[0] == "film" and not stated and "worn film" not in kinds:
         worn_by = carriers or ("digital",)
-    elif stated == "tape" and kinds >= {
-        "tape",
-        "worn film",
-    }:  # To call it a tape says nothing of what is on it.
+    elif stated == "tape" and kinds >= {"tape", "worn film"}:
+        # To call it a tape says nothing of what is on it.
         worn_by = ("film", *origins)
     return Verdict(origins, worn_by, "drawn" in kinds and "screen" not in origins)

@@ -21,13 +21,8 @@ from upreel.stages.stage import Shot, Stage
 from upreel.stages.window import RepairStage
 
 _SAME_LUMA = 6.0  # levels; places that differ by much more show different things
-_PHASE_SPACINGS = (
-    1,
-    2,
-    4,
-    8,
-    16,
-)  # a blur over a field's lines, through which the subcarrier keeps its phase
+_PHASE_SPACINGS = (1, 2, 4, 8, 16)
+"""A blur over a field's lines, through which the subcarrier keeps its phase."""
 _COHERENT = 0.35
 """How far those lines must agree on the phase. They do not where the picture was resized or is a tape's."""
 
