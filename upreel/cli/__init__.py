@@ -82,4 +82,6 @@ def main(ctx: click.Context) -> None:
     """
     print_in_utf8()
     ctx.with_resource(show_warnings())
-    atexit.register(gc.freeze)  # collecting torch's objects would add most of a second to the exit
+    # Full collections of torch's objects would add most of a second to the start, and again to the exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)

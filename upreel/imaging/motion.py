@@ -47,9 +47,13 @@ class FrameMotion(NamedTuple):
     """Keyed by the identities of the frame that each starts from and the frame that it leads to."""
 
 
-def match_halved(first: Pyramid, second: Pyramid, smoothness: float = SMOOTHNESS) -> tuple[Motion, Motion]:
+def match_halved(
+    first: Pyramid, second: Pyramid, smoothness: float = SMOOTHNESS, is_checked: bool = True
+) -> tuple[Motion, Motion]:
     """The motion from the first picture to the second, and back. It is estimated at half size."""
     there, back = estimate(first, second, smoothness).chunk(2)
+    if not is_checked:
+        return Motion(there, unknown := torch.zeros_like(there[:, 0])), Motion(back, unknown)
     return Motion(there, _confidence(there, back)), Motion(back, _confidence(back, there))
 
 

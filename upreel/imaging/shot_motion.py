@@ -36,6 +36,8 @@ class ShotMotion:
     """Pictures are made this many times smaller first, which is quicker and, if they are soft, no worse."""
     is_needed: Callable[[int], bool] = lambda frame: True
     """Motion is estimated only between frames for whose numbers this holds."""
+    is_checked: bool = True
+    """Otherwise it has no confidence. That is quicker, where nothing will read more than its vectors."""
 
     def follow(self, clips: Iterator[Clip], batch_frames: int) -> Iterator[Clip]:
         """The same Y'CbCr frames, one to a clip, each with its motion to and from the frame before."""
@@ -65,7 +67,7 @@ class ShotMotion:
         def both_ways(firsts: Tensor, seconds: Tensor) -> list[Tensor]:
             # The seconds go first, which gives the previous pair's thread time to leave the firsts' pyramid.
             later = pyramid_of(seconds)
-            return list(chain(*match_halved(pyramid_of(firsts), later, self.smoothness)))
+            return list(chain(*match_halved(pyramid_of(firsts), later, self.smoothness, self.is_checked)))
 
         def estimate(firsts: Tensor, seconds: Tensor) -> tuple[Motion, Motion]:
             parts = both_ways(firsts, seconds)

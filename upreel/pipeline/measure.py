@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from upreel.analysis.condition import ConditionMeter
 from upreel.analysis.origin.meter import OriginMeter
@@ -95,6 +96,7 @@ def _in_parallel(
     return [shot for _, run in sorted(ended, key=itemgetter(0)) for shot in run]
 
 
+@threadpool_limits.wrap(1, "blas")  # Its products are so small that further threads would only spin.
 def _measure_run(
     source: Source,
     video: VideoPlan,

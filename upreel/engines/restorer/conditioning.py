@@ -52,7 +52,7 @@ class MixedConvolution(nn.Conv2d):
         self, inputs: int, outputs: int, size: tuple[int, int] = (1, 1), padding: tuple[int, int] = (0, 0)
     ) -> None:
         super().__init__(inputs, outputs, size, padding=padding)
-        self.changes = nn.ParameterDict({name: torch.zeros_like(self.weight) for name in VARIANTS})
+        self.changes = nn.ParameterDict({name: torch.zeros(self.weight.shape) for name in VARIANTS})
 
     def mixed(self, hints: Tensor, leak: float = 1.0) -> Layer:
         """The first example's hints serve for all."""

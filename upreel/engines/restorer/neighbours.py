@@ -12,6 +12,7 @@ from upreel.engines.restorer.features import LAGS, Neighbourhood
 from upreel.engines.restorer.wobble import wobble
 from upreel.imaging.fields import WHOLE, Fields
 from upreel.imaging.loops.restorer import NEAR
+from upreel.imaging.optical_flow import SMOOTHNESS
 from upreel.imaging.sampling import sample
 from upreel.imaging.shot_motion import ShotMotion
 from upreel.imaging.window import Window
@@ -23,7 +24,7 @@ _FARTHEST = 128  # cells; content that moves further up or down than this is too
 
 
 def shot_motion(fields: Fields) -> ShotMotion:
-    return ShotMotion(_FIELD_SMOOTHNESS) if fields.prevail else ShotMotion()
+    return ShotMotion(_FIELD_SMOOTHNESS if fields.prevail else SMOOTHNESS, is_checked=False)
 
 
 def neighbourhood(window: Window, fields: Fields) -> Neighbourhood:

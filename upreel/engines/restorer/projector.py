@@ -11,7 +11,6 @@ from upreel.engines.restorer.features import (
     COLOR_BANDS,
     GATED,
     LAGS,
-    PICTURE_CHANNELS,
     Features,
     Neighbourhood,
     color_bands,
@@ -24,9 +23,10 @@ from upreel.imaging.loops.restorer import NEAR
 
 LUMA_BLENDS, CHROMA_BLENDS = 4, 2
 LUMA_CONTEXT, CHROMA_CONTEXT = 10, 2
-_SPLAT_CHANNELS = 16 + 8
-LUMA_INPUTS = PICTURE_CHANNELS + 4 * LUMA_BLENDS + LUMA_CONTEXT + _SPLAT_CHANNELS
-CHROMA_INPUTS = PICTURE_CHANNELS + 4 + 2 * CHROMA_BLENDS + CHROMA_CONTEXT + COLOR_BANDS
+_LUMA_WIDTHS = [4, 4 * LUMA_BLENDS, 2, LUMA_CONTEXT, 16 + 8]
+_CHROMA_WIDTHS = [4 + 4, 2 * CHROMA_BLENDS, 2, CHROMA_CONTEXT, COLOR_BANDS]
+"""Of the parts of `_Projected`."""
+LUMA_INPUTS, CHROMA_INPUTS = sum(_LUMA_WIDTHS), sum(_CHROMA_WIDTHS)
 PROJECTED = LUMA_INPUTS + CHROMA_INPUTS
 _FILTERS = [LUMA_BLENDS * len(LAGS), LUMA_CONTEXT, CHROMA_BLENDS * len(LAGS), CHROMA_CONTEXT, NEAR]
 
@@ -44,35 +44,47 @@ class Projector(nn.Module):
         return Stack([self.gate.mixed(hints, leak=0)], modulations, {1: self.filters.mixed(hints)})
 
 
-class _Condensed(NamedTuple):
+class _Projected(NamedTuple):
+    """The inputs for luma, and then those for chroma."""
+
+    own_luma: Tensor
     luma: Tensor
     """Blends of the neighbours' changes."""
+    own_chroma: Tensor
     luma_context: Tensor
-    chroma: Tensor
-    chroma_context: Tensor
     samples: Tensor
     """The neighbours' innovations, splatted."""
+    lumas_for_chroma: Tensor
+    """The frame's own, and the first blend."""
+    chroma: Tensor
+    chroma_itself: Tensor
+    chroma_context: Tensor
+    color_bands: Tensor
 
-    def joined(self, picture: Tensor, bands: Tensor) -> Tensor:
-        own_luma, own_chroma = picture.split([4, 2], 1)
-        for_luma = own_luma, self.luma, own_chroma, self.luma_context, self.samples
-        for_chroma = own_luma, self.luma[:, :4], self.chroma, own_chroma, self.chroma_context, bands
-        return torch.cat([*for_luma, *for_chroma], 1)
+    @classmethod
+    def within(cls, joined: Tensor) -> "_Projected":
+        return cls(*joined.split(_LUMA_WIDTHS + _CHROMA_WIDTHS, 1))
 
 
 def project(joined: Tensor, gate: Stack) -> Tensor:
-    """From the joined `Features`, to the inputs for luma and then those for chroma."""
+    """From the joined `Features`, to the joined inputs of the layers."""
     features, (filters,) = Features.of(joined), gate(joined[:, -GATED:], [1])
     luma_taps, luma_context, chroma_taps, chroma_context, trust = filters.split(_FILTERS, 1)
     luma, chroma = features.changes.unflatten(1, (len(LAGS), -1)).split([4, 2], 2)
-    condensed = _Condensed(
-        _blend(luma_taps, luma),
+    (own_luma, own_chroma), blends = features.picture.split([4, 2], 1), _blend(luma_taps, luma)
+    projected = _Projected(
+        own_luma,
+        blends,
+        own_chroma,
         luma_context,
-        _blend(chroma_taps, chroma),
-        chroma_context,
         _splat(features, trust),
+        torch.cat([own_luma, blends[:, :4]], 1),
+        _blend(chroma_taps, chroma),
+        own_chroma,
+        chroma_context,
+        features.color_bands,
     )
-    return condensed.joined(features.picture, features.color_bands)
+    return torch.cat(projected, 1)
 
 
 def observe_and_project(seen: Neighbourhood, gate: Stack) -> Tensor:
@@ -80,23 +92,19 @@ def observe_and_project(seen: Neighbourhood, gate: Stack) -> Tensor:
     hidden, head = gate.folded(1).layers
     if not (compiling.is_plain(seen.luma) and compiling.is_plain(hidden.weight)):
         return project(observe(seen).to(hidden.weight.dtype), gate)
-    own, (count, _, _, rows, columns) = seen.own(), seen.flows.shape
-    widths = (
-        4 * LUMA_BLENDS,
-        LUMA_CONTEXT,
-        2 * CHROMA_BLENDS,
-        CHROMA_CONTEXT,
-        _SPLAT_CHANNELS,
-        PICTURE_CHANNELS,
-    )
-    results = [own.picture.new_empty(count, width, rows, columns) for width in widths]
+    own = seen.own()
+    joined = own.picture.new_empty(len(own.picture), PROJECTED, *own.picture.shape[2:])
+    parts, usual = _Projected.within(joined), torch.empty_like(own.picture)
     layers = tuple((each.weight.flatten(1).numpy(), each.bias.numpy()) for each in (hidden, head))
     given = *own, seen.luma[:, 1:], seen.chroma[:, 1:].flatten(1, 2), seen.flows, seen.real_rows
-    for at in range(count):
+    results = parts.luma, parts.luma_context, parts.chroma, parts.chroma_context, parts.samples, usual
+    for at in range(len(joined)):
         frame, written = (tuple(each[at].numpy() for each in part) for part in (given, results))
         loops.project(frame, layers, written)
-    *condensed, usual = results
-    return _Condensed(*condensed).joined(own.normalised, color_bands(usual, own.picture))
+    parts.own_luma[:], parts.own_chroma[:] = own.normalised.split([4, 2], 1)
+    parts.lumas_for_chroma[:], parts.chroma_itself[:] = joined[:, :8], parts.own_chroma
+    parts.color_bands[:] = color_bands(usual, own.picture)
+    return joined
 
 
 def _blend(taps: Tensor, changes: Tensor) -> Tensor:

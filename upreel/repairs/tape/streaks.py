@@ -5,7 +5,9 @@ They are wider than the restorer can see, so it would take the strongest for the
 
 from torch import Tensor
 
+from upreel.imaging.cells import sum_of_products
 from upreel.imaging.filters import blur, median, shrink
+from upreel.plan.finding import ramp
 from upreel.repairs.tape.finding import Tape
 from upreel.stages.alignment import Aligned
 
@@ -16,10 +18,10 @@ _SAME_COLOR = 3.0  # times the noise
 
 def without_streaks(frames: Aligned, tape: Tape) -> Tensor:
     """The change that mends the present's chroma."""
-    moved = blur(shrink(frames.luma - frames.luma[0], 2), (1,), ()).div_(_SAME_LUMA + tape.luma_noise / 2)
-    stray = (frames.chroma - median(frames.chroma)).square_().mean(2) / (
-        _SAME_COLOR * tape.chroma_noise + 1
-    ) ** 2
-    weights = (moved.square_().add_(1).square_() * stray.add_(1).square_()).reciprocal_()[:, :, None]
-    share = min(max((tape.chroma_noise - _FAINTEST) / (_PLAIN - _FAINTEST), 0), 1)
-    return ((frames.chroma * weights).sum(0) / weights.sum(0) - frames.chroma[0]) * share
+    lumas = blur(shrink(frames.luma, 2), (1,), ())
+    moved = (lumas - lumas[0]).div_(_SAME_LUMA + tape.luma_noise / 2).square_().add_(1)
+    blue, red = (frames.chroma - median(frames.chroma)).square_().unbind(2)
+    stray = (blue + red).div_(2 * (_SAME_COLOR * tape.chroma_noise + 1) ** 2).add_(1)
+    weights = moved.mul_(stray).square_().reciprocal_()[:, :, None]
+    mean = sum_of_products(frames.chroma, weights, 0).div_(weights.sum(0))
+    return mean.sub_(frames.chroma[0]).mul_(ramp(tape.chroma_noise, _FAINTEST, _PLAIN))
