@@ -46,3 +46,9 @@ def test_silence_faint_noise_and_the_right_level_are_left():
     assert [measured("loudness", each) for each in (0 * right, at_level(noise(right), -50), right)] == [
         None
     ] * 3
+
+
+def test_only_a_quiet_recording_is_a_fault():
+    quiet, loud = (measured("loudness", at_level(speech(5), db)) for db in (-40, -14))
+    assert quiet.found
+    assert loud.gain_db < -6 and not loud.found

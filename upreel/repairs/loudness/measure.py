@@ -9,6 +9,7 @@ from upreel.repairs.loudness.finding import Loudness
 _TARGET_LUFS, _CEILING_DB, _MOST_GAIN_DB = -23, -1.2, 24
 """The ceiling is a little under R 128's, since an encoder moves the peaks."""
 _NEGLIGIBLE_DB, _PLAIN_DB = 0.5, 6
+"""Only a quiet recording is a fault: phones and the web are far louder than R 128 on purpose."""
 _ABSOLUTE_GATE_LUFS, _RELATIVE_GATE_LU, _STEP_LU = -70, 10, 0.02
 _NOISE_LUFS, _NOISE_RANGE_LU = -40, 2
 _BIQUADS = (
@@ -47,7 +48,7 @@ class LoudnessAnalyser(SoundAnalyser):
         gain_db = min(_TARGET_LUFS - lufs, _CEILING_DB - float(decibels(self._peak**2)), _MOST_GAIN_DB)
         if abs(gain_db) < _NEGLIGIBLE_DB or (is_steady and lufs < _NOISE_LUFS):
             return None
-        return Loudness(found=abs(gain_db) >= _PLAIN_DB, lufs=lufs, gain_db=gain_db)
+        return Loudness(found=gain_db >= _PLAIN_DB, lufs=lufs, gain_db=gain_db)
 
 
 def _true_peak(channel: Floats, peak: float) -> float:
