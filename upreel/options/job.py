@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from upreel.errors import OptionError
 from upreel.formats import Value
-from upreel.options.repairs import AUTOMATIC, RepairChoice, canonical_repairs
+from upreel.options.repairs import AUTOMATIC, RepairChoice, Repairs
 from upreel.options.spec import OptionSpec, option
 from upreel.options.stretches import PartOptions, ShotOptions
 from upreel.options.typed import (
     BUILT_IN_INTERPOLATOR,
-    Amount,
     Aspect,
+    Content,
     Crop,
     Date,
     DiscTitle,
@@ -32,9 +32,10 @@ from upreel.options.typed import (
     Times,
     Title,
     Tracks,
+    UpToOne,
+    UpToTwo,
     WholeNumber,
     Word,
-    auto_or_up_to,
 )
 from upreel.options.values import LONGEST_SIDE, Also, Fit, Lora
 from upreel.repairs.registry import REPAIRS, Origin
@@ -89,31 +90,31 @@ class Options(Value):
     color_fix: Annotated[ColorFix | None, Word] = option(
         None, "model", "Match the source's colours.", unset="the model's own"
     )
-    denoise: Annotated[Amount, auto_or_up_to(1)] = option(
+    denoise: UpToOne = option(
         "auto",
         "model",
         "How much noise a built-in model removes. 0 keeps grain, and 0.5 is about what auto does.",
         metavar="auto|0..1",
         examples=["auto", "0", "0.25", "0.75", "1"],
     )
-    sharpen: Annotated[Amount, auto_or_up_to(2)] = option(
+    sharpen: UpToTwo = option(
         "auto",
         "model",
         "How much softness a built-in model undoes. 1 is about what auto does.",
         metavar="auto|0..2",
         examples=["auto", "0", "0.5", "1.5", "2"],
     )
-    detail: Annotated[Amount, auto_or_up_to(1)] = option(
+    detail: UpToOne = option(
         "auto",
         "model",
         "From a built-in model's most faithful picture to its most textured. auto is 0 for a master.",
         metavar="auto|0..1",
         examples=["auto", "0", "0.3", "1"],
     )
-    content: Annotated[Literal["auto", "live", "drawn"], Word] = option(
+    content: Content = option(
         "auto", "model", "Live action or drawn pictures, for which a built-in model has weights of its own."
     )
-    grain: Annotated[Amount, auto_or_up_to(1)] = option(
+    grain: UpToOne = option(
         0.0,
         "model",
         "Add fine grain after the model. auto follows the source's, in size and by brightness.",
@@ -132,7 +133,7 @@ class Options(Value):
         le=16,
     )
 
-    repair: Annotated[str, BeforeValidator(canonical_repairs)] = option(
+    repair: Repairs = option(
         _usual_repair,
         "repair",
         f"Mend {', '.join(REPAIRS)}. auto mends {', '.join(AUTOMATIC)} where it finds them.",

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator
 
 from upreel.repairs.registry import REPAIRS
 
@@ -60,3 +62,6 @@ def _named(item: str) -> tuple[str, float]:
     if strength > 1:
         raise ValueError(f"the strength of {match[1]} runs from 0 to 1")
     return match[1], strength
+
+
+Repairs = Annotated[str, BeforeValidator(canonical_repairs)]

@@ -2,19 +2,19 @@
 
 import tomllib
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from upreel.formats import Value
-from upreel.options.repairs import RepairChoice, canonical_repairs
+from upreel.options.repairs import RepairChoice, Repairs
 from upreel.options.typed import (
-    Amount,
+    Content,
     Date,
     Seconds,
     Title,
-    Word,
-    auto_or_up_to,
+    UpToOne,
+    UpToTwo,
     field_name,
     without_conflicts,
 )
@@ -52,11 +52,11 @@ class ShotOptions(_Stretch):
     """What is None stays as it is for the whole video."""
 
     end: Seconds = Field(lt=10**6)
-    repair: Annotated[str, BeforeValidator(canonical_repairs)] | None = None
-    denoise: Annotated[Amount, auto_or_up_to(1)] | None = None
-    sharpen: Annotated[Amount, auto_or_up_to(2)] | None = None
-    detail: Annotated[Amount, auto_or_up_to(1)] | None = None
-    content: Annotated[Literal["auto", "live", "drawn"], Word] | None = None
+    repair: Repairs | None = None
+    denoise: UpToOne | None = None
+    sharpen: UpToTwo | None = None
+    detail: UpToOne | None = None
+    content: Content | None = None
 
     @property
     def changes(self) -> dict[str, Any]:

@@ -180,6 +180,9 @@ Several = BeforeValidator(_several)
 Pairs = BeforeValidator(_pairs)
 Word = BeforeValidator(_word)
 Amount = Literal["auto"] | float
+UpToOne = Annotated[Amount, auto_or_up_to(1)]
+UpToTwo = Annotated[Amount, auto_or_up_to(2)]
+Content = Annotated[Literal["auto", "live", "drawn"], Word]
 NameOrPath = Annotated[str, BeforeValidator(_name_or_path)]
 Pixels = Annotated[int, Field(ge=0)]
 Margins = tuple[Pixels, Pixels, Pixels, Pixels]

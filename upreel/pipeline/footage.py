@@ -84,7 +84,7 @@ class _FootageMeter:
             flagged=frame_index.flagged_interlaced,
             flagged_bottom_first=planner.header.flagged_bottom_first,
         )
-        frames = replace(frames, rebuilding=frames.rebuilding.model_copy(update={"resize": resize}))
+        frames = replace(frames, rebuilding=frames.rebuilding.replace(resize=resize))
         stale = frames.rebuilding.stale.values
         changes = Changes._make(np.delete(each, stale, 0) for each in changes)
         by_frame = frame_changes(np.delete(fields.changes, stale, 0), frames)

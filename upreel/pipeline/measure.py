@@ -53,8 +53,8 @@ def measure_shots(
     """
     if not (repairs or condition) or min(video.input_format.size) < _SMALLEST_SIDE:
         return Measurements()
-    pictures = video.pictures.model_copy(update={"input_format": video.input_format.as_ycbcr()})
-    video = video.model_copy(update={"pictures": pictures})
+    pictures = video.pictures.replace(input_format=video.input_format.as_ycbcr())
+    video = video.replace(pictures=pictures)
     measure = partial(_measure_run, source, video, with_witnesses(repairs), condition)
     runs = _runs_of(video.shots, max(_FEWEST_FRAMES_PER_RUN, video.frame_count // (cores * _RUNS_PER_CORE)))
     helper_bytes = _HELPER_BYTES + video.input_format.size.pixels * _HELPER_BYTES_PER_PIXEL

@@ -72,7 +72,7 @@ def make_plan(
         other_inputs=measured,
         invents_detail=any(traits.invents_detail for traits in chain.traits),
     )
-    return plan.model_copy(update={"networks": network_hashes(plan, options)})
+    return plan.replace(networks=network_hashes(plan, options))
 
 
 def _shortest_segment(chain: Chain, outputs_per_frame: float) -> int | None:

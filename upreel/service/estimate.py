@@ -133,7 +133,7 @@ class Estimator:
         if source.has_timestamps and not options.source_fps:
             return source.claims().seconds
         # Only a plan knows the rate that stills will be given.
-        opening = options.model_copy(update={"start": 0, "duration": _SAMPLE_SECONDS, "repair": "off"})
+        opening = options.replace(start=0, duration=_SAMPLE_SECONDS, repair="off")
         rate = self._pipeline.plan(path, opening, self._on_frames).video.timing.source_rate
         return source.claims().frames / float(rate)
 

@@ -142,7 +142,7 @@ def inspect(file: str, options: Options, on_frames: OnFrames, *, suggest: bool =
     """Read all that a job would read. No model runs, and nothing is written."""
     found = local_source(file)
     options = for_one(options.with_side_files(paths.absolute), found)
-    options = options.model_copy(update={"container": Destination().container(found, options)})
+    options = options.replace(container=Destination().container(found, options))
     options = with_suggestion(Path(found.path), options, on_frames)
     source = source_at(Path(found.path), options)
     examination = examine(source, options, on_frames, _plan_for_model(source, options, on_frames))
@@ -263,6 +263,6 @@ def _plan_for_model(source: Source, options: Options, on_frames: OnFrames) -> Vi
     if not options.model_fields_set & {"model", "pre_model"}:
         return None
     # Only a model that was asked for is worth loading, to learn its scale and what it cannot carry.
-    unmeasured = options.model_copy(update={"repair": "off", "grain": 0.0})
+    unmeasured = options.replace(repair="off", grain=0.0)
     plan = Device("cpu").pipeline.plan(source.path, unmeasured, on_frames, listens=False)
-    return plan.video.model_copy(update={"warnings": plan.warnings})
+    return plan.video.replace(warnings=plan.warnings)

@@ -55,9 +55,7 @@ class Trial:
     def excerpt(self, place: float, seconds: float) -> Options:
         """`place` runs from 0 to 1."""
         start = self.options.start + max(0, min(self.length, _REACH_SECONDS) - seconds) * place
-        return self.options.model_copy(
-            update={"start": start, "duration": min(seconds, self.length)} | UNDIVIDED
-        )
+        return self.options.replace(start=start, duration=min(seconds, self.length), **UNDIVIDED)
 
     def costs(self, rate: float, work_seconds: float) -> Costs:
         """`rate` is of output frames to a second of the source.

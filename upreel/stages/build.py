@@ -89,7 +89,7 @@ def _before_the_models(
     stages: list[Stage] = []
     condition, damage, fields = plan.condition_in(shot.frames), plan.damage_in(shot.frames), Fields()
     if options.content != "auto":
-        condition = condition.model_copy(update={"drawn": options.content == "drawn"})
+        condition = condition.replace(drawn=options.content == "drawn")
     for name, finding in damage.items():
         condition = finding.leaves(condition, options.repairs.strength(name))
     effects = {REPAIRS[name].effect for name in damage}

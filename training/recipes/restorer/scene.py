@@ -19,11 +19,12 @@ from upreel.analysis.blocking import blockiness
 from upreel.analysis.noise import luma_noise
 from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.enlargement import ideal_correction
-from upreel.engines.restorer.features import LAGS, lowered, observe
+from upreel.engines.restorer.features import lowered, observe
 from upreel.engines.restorer.neighbours import neighbourhood, shot_motion
 from upreel.imaging.convert import rgb_clip
 from upreel.imaging.equaliser import deepest_cut, equalised
 from upreel.imaging.fields import Fields
+from upreel.imaging.loops.restorer import LAGS
 from upreel.imaging.window import Window
 
 _SIDE = 96

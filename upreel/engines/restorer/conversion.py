@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.engines.restorer.features import CUES_PER_NEIGHBOUR, LAGS
+from upreel.engines.restorer.features import CUES_PER_NEIGHBOUR
 from upreel.engines.restorer.network import Network, Shape
 from upreel.engines.restorer.projector import CHROMA_BLENDS, CHROMA_CONTEXT, LUMA_BLENDS, LUMA_CONTEXT
+from upreel.imaging.loops.restorer import LAGS
 
 _PAST = 4
 _FUTURE = len(LAGS) - _PAST

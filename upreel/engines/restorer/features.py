@@ -17,12 +17,9 @@ from torch import Tensor
 from upreel.frames import Size
 from upreel.imaging.cells import fold
 from upreel.imaging.filters import blur, slope
-from upreel.imaging.loops.restorer import CHANGE_LEVELS, ENERGIES, FAINTEST_CHANGE, NEAR, PICTURE_LEVELS
+from upreel.imaging.loops.restorer import CHANGE_LEVELS, ENERGIES, FAINTEST_CHANGE, LAGS, NEAR, PICTURE_LEVELS
 from upreel.imaging.sampling import sample
 
-LAGS = (1, 2, -1, -2, -3, -4)
-"""How many frames later each neighbour comes. The first `NEAR` have innovations: motion to the others is not
-exact enough."""
 CELL = Size(2, 2)
 PICTURE_CHANNELS, CUES_PER_NEIGHBOUR, COLOR_BANDS = 6, 5, 4
 _FLAT = 8.0 / CHANGE_LEVELS**2  # squared gradient; flatter luma says nothing of where colour belongs

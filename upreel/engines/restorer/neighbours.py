@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from upreel.engines.restorer.features import LAGS, Neighbourhood
+from upreel.engines.restorer.features import Neighbourhood
 from upreel.engines.restorer.wobble import wobble
 from upreel.imaging.fields import WHOLE, Fields
-from upreel.imaging.loops.restorer import NEAR
+from upreel.imaging.loops.restorer import LAGS, NEAR
 from upreel.imaging.optical_flow import SMOOTHNESS
 from upreel.imaging.sampling import sample
 from upreel.imaging.shot_motion import ShotMotion

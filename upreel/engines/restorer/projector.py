@@ -10,7 +10,6 @@ from upreel.engines.restorer.conditioning import MixedConvolution, Modulation, S
 from upreel.engines.restorer.features import (
     COLOR_BANDS,
     GATED,
-    LAGS,
     Features,
     Neighbourhood,
     color_bands,
@@ -19,7 +18,7 @@ from upreel.engines.restorer.features import (
 from upreel.imaging.cells import sum_of_products
 from upreel.imaging.loops import compiling
 from upreel.imaging.loops import restorer as loops
-from upreel.imaging.loops.restorer import NEAR
+from upreel.imaging.loops.restorer import LAGS, NEAR
 
 LUMA_BLENDS, CHROMA_BLENDS = 4, 2
 LUMA_CONTEXT, CHROMA_CONTEXT = 10, 2

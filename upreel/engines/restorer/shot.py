@@ -10,11 +10,12 @@ from torch import Tensor
 
 from upreel.engines.protocol import Guidance
 from upreel.engines.restorer.enlargement import corrected, in_cells, prepared
-from upreel.engines.restorer.features import LAGS, Neighbourhood
+from upreel.engines.restorer.features import Neighbourhood
 from upreel.engines.restorer.neighbours import in_bands, neighbourhood, shot_motion
 from upreel.frames import Size
 from upreel.imaging.clip import Clip, batch_length, joined, peeked, single_frames
 from upreel.imaging.cores import frames_at_once, mapped, side_by_side
+from upreel.imaging.loops.restorer import LAGS
 from upreel.imaging.window import Window
 
 LEAD_IN, DELAY = -min(LAGS), max(LAGS)

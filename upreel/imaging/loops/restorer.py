@@ -13,7 +13,10 @@ from upreel.imaging.loops.filters import padded
 from upreel.imaging.loops.sampling import MARGIN, cubic, linear, spread
 from upreel.imaging.loops.vectors import WIDTH, Vector, load, load_whole, run_start, store, store_whole, zeros
 
-NEIGHBOURS, NEAR = 6, 4
+LAGS = (1, 2, -1, -2, -3, -4)
+"""How many frames later each neighbour comes."""
+NEIGHBOURS, NEAR = len(LAGS), 4
+"""Only the first `NEAR` have innovations: motion to the others is not exact enough."""
 # Levels that the network sees as one. Powers of two keep 8-bit samples exact in bfloat16.
 PICTURE_LEVELS, CHANGE_LEVELS = 64, 16
 FAINTEST_CHANGE = 0.5 / CHANGE_LEVELS

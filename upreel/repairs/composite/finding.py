@@ -15,7 +15,7 @@ class Composite(Finding):
         return self.subcarrier >= _SLOWEST_PAL
 
     def leaves(self, condition: Condition, strength: float) -> Condition:
-        return condition.model_copy(update={"composite": strength})
+        return condition.replace(composite=strength)
 
     def clues(self) -> Clues:
         return {"subcarrier": self.found}

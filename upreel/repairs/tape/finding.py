@@ -36,7 +36,7 @@ class Tape(Finding):
 
     def leaves(self, condition: Condition, strength: float) -> Condition:
         faults = {"tape": strength * self.analog, "dropouts": strength * self.dropouts}
-        return condition.model_copy(update=faults)
+        return condition.replace(**faults)
 
     def clues(self) -> Clues:
         return {

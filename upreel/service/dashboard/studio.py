@@ -203,9 +203,7 @@ class Studio:
 
 def _around(seconds: float, context_seconds: float, options: Options) -> Options:
     start = max(0, seconds - context_seconds)
-    return options.model_copy(
-        update={"start": start, "duration": seconds - start + context_seconds} | UNDIVIDED
-    )
+    return options.replace(start=start, duration=seconds - start + context_seconds, **UNDIVIDED)
 
 
 def _explanation(file: Path, options: Options, moment: VideoPlan, on_frames: OnFrames) -> dict[str, Any]:
@@ -213,9 +211,7 @@ def _explanation(file: Path, options: Options, moment: VideoPlan, on_frames: OnF
     examination = suggestion_for(file, options, on_frames).examination
     faults, video = gather_faults(examination, options.repairs), examination.video
     timing = video.timing if options.deinterlace == "auto" else moment.timing
-    done = examination._replace(
-        video=video.model_copy(update={"pictures": moment.pictures, "timing": timing})
-    )
+    done = examination._replace(video=video.replace(pictures=moment.pictures, timing=timing))
     measured = inspection_of(examination, options).description[len(video.describe()) :]
     rows = [*(row for row in moment.describe() if row[0] in _ROWS_OF_ANY_MOMENT), *measured]
     return {

@@ -80,7 +80,7 @@ def options_for(source: FoundSource, given: Mapping[str, Any]) -> Options:
     """The options that a job on this source would have, with its output beside it."""
     options = check_models(options_under(OptionsFiles().above(source), given)).with_side_files(paths.absolute)
     options = for_one(options, source)
-    return options.model_copy(update={"container": Destination().container(source, options)})
+    return options.replace(container=Destination().container(source, options))
 
 
 def _contender(

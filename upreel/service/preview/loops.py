@@ -21,7 +21,7 @@ Loop = list[Image.Image]
 def as_shown(options: Options) -> Options:
     """A page can show only SDR. Stills are previewed as FFV1, which gives the same pixels."""
     lossless = {"container": "mkv", "codec": "ffv1"} if options.writes_stills else {}
-    return options.model_copy(update={"sdr": True, "also": (), **lossless})
+    return options.replace(sdr=True, also=(), **lossless)
 
 
 def planning_key(options: Options) -> str:
@@ -41,7 +41,7 @@ def restored_loop(
     on_frames: OnFrames = lambda done: None,
 ) -> Loop:
     """The frames are encoded and decoded again, so that they show what the encoder does to them."""
-    just_these = plan.model_copy(update={"segments": (Segment(frames.start, frames.stop),)})
+    just_these = plan.replace(segments=(Segment(frames.start, frames.stop),))
     with tempfile.TemporaryDirectory() as folder:
         segment, format = Path(folder, "segment"), plan.video.pictures.output_format
         pipeline.segment(source, options, just_these, 0, segment, SegmentCallbacks(on_frames=on_frames))

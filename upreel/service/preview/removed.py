@@ -25,13 +25,13 @@ def removed_loops(
     source: Path, options: Options, moments: list[Moment], pipeline: Pipeline, on_frames: OnFrames
 ) -> list[Loop]:
     """The unrepaired frames minus the repaired ones, amplified. Mid-grey is no change."""
-    options = as_shown(options).model_copy(update={name: getattr(_REPAIRS_ALONE, name) for name in _REPLACED})
+    options = as_shown(options).replace(**{name: getattr(_REPAIRS_ALONE, name) for name in _REPLACED})
     plan = pipeline.plan(source, options, on_frames, listens=False)
     # Steadying moves the whole picture, which would hide all else.
     unmoved = tuple(
         {name: shot[name] for name in shot if not REPAIRS[name].moves_picture} for shot in plan.damage
     )
-    plans = [plan.model_copy(update={"damage": damage}) for damage in ((), unmoved)]
+    plans = [plan.replace(damage=damage) for damage in ((), unmoved)]
     pairs = ([restored_loop(source, options, each, at.frames, pipeline) for each in plans] for at in moments)
     return [list(map(_difference, unrepaired, repaired)) for unrepaired, repaired in pairs]
 

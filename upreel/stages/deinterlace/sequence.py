@@ -49,4 +49,4 @@ def reading_plan(video: VideoPlan, options: Options) -> VideoPlan:
         return video
     fields = FieldSequence.of(video.timing)
     frames = {"source_frames": Series(fields.source_frames), "field_sources": Series(fields.field_sources)}
-    return video.model_copy(update={"timing": video.timing.model_copy(update=frames)})
+    return video.replace(timing=video.timing.replace(**frames))

@@ -102,4 +102,4 @@ class TiledChain:
 def _left_by(pre_model: EnginePass, measured: Condition) -> Condition:
     """Any pre-model is taken to remove the noise. One that enlarges or is guided deals with the blur too."""
     leaves_blur = pre_model.scale == 1 and not pre_model.engine.traits.guided
-    return measured.model_copy(update={"noise": 0}) if leaves_blur else Condition(drawn=measured.drawn)
+    return measured.replace(noise=0) if leaves_blur else Condition(drawn=measured.drawn)
