@@ -13,6 +13,7 @@ from upreel.imaging.convert import converted, rgb_clip, to_codes, to_rgb
 from upreel.imaging.rng import seeded_noise
 from upreel.imaging.transfer import upload_clips
 from upreel.options import Options
+from upreel.plan.condition import Condition
 from upreel.stages.upscale.chain import Chain
 from upreel.stages.upscale.layout import Layout
 from upreel.stages.upscale.tiled_chain import TiledChain
@@ -106,12 +107,12 @@ def stream_tiled(
 
 
 @torch.inference_mode()
-def restore_frames(engines, frames, *, scale=2, wanted=None, edges=None, **options):
+def restore_frames(engines, frames, *, scale=2, wanted=None, edges=None, condition=None, **options):
     """Restore RGB frames (T x 3 x H x W, uint8), which are one shot."""
     size, shot = Size(frames.shape[3], frames.shape[2]), range(len(frames))
     source, target = (FrameFormat(each, "rgb", True, 8, (1, 1)) for each in (size, size.times(scale)))
     models = TiledChain(Chain(engines, [""] * len(engines)), source.size, target.size, 10_000, PLENTY)
-    stage = Upscaler(models, Options(**options), shot, edges=edges)
+    stage = Upscaler(models, Options(**options), shot, condition=condition or Condition(), edges=edges)
     needed = stage.needs(wanted or shot)
     clips = upload_clips(map(tuple, frames[needed.start :]), needed, source, models.device)
     codes = (to_codes(converted(clip, target)) for clip in stage.run(clips, wanted or shot))

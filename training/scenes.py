@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import torch
@@ -101,7 +101,12 @@ class Studio:
         return resize(drawing, size, self.rng.choice(["bicubic", "lanczos"]))
 
     def _animated(self, drawing: Tensor) -> Tensor:
-        return self._filmed(self._shrunk_layer(drawing), still_share=0.35)
+        if self.rng.random() < 0.55:
+            return self._filmed(self._shrunk_layer(drawing), still_share=0.35)
+        # Vector animation is rendered anew for each frame, so moving it costs its lines no sharpness.
+        drawing[:, :3] *= drawing[:, 3:]
+        large = replace(self, side=2 * self.side, scale=2 * self.scale)
+        return functional.avg_pool2d(large._filmed(drawing, still_share=0.35), 2)
 
     def _photographed(self, still: Tensor, softness: float = 0) -> Tensor:
         """A `step` over 1 shrinks the picture, which sharpens it."""

@@ -14,6 +14,7 @@ from training.__main__ import RECIPES
 from training.chance import seeded
 from training.evaluate import evaluate
 from training.material import gather
+from training.optics import gaussian
 from training.pool import Pool, Scenes, stacked
 from training.recipes import Errors, Lesson, Scene
 from training.recipes.restorer.branches import add_branches
@@ -152,8 +153,17 @@ def test_a_pattern_that_repeats_in_every_cell_is_told_from_texture():
 def test_texture_of_the_right_strength_costs_less_than_wax_or_than_too_much():
     torch.manual_seed(0)
     truth, other = torch.randn(2, 1, 1, 128, 128) * 4
-    wax, right, harsh = (spectral_distance(other * gain, truth) for gain in (0, 1, 4))
-    assert right < 0.6 * min(wax, harsh)
+    wax, right, harsh = (spectral_distance(other * gain, truth, torch.zeros(1, 2)) for gain in (0, 1, 6))
+    assert right < 0.6 * harsh < 0.6 * wax
+
+
+def test_texture_that_is_finer_than_the_source_holds_is_not_asked_for():
+    truth = torch.randn(1, 1, 128, 128, generator=torch.Generator().manual_seed(0)) * 4
+    coarse, blurs = gaussian(truth, 0.6, 0.6), torch.full((1, 2), 2.0)
+    lacking_fine, lacking_coarse = (
+        spectral_distance(each, truth, blurs) for each in (coarse, truth - coarse)
+    )
+    assert lacking_fine < 0.2 * lacking_coarse
 
 
 @pytest.mark.parametrize("name", ["lite", "fine"])

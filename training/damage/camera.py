@@ -55,9 +55,12 @@ def draw_widths(rng: Random) -> tuple[float, float]:
 
 def lens_blur(rng: Random, footage: Footage) -> Footage:
     across, down = draw_widths(rng)
-    exponent = rng.choice([2, 2, 2, rng.uniform(1.4, 2), rng.uniform(2, 4)])
+    exponent = rng.choice([2, 2, 2, rng.uniform(1.2, 2), rng.uniform(2, 4)])
+    is_digital = across < 1.2 and rng.random() < 0.4
 
     def response(x: Tensor, y: Tensor) -> Tensor:
+        if is_digital:  # A filter of a few pixels, as in a scaler or a stabiliser, levels off at the top.
+            x, y = 2 * (x / 2).sin(), 2 * (y / 2).sin()
         return low_pass(1, torch.hypot(across * x, down * y), exponent)
 
     return footage.with_filtered_luma(response).with_filtered_chroma(response)

@@ -107,7 +107,7 @@ class Options(Value):
     detail: UpToOne = option(
         "auto",
         "model",
-        "From a built-in model's most faithful picture to its most textured. auto is 0 for a master.",
+        "From a built-in model's most faithful picture to its most textured. Masters and drawings get 0.",
         metavar="auto|0..1",
         examples=["auto", "0", "0.3", "1"],
     )

@@ -9,6 +9,7 @@ from upreel.engines.restorer import engine as restorer
 from upreel.engines.restorer.projector import observe_and_project
 from upreel.errors import ModelError
 from upreel.frames import Size
+from upreel.plan.condition import Condition
 
 
 def frames(count):
@@ -42,6 +43,16 @@ def test_the_restorer_is_spared_the_repeats_that_planning_found_unless_something
         restore_frames(lite, on_twos, edges=edges, wanted=range(*ends)) for ends in ((0, 3), (3, 9), (9, 14))
     ]
     np.testing.assert_array_equal(np.concatenate(segments), whole)
+
+
+def test_live_action_gets_texture_unasked_and_a_drawing_none():
+    lite = [load_engine("lite").engine]
+    for drawn in (False, True):
+        usual, faithful = (
+            restore_frames(lite, frames(2), condition=Condition(drawn=drawn), detail=each)
+            for each in ("auto", 0)
+        )
+        assert np.array_equal(usual, faithful) == drawn
 
 
 def test_a_tolerance_passes_over_noise_but_not_a_small_mouth():

@@ -1,9 +1,12 @@
 """What the restorer is asked for: fidelity, and as `detail` rises, steady texture."""
 
+import math
+
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 
+from training.optics import low_pass
 from training.recipes import Batch, Errors, mean_square
 from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.features import CELL
@@ -12,11 +15,15 @@ from upreel.imaging.cells import unfold
 _FRAME_ERROR_SHARE = 0.05
 _INVISIBLE_LUMA_ERROR, _INVISIBLE_CHROMA_ERROR = 1.0, 0.08  # squared levels
 _SCALE_1_WEIGHT, _CHROMA_WEIGHT, _HARM_WEIGHT = 0.5, 0.5, 3.0
-_SPECTRUM_WEIGHT, _FLICKER_SHARE, _GRID_WEIGHT = 12.0, 0.75, 15.0
+_SPECTRUM_WEIGHT, _FLICKER_SHARE, _GRID_WEIGHT = 10.0, 0.75, 15.0
 """At a detail of 1."""
 _WINDOWS = (8, 16)  # output pixels
 _FAINTEST_POWER = 0.3  # squared levels
-_SOFT = 1.5  # pixels of blur at which texture counts half: asked of a soft picture, it makes edges ragged
+_WAX_SHARE = 0.7
+"""Of the spectral distance, for power that is missing. With half, doubtful texture would be left out."""
+_SOFTNESS = 0.5
+"""Of even a sharp source, in pixels. Texture that is asked for finer than a source holds comes out as a
+stipple that makes edges ragged."""
 
 
 def errors(network: nn.Module, batch: Batch) -> dict[str, Errors]:
@@ -33,7 +40,7 @@ def texture(network: nn.Module, batch: Batch) -> Tensor:
     scales, hints = _scales(batch), _misestimated(batch["hints"][::2]).repeat_interleave(2, 0)
     detail = hints[:, Hints._fields.index("detail")] = min(1, 1.6 * torch.rand(()).item())
     results = network(batch["features"], hints, *scales)
-    sharpness = 1 / (1 + batch["hints"][:, 1:3].square().mean(1) / _SOFT**2)
+    blurs = (batch["hints"][:, 1:3].square() + _SOFTNESS**2).sqrt()
     floor = _FRAME_ERROR_SHARE * batch["frame_error"] + _INVISIBLE_LUMA_ERROR
     loss = _fidelity(batch, results)
     parts = zip(scales, results, ("truth", "large truth"), (_SCALE_1_WEIGHT, 1), strict=True)
@@ -44,7 +51,7 @@ def texture(network: nn.Module, batch: Batch) -> Tensor:
         grid = (_GRID_WEIGHT * grid_power(in_cells) / plain.detach()).log1p().mean()
         # Texture that crawls makes a large share of a still picture's change, and so of this logarithm.
         flicker = (mean_square(error[::2] - error[1::2]) / 2 + floor[::2] / 4).log().mean()
-        spectral = (spectral_distance(batch[name] + error, batch[name]) * sharpness).mean()
+        spectral = spectral_distance(batch[name] + error, batch[name], blurs * scale).mean() * scale**2
         steadiness = _FLICKER_SHARE * (flicker - plain.log().mean())
         loss = loss + detail * weight * (_SPECTRUM_WEIGHT * spectral + steadiness + grid)
     return loss
@@ -57,24 +64,32 @@ def grid_power(cells: Tensor) -> Tensor:
     return (pattern[..., 2:, 1:] * pattern[..., :-2, :-1]).mean((1, 2, 3)).abs()
 
 
-def spectral_distance(pictures: Tensor, truths: Tensor) -> Tensor:
-    """For each picture. It ignores phase, so texture of the right strength costs less than none."""
-    distances = []
+def spectral_distance(pictures: Tensor, truths: Tensor, blurs: Tensor) -> Tensor:
+    """For each picture. It ignores phase, so texture of the right strength costs less than none.
+
+    A frequency counts by how much of it would pass the picture's `blurs`, across and down.
+    """
+    distances, (across, down) = [], blurs.T[..., None, None, None]
     for side in _WINDOWS:
         top, left = torch.randint(side // 2, (2,)).tolist()
-        own, true = (_log_spectra(each[..., top:, left:], side) for each in (pictures, truths))
-        distances.append((own - true).abs().mean((1, 2, 3)))
+        own, true = (_power_spectra(each[..., top:, left:], side) for each in (pictures, truths))
+        missing = (true / own).log()
+        frequencies = math.tau * torch.fft.fftfreq(side, device=pictures.device)
+        gains = low_pass(1, torch.hypot(across * frequencies[: side // 2 + 1], down * frequencies[:, None]))
+        distances.append(
+            (torch.maximum(missing * _WAX_SHARE, missing * (_WAX_SHARE - 1)) * gains).mean((1, 2, 3))
+        )
     return torch.stack(distances).mean(0)
 
 
-def _log_spectra(pictures: Tensor, side: int) -> Tensor:
+def _power_spectra(pictures: Tensor, side: int) -> Tensor:
     windows = rearrange(pictures.unfold(2, side, side).unfold(3, side, side), "n 1 h w y x -> n (h w) y x")
     taper = ((torch.arange(side, device=pictures.device) + 0.5) * torch.pi / side).sin()
     spectra = torch.fft.rfft2(
         (windows - windows.mean((2, 3), keepdim=True)) * taper.outer(taper), norm="ortho"
     )
-    logs: Tensor = (spectra.real.square() + spectra.imag.square() + _FAINTEST_POWER).log() / 2
-    return logs
+    powers: Tensor = spectra.real.square() + spectra.imag.square() + _FAINTEST_POWER
+    return powers
 
 
 def _scales(batch: Batch) -> list[int]:
@@ -110,5 +125,6 @@ def _misestimated(hints: Tensor) -> Tensor:
     """With errors as large as those of planning's measurements."""
     errors = torch.randn(len(hints), 4).to(hints.device)
     noise, variances = hints[:, :1], hints[:, 1:3].square()
-    variances = variances + (0.12 + 0.16 * variances) * (errors[:, 1:2] + errors[:, 2:] / 2)
+    usual = 0.3 * torch.rand_like(noise) ** 3 + 0.18 * variances  # A sharp shot is seldom misread.
+    variances = variances + usual * (errors[:, 1:2] + errors[:, 2:] / 2)
     return torch.cat([noise * (errors[:, :1] / 8).exp(), variances.clamp(min=0).sqrt(), hints[:, 3:]], 1)

@@ -41,7 +41,7 @@ from upreel.stages.upscale.true_size import TrueSize
 
 # Mean levels, from 0 to 1. A result below the first, from a source above the second, is a model's failure.
 _BLACK, _LIT = 0.004, 0.15
-_NATURAL_DETAIL, _DETAIL_OF_VIDEO = 0.4, 0.2
+_NATURAL_DETAIL, _DETAIL_OF_VIDEO = 0.5, 0.25
 """Tapes and interlaced video mostly come as MPEG-2, whose blocks more texture would bring out."""
 _REPEAT_TOLERANCE = 6
 """In levels, for a frame that planning took for a repeat: what ordinary compression changes in one."""
@@ -137,7 +137,8 @@ class Upscaler:
     @property
     def _detail(self) -> float:
         is_video = self.fields.prevail or self.condition.tape
-        usual = 0 if self.options.archival else _DETAIL_OF_VIDEO if is_video else _NATURAL_DETAIL
+        has_none = self.options.archival or self.condition.drawn  # Texture would only fray a drawing's lines.
+        usual = 0 if has_none else _DETAIL_OF_VIDEO if is_video else _NATURAL_DETAIL
         return self.models.chain.guided * (usual if self.options.detail == "auto" else self.options.detail)
 
     @property
