@@ -20,10 +20,10 @@ from upreel.analysis.estimator import LAYERS, Estimate, Facts, estimate
 from upreel.analysis.statistics import EDGES, statistics
 from upreel.imaging.convert import rgb_clip
 
-_SIDE, _FRAMES, _HISTORIES = 224, 4, 4
-_EDGES_SHOWN, _SPECTRUM_NOISE = 40, 0.03
+_SIDE, _FRAMES, _HISTORIES = 224, 4, 8
+_EDGES_SHOWN, _SPECTRUM_NOISE = 32, 0.08
 _SHARES = {"photo": 11, "footage": 3, "drawing": 5}
-_ROUNDING, _TAPE_ROUNDING, _BLUR_ROUNDING = 1e-3, 0.4, 0.15
+_ROUNDING, _TAPE_ROUNDING, _BLUR_ROUNDING = 1e-3, 0.4, 0.4
 """Smaller errors count as their squares. So a tape's halos get the mean, and so does a slight blur."""
 
 
@@ -104,7 +104,7 @@ def _loss(network: nn.Module, batch: Batch) -> Tensor:
     is_tape = batch["facts"][:, Facts._fields.index("is_tape")]
     rounding = _ROUNDING + is_tape * (_TAPE_ROUNDING - _ROUNDING)
     halos = (_halo_error(batch, found.across, found.down) + rounding**2).sqrt().mul(1 + is_tape).mean()
-    return 6 * halos + functional.smooth_l1_loss(found.blur, batch["blur"], beta=_BLUR_ROUNDING) * 2
+    return 6 * halos + functional.smooth_l1_loss(found.blur, batch["blur"], beta=_BLUR_ROUNDING) * 4
 
 
 def _errors(network: nn.Module, batch: Batch) -> dict[str, Errors]:
@@ -123,8 +123,8 @@ ESTIMATOR = Recipe(
     start=Estimator,
     load=Estimator,
     errors=_errors,
-    scenes=4000,
+    scenes=3000,
     steps_per_scene=8,
-    steps=8000,
+    steps=6000,
     learning_rate=2e-3,
 )

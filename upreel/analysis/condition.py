@@ -1,6 +1,6 @@
 """A shot's noise, blur and halos, which guide the built-in models."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ WEIGHTS = Path(__file__).with_name("estimator.safetensors")
 
 _SHARP, _SHARP_FIELD = 0.2, 0.45
 """Pixels of estimated blur that are left alone: good cameras have as much, and more down their fields."""
-_HALO, _TAPE_HALO = (0.14, 0.3), (0.08, 0.2)
+_HALO = 0.14, 0.3
 """Of the most that an equaliser takes off: below the first it is left out, and above the second whole."""
 _HALF_WIDTH = 1.6  # a pixel aspect that no widescreen format has
 _BLANK = 2.0  # levels; a picture that varies less has no edges to read
@@ -38,8 +38,7 @@ class ConditionMeter(ShotAnalyser[Condition]):
 
     def reading(self, *, is_tape: bool) -> Condition:
         """Whether it is a tape is decided later, from all the shots."""
-        noise = round(float(np.median([each.level for each in self._noise])), 2)
-        condition, is_field = Condition(noise=noise, grain=self._grain.result()), self._shot.deinterlaced
+        condition, is_field = self._noisiness, self._shot.deinterlaced
         if not (samples := list(filter(None, self._statistics))):
             return condition
         edges, spectra = map(np.stack, zip(*samples, strict=True))
@@ -55,9 +54,14 @@ class ConditionMeter(ShotAnalyser[Condition]):
         sharp = np.array([_SHARP, _SHARP_FIELD if is_field else _SHARP])
         return condition.replace(
             blur=tuple(np.sqrt((blur.clip(0) ** 2 - sharp**2).clip(0)).round(2).tolist()),
-            equaliser=(_equaliser(across, is_tape), _equaliser(down, is_tape)),
+            equaliser=(_equaliser(across), _equaliser(down)),
             blocks=blocks,
         )
+
+    @cached_property
+    def _noisiness(self) -> Condition:
+        noise = round(float(np.median([each.level for each in self._noise])), 2)
+        return Condition(noise=noise, grain=self._grain.result())
 
 
 @cache
@@ -76,11 +80,10 @@ def _statistics(sample: Sample) -> Statistics | None:
     return statistics(np.array(sample.centres)[pair], np.array(sample.centre_colors)[pair])
 
 
-def _equaliser(change: Floats, is_tape: bool) -> Weights:
-    faint, plain = _TAPE_HALO if is_tape else _HALO
+def _equaliser(change: Floats) -> Weights:
     cut = -np.fft.rfft(np.roll(np.pad(change, (0, 64 - len(change))), -(len(change) // 2))).real.min()
-    if cut <= faint:
+    if cut <= _HALO[0]:
         return ()
-    weights = (change * np.interp(cut, (faint, plain), (0, 1))).round(4)
+    weights = (change * np.interp(cut, _HALO, (0, 1))).round(4)
     weights[len(weights) // 2] += 1 - weights.sum()
     return tuple(weights.round(4).tolist())

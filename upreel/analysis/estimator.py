@@ -13,7 +13,7 @@ Array = Any
 
 REACH = (14, 6)
 """Of an equaliser, in pixels across and down."""
-_EDGE_WIDTH, _WIDTH = 80, 128
+_EDGE_WIDTH, _HEADS, _WIDTH = 96, 4, 160
 
 
 class Facts(NamedTuple):
@@ -40,7 +40,7 @@ _OUTPUTS = Estimate(2 * REACH[0] + 1, 2 * REACH[1] + 1, 2)
 LAYERS = {
     "edge": (PROFILE, _EDGE_WIDTH),
     "edge_features": (_EDGE_WIDTH, _EDGE_WIDTH),
-    "edge_weight": (_EDGE_WIDTH, 1),
+    "edge_weight": (_EDGE_WIDTH, _HEADS),
     "from_across": (_EDGE_WIDTH, _WIDTH),
     "from_down": (_EDGE_WIDTH, _WIDTH),
     "filters": (_WIDTH, _WIDTH),
@@ -61,7 +61,9 @@ def estimate(weights: Mapping[str, Array], edges: Array, spectra: Array, facts: 
 
     features = layer("edge_features", layer("edge", edges).clip(min=0)).clip(min=0)
     clarity = (layer("edge_weight", features) + 1).clip(min=0) ** 2 + 0.01
-    pooled = (features * clarity).sum(2) / clarity.sum(2)
+    # Each head has its own share of the features: the sharpest edges show the blur, and lone ones the halos.
+    by_head = features.reshape(*clarity.shape, -1) * (clarity / clarity.sum(2)[:, :, None])[..., None]
+    pooled = by_head.sum(2).reshape(len(edges), 2, -1)
     both_ways = layer("from_across", pooled[:, 0]) + layer("from_down", pooled[:, 1])
     of_edges = (both_ways + layer("from_facts", facts)).clip(min=0)
     of_all = (layer("from_edges", of_edges) + layer("from_spectra", spectra)).clip(min=0)

@@ -15,7 +15,7 @@ SMALLEST_SIDE = 64
 EDGES = 128
 _REACH = 16  # pixels to either side of an edge
 PROFILE = (2 * _REACH + 1) + (_REACH + 1) + 4
-SPECTRA = 2 * (32 + 16 + 16 + 8 + 8)
+SPECTRA = 2 * (32 + 16 + 16 + 16 + 8 + 8)
 
 _STEEPEST_SHARE = 0.1
 _UPRIGHT_RATIO = 1.5
@@ -84,10 +84,11 @@ def _smoothed(picture: Floats) -> Floats:
 
 def _spectra(lumas: Floats, chromas: Floats) -> list[Floats]:
     """Along the lines: of luma and chroma and of their changes, and then how flat luma is."""
-    luma, chroma = lumas[:, ::5], chromas[:, :, ::3].reshape(2, -1, chromas.shape[-1])
+    luma, chroma = lumas[:, ::3], chromas[:, :, ::3].reshape(2, -1, chromas.shape[-1])
     steps = np.quantile(abs(luma[0, :, 2:] - luma[0, :, :-2])[:, ::3], np.linspace(0.3, 0.99, 8))
     return [
         _log_spectrum(luma[0], 64),
+        _log_spectrum(luma[0], 32, of_power=True),
         _log_spectrum(luma[0] - luma[1], 32),
         _log_spectrum(chroma[0], 32),
         _log_spectrum(chroma[0] - chroma[1], 16),
@@ -95,10 +96,14 @@ def _spectra(lumas: Floats, chromas: Floats) -> list[Floats]:
     ]
 
 
-def _log_spectrum(lines: Floats, length: int) -> Floats:
-    """The first is the level of the lowest frequency, and the others are relative to it."""
+def _log_spectrum(lines: Floats, length: int, *, of_power: bool = False) -> Floats:
+    """The first is the level of the lowest frequency, and the others are relative to it.
+
+    A mean of logarithms shows the usual piece, and so the noise. A mean of powers shows the strongest edges.
+    """
     pieces = lines[:, : lines.shape[1] // length * length].reshape(-1, length)
     pieces = (pieces - pieces.mean(1, keepdims=True)) * np.hanning(length).astype(np.float32)
-    logs: Floats = np.log(abs(np.fft.rfft(pieces, norm="ortho")[:, 1:]) + 0.1).mean(0)
+    amplitudes = abs(np.fft.rfft(pieces, norm="ortho")[:, 1:]) + 0.1
+    logs: Floats = np.log((amplitudes**2).mean(0)) / 2 if of_power else np.log(amplitudes).mean(0)
     logs[1:] += 1.5 - logs[0]
     return logs

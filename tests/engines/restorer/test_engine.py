@@ -185,6 +185,14 @@ def test_sharp_footage_is_given_no_blur_to_undo_but_a_setting_always_shows():
     assert min(hints_for(Guidance(denoise=0.5, sharpen=1))[:3]) > 0.5
 
 
+def test_a_tape_is_made_crisper_than_it_measures_except_for_the_most_faithful_picture():
+    tape = Condition(tape=1, blur=(0.8, 0))
+    assert hints_for(Guidance(tape))[1:3] == (0.8, 0)
+    assert hints_for(Guidance(tape, detail=0.25))[1:3] == pytest.approx((1.06, 0.7), abs=0.01)
+    assert hints_for(Guidance(tape, sharpen=0, detail=0.25))[1:3] == (0, 0)
+    assert hints_for(Guidance(tape.replace(tape=0), detail=0.25))[1:3] == (0.8, 0)
+
+
 @pytest.mark.parametrize(
     ("name", "tensor"),
     [

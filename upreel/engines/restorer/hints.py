@@ -8,12 +8,15 @@ from upreel.imaging.equaliser import deepest_cut
 
 _LEAST_BLUR_TO_SCALE, _MOST_BLUR = 0.55, 2.6
 _LEAST_NOISE_TO_SCALE, _MOST_NOISE = 4.0, 14.0
+_BLUR_UNDER_HALOS = 0.7
+"""In pixels. A tape looks foggy without its halos, so any but the most faithful picture is made crisper."""
 
 
 def hints_for(guidance: Guidance) -> Hints:
     """A setting scales the measurement, which has a floor so that the setting always shows."""
     measured, denoise, sharpen = guidance.measured, guidance.denoise, guidance.sharpen
-    noise, blurs = measured.noise, list(measured.blur)
+    hidden_blur = measured.tape * min(_BLUR_UNDER_HALOS, 3 * guidance.detail)
+    noise, blurs = measured.noise, [math.hypot(blur, hidden_blur) for blur in measured.blur]
     if denoise != "auto":
         noise = 2 * denoise * max(noise, _LEAST_NOISE_TO_SCALE * denoise)
     if sharpen != "auto":
