@@ -29,6 +29,8 @@ from upreel.stages.upscale.tiled_chain import TiledChain
 from upreel.stages.upscale.tiling import Advance
 from upreel.stages.upscale.upscaler import Target, Upscaler
 
+_LEAST_BLUR_OF_INK = 0.65
+"""In pixels. Planning misses a slight blur, and a drawing's lines were sharper than any video of them."""
 _MOST_BATCH_FRAMES = 64
 STAGE_BYTES_PER_PIXEL = 1000
 """Stages hold a batch of float32 frames with their neighbours, their motion and their networks' features."""
@@ -90,6 +92,8 @@ def _before_the_models(
     condition, damage, fields = plan.condition_in(shot.frames), plan.damage_in(shot.frames), Fields()
     if options.content != "auto":
         condition = condition.replace(drawn=options.content == "drawn")
+    if condition.drawn:
+        condition = condition.replace(blur=tuple(max(each, _LEAST_BLUR_OF_INK) for each in condition.blur))
     for name, finding in damage.items():
         condition = finding.leaves(condition, options.repairs.strength(name))
     effects = {REPAIRS[name].effect for name in damage}

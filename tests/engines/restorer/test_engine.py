@@ -137,7 +137,8 @@ def test_bands_give_what_whole_frames_do(monkeypatch, fields, loops):
         monkeypatch.setattr(shot, "_FEWEST_BAND_ROWS", 8)
         assert len(shot.bands(Size(24, 98), engine.device)) == 4
         difference = (run_tiled(engine, frames, guidance=guidance) - whole).abs() * 255
-    assert difference.mean() < 0.02 and difference.max() < 0.3
+    # A vector of exactly half a pixel may round either way.
+    assert difference.mean() < 0.02 and difference.quantile(0.999) < 0.1 and difference.max() < 1
 
 
 def test_detail_adds_texture_by_degrees_and_makes_a_still_picture_hardly_more_restless(engine):

@@ -31,14 +31,14 @@ def mended(shot, wanted=MIDDLE, **measured):
 
 
 @pytest.mark.parametrize("analog", [True, False])
-@pytest.mark.parametrize(("number", "share"), [(0, 0.85), (3, 0.65)])
-def test_noise_and_smear_fall_in_a_pan_and_at_the_start_of_a_shot(analog, number, share):
+@pytest.mark.parametrize("number", [0, 1, 3, 6])
+def test_noise_and_smear_fall_in_a_pan_and_at_the_ends_of_a_shot(analog, number):
     truth = footage()
     colors = (blur(plane, (1, 2), ()) if analog else plane for plane in truth.planes[1:])
     shot = noisy(truth._replace(planes=(truth.planes[0], *colors)), 5, 5, streaks=analog)
     made = mended(shot, range(number, number + 1), analog=analog, luma_noise=5, chroma_noise=5)
     for plane, damaged, true in zip(made, shot.planes, truth.planes, strict=True):
-        assert error(plane, true[number]) < share * error(damaged[number], true[number])
+        assert error(plane, true[number]) < 0.7 * error(damaged[number], true[number])
 
 
 def test_half_strength_goes_half_way():

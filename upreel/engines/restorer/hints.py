@@ -15,7 +15,7 @@ _BLUR_UNDER_HALOS = 0.7
 def hints_for(guidance: Guidance) -> Hints:
     """A setting scales the measurement, which has a floor so that the setting always shows."""
     measured, denoise, sharpen = guidance.measured, guidance.denoise, guidance.sharpen
-    hidden_blur = measured.tape * min(_BLUR_UNDER_HALOS, 3 * guidance.detail)
+    hidden_blur = measured.tape * min(_BLUR_UNDER_HALOS, 4 * guidance.detail)
     noise, blurs = measured.noise, [math.hypot(blur, hidden_blur) for blur in measured.blur]
     if denoise != "auto":
         noise = 2 * denoise * max(noise, _LEAST_NOISE_TO_SCALE * denoise)

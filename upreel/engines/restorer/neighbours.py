@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from upreel.engines.restorer.features import Neighbourhood
 from upreel.engines.restorer.wobble import wobble
+from upreel.imaging.devices import upload
 from upreel.imaging.fields import WHOLE, Fields
 from upreel.imaging.loops.restorer import LAGS, NEAR
 from upreel.imaging.optical_flow import SMOOTHNESS
@@ -20,6 +21,8 @@ from upreel.imaging.window import Window
 # In a field, fine stripes alias into a moiré with a motion of its own, which a less smooth flow would follow.
 _FIELD_SMOOTHNESS = 5.0
 _LAGS = (0, *LAGS)
+_OPPOSITE_LAGS = (0, -1, -2, 1, 2, 1, 2)
+"""For each of those, the nearest on the other side that would be the same kind of field."""
 _FARTHEST = 128  # cells; content that moves further up or down than this is too blurred to help
 
 
@@ -30,7 +33,7 @@ def shot_motion(fields: Fields) -> ShotMotion:
 def neighbourhood(window: Window, fields: Fields) -> Neighbourhood:
     """The frames are 4:2:0 with even sides."""
     planes = ([window.plane(plane, lag) for lag in _LAGS] for plane in range(3))
-    return Neighbourhood(*_stacked(*planes), *_followed(window, fields))
+    return _with_stand_ins(Neighbourhood(*_stacked(*planes), *_followed(window, fields)), window)
 
 
 def in_bands(window: Window, fields: Fields) -> Callable[[range], Neighbourhood]:
@@ -55,11 +58,22 @@ def in_bands(window: Window, fields: Fields) -> Callable[[range], Neighbourhood]
             missing = side * count - part.shape[1]
             return functional.pad(part, (0, 0, 0, missing), "replicate") if missing else part
 
-        return Neighbourhood(
-            *_stacked(*([cut(plane, lag) for lag in _LAGS] for plane in range(3))), own, real_rows
-        )
+        planes = ([cut(plane, lag) for lag in _LAGS] for plane in range(3))
+        return _with_stand_ins(Neighbourhood(*_stacked(*planes), own, real_rows), window)
 
     return band
+
+
+def _with_stand_ins(seen: Neighbourhood, window: Window) -> Neighbourhood:
+    """Past an end of the shot, a neighbour on the other side stands in. A frame that stood in for its own
+    neighbour would have its noise taken for something that stays."""
+    exist, opposites = window.has(_LAGS).T, np.array(list(map(_LAGS.index, _OPPOSITE_LAGS)))
+    if exist.all():
+        return seen
+    places = upload(np.where(exist | ~exist[:, opposites], range(len(_LAGS)), opposites), seen.luma.device)
+    frames = torch.arange(len(places), device=places.device)[:, None]
+    luma, chroma, real_rows = (each[frames, places] for each in (seen.luma, seen.chroma, seen.real_rows))
+    return Neighbourhood(luma, chroma, seen.flows[frames, places[:, 1:] - 1], real_rows)
 
 
 def _stacked(lumas: list[Tensor], blues: list[Tensor], reds: list[Tensor]) -> tuple[Tensor, Tensor]:
