@@ -59,3 +59,17 @@ def test_black_specks_prove_a_film_but_not_at_the_rate_of_video(tmp_path):
 def test_tags_are_clues(tmp_path, tag, origin):
     ffmpeg("-i", specked(tmp_path / "film.mkv", 16), "-c", "copy", "-metadata", tag, tmp_path / "tagged.mkv")
     assert upreel_json("inspect", tmp_path / "tagged.mkv")["origin"] == origin
+
+
+@pytest.mark.parametrize(("content", "is_sharpened"), [("drawn", True), ("live", False)])
+def test_a_drawing_is_sharpened_even_if_it_measures_sharp(tmp_path, content, is_sharpened):
+    source = tmp_path / "bars.mkv"
+    ffmpeg("-f", "lavfi", "-i", "testsrc=s=128x96:d=0.12", "-pix_fmt", "yuv420p", "-c:v", "ffv1", source)
+
+    def restored(sharpen):
+        output = tmp_path / f"{sharpen}.mkv"
+        upreel("restore", source, "-o", output, "--codec", "ffv1", "--content", content, "--sharpen", sharpen)
+        return output
+
+    usual, unsharpened = ([frame[0] for frame in read_planes(restored(each))] for each in ("auto", 0))
+    assert np.array_equal(usual, unsharpened) != is_sharpened
