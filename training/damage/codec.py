@@ -72,10 +72,8 @@ def _encoded(footage: Footage, encoder_name: str, options: dict[str, str]) -> Fo
     decoder = av.CodecContext.create(encoder.codec.canonical_name, "r")
     assert isinstance(encoder, av.VideoCodecContext) and isinstance(decoder, av.VideoCodecContext)
     encoder.width, encoder.height = clip.format.size
-    encoder.pix_fmt, encoder.options = (
-        "yuv420p",
-        options | {"flags": "+ildct+ilme" if footage.line_step == 2 else "0"},
-    )
+    encoder.pix_fmt = "yuv420p"
+    encoder.options = {**options, "flags": "+ildct+ilme" if footage.line_step == 2 else "0"}
     encoder.time_base, encoder.framerate = Fraction(1, 25), Fraction(25)
     encoder.thread_count = decoder.thread_count = 1  # Threads would make the result depend on the machine.
     packets = [packet for picture in (*to_pictures(clip), None) for packet in encoder.encode(picture)]

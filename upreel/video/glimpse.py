@@ -58,7 +58,7 @@ def output_frames(output: Path, first: int, seconds: float) -> Generator[av.Vide
     with VideoFile(output).open() as container:
         streams = [main_video(output, container), *container.streams.audio[:1]]
         container.seek(round(seconds * av.time_base))
-        for frame in cast(Iterator[Any], container.decode(streams)):
+        for frame in cast(Iterator[Any], container.decode(*streams)):
             if frame.time >= seconds - _ROUNDING_SECONDS:
                 frame.pts = max(0, round((frame.time - seconds) / frame.time_base))
                 yield frame

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 from fractions import Fraction
 
-from av import VideoFrame, VideoStream
+from av import VideoCodecContext, VideoFrame, VideoStream
 
 from upreel.frames import Size
 from upreel.plan.picture import Edges, Orientation
@@ -48,10 +48,15 @@ def tape_pixel_aspect(size: Size) -> Fraction | None:
     return Fraction(4, 3) / Fraction(*size) if size in _TAPE_SIZES else None
 
 
+def pixel_aspect_of(video: VideoStream | VideoCodecContext) -> Fraction | None:
+    ratio = video.sample_aspect_ratio
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
+
+
 def stated_pixel_aspect(video: VideoStream, frame: VideoFrame, tags: Iterable[str]) -> Fraction | None:
     """As the container or the bitstream gives it. `tags` are the names of the file's tags."""
-    if video.sample_aspect_ratio:
-        return Fraction(video.sample_aspect_ratio)
+    if stated := pixel_aspect_of(video):
+        return stated
     # Android records square pixels at 720x480, and does not say so. No capture of a tape is tagged as turned.
     is_from_phone = any(orientation_of(frame)) or any(tag.lower().startswith(_PHONE_TAGS) for tag in tags)
     return Fraction(1) if is_from_phone else None

@@ -1,11 +1,9 @@
 """Conversions between PyAV frames and upreel's planes, and between their pixel formats."""
 
 from statistics import fmean
-from typing import cast
 
 import numpy as np
 from av import VideoFrame
-from av.sidedata.encparams import VideoEncParams
 from av.sidedata.sidedata import SideDataContainer
 from av.video.plane import VideoPlane
 from numpy.typing import NDArray
@@ -54,10 +52,9 @@ def side_data(frame: VideoFrame) -> dict[str, bytes]:
 
 def quantiser(frame: VideoFrame) -> float:
     """The mean of a sample of its blocks, or 0 if its decoder gave none."""
-    if not (found := SideDataContainer(frame).get("VIDEO_ENC_PARAMS")):  # type: ignore[call-arg]
+    if not (params := SideDataContainer(frame).get("VIDEO_ENC_PARAMS")):  # type: ignore[call-arg]
         return 0
     # Not `qp_map`, which refuses the spare row of blocks that interlaced video may have.
-    params = cast(VideoEncParams, found)
     return params.qp + fmean(params.block_params(at).delta_qp for at in range(0, params.nb_blocks, 7))
 
 

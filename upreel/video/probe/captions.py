@@ -111,7 +111,7 @@ class CaptionLog:
                 if shown := stream.codec_context.decode2(packet):
                     start = round((shown.pts or 0) / av.time_base)
                     frames = range(start, start + round(shown.end_display_time / 1000))
-                    yield from (Caption(channel, frames, _plain(part.ass.decode())) for part in shown.rects)  # type: ignore[attr-defined]
+                    yield from (Caption(channel, frames, _plain(part.ass.decode())) for part in shown.rects)  # type: ignore[union-attr]
 
 
 def _services_in(packet: bytes) -> Iterator[int]:

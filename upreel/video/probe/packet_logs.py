@@ -116,7 +116,7 @@ class AudioLog(PacketLog):
         return replace(activity, sound=sound, levels=self._sound.meter.finish(), undecodable=undecodable)
 
     def _observe(self, packet: Packet, duration_ticks: int) -> None:
-        codec = cast(av.AudioCodecContext | None, packet.stream.codec_context)
+        codec = cast(av.AudioCodecContext | None, packet.stream and packet.stream.codec_context)
         if packet.dts is not None and not packet.is_discard:
             ticks, last_ticks = self._ticks(packet.dts), self.clock.last_ticks
             if last_ticks and codec and codec.frame_size and codec.sample_rate and has_guessed_time(packet):

@@ -50,4 +50,4 @@ def has_unlisted_streams(container: InputContainer) -> bool:
 def _dump(container: InputContainer) -> str:
     """The dump goes through FFmpeg's log, and names the chroma siting only at the verbose level."""
     with logging_at(av.logging.VERBOSE):
-        return str(container.dumps_format())  # type: ignore[attr-defined]
+        return container.dumps_format()

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, TypeAlias
 
 import av
 from av.container import Container, InputContainer
@@ -130,11 +130,16 @@ def is_bare_stream(container: InputContainer) -> bool:
 
 
 def _has_flag(container: Container, flag: Flags) -> bool:
-    return bool(container.format.flags & cast(int, flag.value))
+    return bool(container.format.flags & flag.value)
 
 
-def codec_of(stream: Stream) -> str:
-    return stream.codec_context.codec.canonical_name if stream.codec_context else "unknown"
+def codec_of(stream: Stream | None) -> str:
+    return stream.codec_context.codec.canonical_name if stream and stream.codec_context else "unknown"
+
+
+def extradata_of(stream: Stream | None) -> bytes:
+    """The codec's headers."""
+    return (stream and stream.codec_context and stream.codec_context.extradata) or b""
 
 
 def read_chapters(container: InputContainer) -> Iterator[tuple[int, int, dict[str, str]]]:

@@ -18,6 +18,7 @@ from av.stream import Discard
 
 from upreel.plan.decoding import DecodePlan, PacketRef
 from upreel.video.machine_faults import decode_pictures
+from upreel.video.orientation import pixel_aspect_of
 from upreel.video.pixels import rows_of
 from upreel.video.read.container import MediaFile, Packet, is_bare_stream, read_packets
 from upreel.video.read.fields import woven
@@ -98,7 +99,7 @@ class Decoder:
                 yield None
                 continue
             if any(frame.key_frame or not self._pixel_aspect for frame in frames):
-                self._pixel_aspect = Fraction(stream.codec_context.sample_aspect_ratio or 1)
+                self._pixel_aspect = pixel_aspect_of(stream.codec_context) or Fraction(1)
             yield from frames
 
 

@@ -81,4 +81,4 @@ def _channels(frame: av.AudioFrame) -> NDArray[np.float32]:
 
 def has_guessed_time(packet: Packet) -> bool:
     """A broadcast stamps one frame in several. FFmpeg times the rest, at a rate that may have changed."""
-    return packet.pos is None and is_broadcast(packet.stream.container)
+    return packet.pos is None and packet.stream is not None and is_broadcast(packet.stream.container)

@@ -13,7 +13,7 @@ from upreel.file_kinds import STILL_SUFFIXES
 from upreel.video import dpx, limits
 from upreel.video.filters import FilterGraph
 from upreel.video.machine_faults import raise_if_machine_fault
-from upreel.video.orientation import orientation_of, upright_filters
+from upreel.video.orientation import orientation_of, pixel_aspect_of, upright_filters
 from upreel.video.read.container import open_container, size_of
 
 ASSUMED_RATE = Fraction(25)
@@ -65,8 +65,8 @@ def _decode(still: Path) -> Still:
             with open_container(file, _OPEN_OPTIONS) as picture:
                 video = picture.streams.video[0]
                 limits.check_size(still, size_of(video))
-                frame, stated = next(picture.decode(video)), video.sample_aspect_ratio
-                return Still(frame, Fraction(stated) if stated and _is_plausible(stated) else None)
+                frame, stated = next(picture.decode(video)), pixel_aspect_of(video)
+                return Still(frame, stated if stated and _is_plausible(stated) else None)
         except (av.FFmpegError, IndexError, StopIteration) as error:
             raise_if_machine_fault(error, still)
             raise SourceError(f"{still}: this picture cannot be read; replace it or take it out") from None

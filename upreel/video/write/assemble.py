@@ -17,7 +17,7 @@ from upreel.errors import VerificationError
 from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.ffmpeg import call_ffmpeg, run_ffmpeg
-from upreel.video.read.container import Packet, open_container, read_packets, url
+from upreel.video.read.container import Packet, extradata_of, open_container, read_packets, url
 from upreel.video.sources.source import TrackFiles
 from upreel.video.write import segment_file
 from upreel.video.write.bitmap_subtitles import reframe
@@ -127,7 +127,7 @@ def _headers_vary(segments: Sequence[Path], codec: str) -> bool:
 
 def _with_headers(packet: Packet) -> Packet:
     """Every key frame gets its segment's, since a player may seek to any of them."""
-    headers = packet.stream.codec_context.extradata or b""
+    headers = extradata_of(packet.stream)
     whole: Packet = av.Packet(len(headers) + packet.size)
     whole.update(headers + bytes(packet))
     whole.stream, whole.is_keyframe = packet.stream, packet.is_keyframe
@@ -142,10 +142,11 @@ def _video_stream(packets: Iterator[tuple[int, Packet]], plan: VideoPlan) -> Ite
         writer, ticks = segment_file.Writer(container), plan.timing.ticks
         for number, packet in packets:
             if not writer.count:
-                stream = container.add_stream_from_template(packet.stream, opaque=True)
+                like = cast(av.VideoStream, packet.stream)
+                stream = container.add_stream_from_template(like, opaque=True)
                 stream.time_base, stream.codec_context.framerate = _TICK, plan.timing.rate
                 if plan.pictures.encoding.codec in ("prores", "dnxhd"):  # The tag names the profile.
-                    stream.codec_context.codec_tag = packet.stream.codec_context.codec_tag
+                    stream.codec_context.codec_tag = like.codec_context.codec_tag
             packet.time_base = _TICK
             writer.write(packet, ticks[number] - plan.zero_ticks, ticks[number + 1] - ticks[number])
             yield from muxed

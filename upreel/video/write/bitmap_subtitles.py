@@ -14,7 +14,7 @@ import numpy as np
 
 from upreel.frames import Size
 from upreel.plan.picture import Geometry
-from upreel.video.read.container import Packet, codec_of, open_container, read_packets, url
+from upreel.video.read.container import Packet, codec_of, extradata_of, open_container, read_packets, url
 
 _DVD_AREA_OFFSET = 11
 """In the first control sequence, as FFmpeg's encoder writes it."""
@@ -27,10 +27,10 @@ def reframe(source: Path, geometry: Geometry, destination: Path) -> None:
         found, sizes = container.streams[0], dict[int, tuple[int, int]]()
         stream = output.add_stream_from_template(found, opaque=True)
         stream.metadata.update(found.metadata)
-        header, is_pgs = found.codec_context.extradata or b"", codec_of(found) == "hdmv_pgs_subtitle"
+        header, is_pgs = extradata_of(found), codec_of(found) == "hdmv_pgs_subtitle"
         stated = re.search(rb"size: (\d+)x(\d+)", header)
         canvas = _Canvas(Size(*map(int, stated.groups())) if stated else geometry.stored, geometry)
-        if stated:
+        if stated and stream.codec_context:
             stream.codec_context.extradata = header.replace(stated[0], f"size: {canvas.size}".encode())
         output.start_encoding()
         for packet in read_packets(container):

@@ -11,7 +11,7 @@ from upreel.plan.timeline import TICKS_PER_SECOND, Span
 from upreel.plan.video import VideoPlan
 from upreel.video.color import mastering_text
 from upreel.video.pixels import range_code
-from upreel.video.read.container import MediaFile, url
+from upreel.video.read.container import MediaFile, extradata_of, url
 from upreel.video.sources.source import TrackFiles
 from upreel.video.write import segment_file
 from upreel.video.write.audio_filters import audio_filters
@@ -115,7 +115,7 @@ def bitmap_arguments(file: MediaFile, plan: VideoPlan, track: Track, destination
     """One track of subtitles that are pictures, as `reframe` takes it, on the source's mended timeline."""
     is_copied = track.codec == "hdmv_pgs_subtitle" and not track.encoder
     with file.open() as container:
-        header = container.streams[track.stream].codec_context.extradata or b""
+        header = extradata_of(container.streams[track.stream])
     stated = re.search(rb"palette: ([0-9a-f, ]+)", header)
     palette = stated[1].decode() if stated else file.palette
     return [

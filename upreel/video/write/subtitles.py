@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 from av.stream import Stream
@@ -45,13 +45,11 @@ def rewrite_subtitles(files: TrackFiles, tracks: Sequence[Track], folder: Path) 
                 found = source.streams[track.stream]
                 lines = (_line(each, track.charset) for each in read_packets(source, found) if text_of(each))
                 merged = _merged(lines, is_ass=track.codec == "ass") if track.merges_overlaps else lines
-                _write(merged, found.time_base, file, found)
+                _write(merged, cast(Fraction, found.time_base), file, found)
     return rewritten
 
 
-def _write(
-    lines: Iterable[_Line], time_base: Fraction | None, file: Path, like: Stream | None = None
-) -> None:
+def _write(lines: Iterable[_Line], time_base: Fraction, file: Path, like: Stream | None = None) -> None:
     """As Matroska. Captions and timed text, which it cannot hold, become SubRip."""
     with av.open(url(file), "w", "matroska") as output:
         if like and codec_of(like) != "mov_text":
@@ -63,7 +61,7 @@ def _write(
             packet: Packet = av.Packet(len(text))
             packet.update(text)
             packet.pts, packet.dts, packet.duration = start, start, end - start
-            packet.stream, packet.time_base = stream, time_base  # type: ignore[assignment]
+            packet.stream, packet.time_base = stream, time_base
             output.mux(packet)
 
 

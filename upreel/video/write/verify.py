@@ -16,9 +16,10 @@ from upreel.plan.timeline import TICKS_PER_SECOND
 from upreel.plan.video import VideoPlan
 from upreel.video.color import format_of
 from upreel.video.machine_faults import decode_pictures, raise_if_machine_fault
+from upreel.video.orientation import pixel_aspect_of
 from upreel.video.pixels import copy_planes
 from upreel.video.read.container import Packet, is_cover, open_container, url
-from upreel.video.read.stills import list_stills, read_stills
+from upreel.video.read.stills import list_stills, read_still, read_stills
 from upreel.video.sources.source import TrackFiles
 from upreel.video.write.stills import wav_files
 from upreel.video.write.verify_sound import verify_sound
@@ -80,9 +81,11 @@ def _check_depth(frame: av.VideoFrame, plan: VideoPlan) -> None:
 
 
 def _check_shape(output: Path, plan: VideoPlan) -> None:
-    file = list_stills(output)[0] if plan.writes_stills else output
-    with open_container(url(file), {"pattern_type": "none"}) as container:
-        pixel_aspect = container.streams.video[0].sample_aspect_ratio
+    if plan.writes_stills:
+        pixel_aspect = read_still(list_stills(output)[0]).pixel_aspect
+    else:
+        with open_container(url(output)) as container:
+            pixel_aspect = pixel_aspect_of(container.streams.video[0])
     expected, actual = float(plan.display_aspect), float(Fraction(*plan.output_size) * (pixel_aspect or 1))
     # WebM gives the displayed width in whole pixels.
     if not math.isclose(expected, actual, rel_tol=_SHAPE_SLACK, abs_tol=1 / plan.output_size.height):
@@ -90,7 +93,7 @@ def _check_shape(output: Path, plan: VideoPlan) -> None:
 
 
 def _delay(first: av.VideoFrame, plan: VideoPlan) -> float:
-    late = first.time - plan.time_seconds(0)
+    late = (first.time or 0) - plan.time_seconds(0)
     return late if 0 < late < _MOST_DELAY_SECONDS else 0
 
 
@@ -99,7 +102,7 @@ def _check_frame(frame: av.VideoFrame, number: int, plan: VideoPlan, delay: floa
     if frame.is_corrupt:
         raise VerificationError(f"expected frame {number} to decode, but it is damaged")
     if not plan.writes_stills and number < plan.frame_count:
-        expected, actual = plan.time_seconds(number), frame.time - delay
+        expected, actual = plan.time_seconds(number), (frame.time or 0) - delay
         if abs(actual - expected) > _FRAME_TIME_SLACK_SECONDS:
             raise VerificationError(
                 f"expected frame {number} at {expected:.3f} s, but it is at {actual:.3f} s"

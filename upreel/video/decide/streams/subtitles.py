@@ -9,7 +9,7 @@ from upreel.plan.streams import BITMAP_SUBTITLES, Cue, Track
 from upreel.plan.timeline import Timing
 from upreel.video.decide.streams.audio import CannotKeep
 from upreel.video.probe.captions import Caption
-from upreel.video.read.container import codec_of
+from upreel.video.read.container import codec_of, extradata_of
 
 _TEXT = {"ass", "microdvd", "mov_text", "sami", "ssa", "subrip", "subviewer", "text", "webvtt"}
 _COPIED: dict[Container, set[str]] = {
@@ -26,7 +26,7 @@ def subtitle_encoder(stream: Stream, container: Container) -> str | None:
     _check_holds_subtitles(container)
     codec = codec_of(stream)
     # VOB subtitles carry no canvas size, so a copy would be drawn in a corner of the larger video.
-    lacks_canvas = codec == "dvd_subtitle" and b"size:" not in (stream.codec_context.extradata or b"")
+    lacks_canvas = codec == "dvd_subtitle" and b"size:" not in extradata_of(stream)
     if codec in _COPIED[container] and not lacks_canvas:
         return None
     if codec in _TEXT:
