@@ -18,7 +18,7 @@ from training.optics import gaussian
 from training.pool import Pool, Scenes, stacked
 from training.recipes import Errors, Lesson, Scene
 from training.recipes.restorer.branches import add_branches
-from training.recipes.restorer.losses import grid_power, log_error, spectral_distance
+from training.recipes.restorer.losses import grid_share, log_error, spectral_distance
 from training.train import Run, plain_weights
 from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.engine import Restorer
@@ -146,8 +146,8 @@ def test_a_patch_is_the_same_square_of_pictures_of_any_resolution():
 
 
 def test_a_pattern_that_repeats_in_every_cell_is_told_from_texture():
-    texture = torch.randn(1, 16, 24, 24, generator=torch.Generator().manual_seed(0))
-    assert grid_power(texture) < 0.05 < 0.5 < grid_power(texture[..., :1, :1].expand_as(texture))
+    texture = torch.randn(1, 16, 24, 24, generator=torch.Generator().manual_seed(0)) * 4
+    assert grid_share(texture) < 0.05 < 0.5 < grid_share(texture[..., :1, :1].expand_as(texture))
 
 
 def test_texture_of_the_right_strength_costs_less_than_wax_or_than_too_much():

@@ -5,6 +5,7 @@ import math
 import torch
 from einops import rearrange
 from torch import Tensor, nn
+from torch.nn import functional
 
 from training.optics import low_pass
 from training.recipes import Batch, Errors, mean_square
@@ -15,13 +16,14 @@ from upreel.imaging.cells import unfold
 _FRAME_ERROR_SHARE = 0.05
 _INVISIBLE_LUMA_ERROR, _INVISIBLE_CHROMA_ERROR = 1.0, 0.08  # squared levels
 _SCALE_1_WEIGHT, _CHROMA_WEIGHT, _HARM_WEIGHT = 0.5, 0.5, 3.0
-_SPECTRUM_WEIGHT, _FLICKER_SHARE, _GRID_WEIGHT = 10.0, 0.75, 15.0
+_SPECTRUM_WEIGHT, _FLICKER_SHARE = 18.0, 0.7
 """At a detail of 1."""
+_GRID_WEIGHT, _GRID_CELLS = 10.0, 3
 _WINDOWS = (8, 16)  # output pixels
 _FAINTEST_POWER = 0.3  # squared levels
-_WAX_SHARE = 0.7
+_WAX_SHARE = 0.58
 """Of the spectral distance, for power that is missing. With half, doubtful texture would be left out."""
-_SOFTNESS = 0.5
+_SOFTNESS = 0.42
 """Of even a sharp source, in pixels. Texture that is asked for finer than a source holds comes out as a
 stipple that makes edges ragged."""
 
@@ -36,7 +38,7 @@ def fidelity(network: nn.Module, batch: Batch) -> Tensor:
 
 
 def texture(network: nn.Module, batch: Batch) -> Tensor:
-    """At a random detail, and at 0 the same as `fidelity`. The examples come in pairs of frames."""
+    """At a random detail. The examples come in pairs of frames."""
     scales, hints = _scales(batch), _misestimated(batch["hints"][::2]).repeat_interleave(2, 0)
     detail = hints[:, Hints._fields.index("detail")] = min(1, 1.6 * torch.rand(()).item())
     results = network(batch["features"], hints, *scales)
@@ -48,20 +50,33 @@ def texture(network: nn.Module, batch: Batch) -> Tensor:
         in_cells = luma.float() - batch[f"x{scale} luma"]
         error = unfold(in_cells, CELL.times(scale))
         plain = mean_square(error) + floor
-        grid = (_GRID_WEIGHT * grid_power(in_cells) / plain.detach()).log1p().mean()
         # Texture that crawls makes a large share of a still picture's change, and so of this logarithm.
         flicker = (mean_square(error[::2] - error[1::2]) / 2 + floor[::2] / 4).log().mean()
-        spectral = spectral_distance(batch[name] + error, batch[name], blurs * scale).mean() * scale**2
         steadiness = _FLICKER_SHARE * (flicker - plain.log().mean())
-        loss = loss + detail * weight * (_SPECTRUM_WEIGHT * spectral + steadiness + grid)
+        # A grid has a spectrum and never flickers, so it would pass for texture. It earns nothing, and costs.
+        textured = batch[name] + error - unfold(_grid(in_cells), CELL.times(scale))
+        spectral = spectral_distance(textured, batch[name], blurs * scale).mean() * scale**2
+        grid = _GRID_WEIGHT * grid_share(in_cells).mean()
+        loss = loss + weight * (detail * (_SPECTRUM_WEIGHT * spectral + steadiness) + grid)
     return loss
 
 
-def grid_power(cells: Tensor) -> Tensor:
-    """The power of a pattern that repeats from cell to cell. It has a spectrum and never flickers, so the
-    other terms would take it for texture."""
-    pattern = cells - cells.mean(1, keepdim=True)
-    return (pattern[..., 2:, 1:] * pattern[..., :-2, :-1]).mean((1, 2, 3)).abs()
+def grid_share(cells: Tensor) -> Tensor:
+    """For each picture, the share of its error that is a grid. It is a share of the error nearby, so that
+    a faint grid counts on smooth skin."""
+    within, whole = (_nearby(each.mean(1)) for each in (cells.var(1, False, True), cells.square()))
+    by_chance = within / _GRID_CELLS**2
+    shares = (_grid(cells).square().mean(1) - by_chance) / (whole.detach() + _INVISIBLE_LUMA_ERROR)
+    return shares.mean((1, 2)).relu()
+
+
+def _grid(cells: Tensor) -> Tensor:
+    """The pattern that neighbouring cells have in common."""
+    return _nearby(cells - cells.mean(1, keepdim=True))
+
+
+def _nearby(cells: Tensor) -> Tensor:
+    return functional.avg_pool2d(cells, _GRID_CELLS, 1, _GRID_CELLS // 2)
 
 
 def spectral_distance(pictures: Tensor, truths: Tensor, blurs: Tensor) -> Tensor:
