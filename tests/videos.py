@@ -55,7 +55,7 @@ def write_video(path, pictures, *, rate=25, times=None, gop=12, audio=False, cod
     with av.open(f"file:{path}", "w") as container:
         settings = _QUALITY.get(codec, {}) | {"g": str(gop), "threads": "1"} | (options or {})
         video = container.add_stream(codec, rate, settings, time_base=time_base)
-        video.height, video.width = pictures[0].shape
+        video.codec_context.height, video.codec_context.width = pictures[0].shape
         tone = _tone(container, len(pictures) / rate if times is None else times[-1]) if audio else []
         for number, luma in enumerate(pictures):
             frame = _grey_frame(luma)

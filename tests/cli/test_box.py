@@ -181,7 +181,7 @@ def test_a_moi_file_gives_the_date_and_the_shape(tmp_path, out):
     clip.with_suffix(".MOI").write_bytes(moi.ljust(272, b"\0"))
     upreel("restore", clip, "-o", out, *QUICK, "--height", 90)
     with av.open(out / "MOV00A.mkv") as result:
-        assert result.streams.video[0].width == 160
+        assert result.streams.video[0].codec_context.width == 160
         assert result.metadata["creation_time"].startswith("2008-07-14T15:30:52")
 
 

@@ -78,7 +78,7 @@ def test_each_title_is_whole_with_its_chapters_languages_and_shape(authored, tmp
     with av.open(first) as result:
         times = [frame.time for frame in result.decode(video=0)]
         assert [each.language for each in list(result.streams)[1:]] == ["eng", "ger", "fre"]
-        assert result.streams.video[0].width == 128
+        assert result.streams.video[0].codec_context.width == 128
         starts = [float(each["start"] * each["time_base"]) for each in result.chapters()]
     assert starts == pytest.approx([times[0], times[10], times[20]], abs=0.01)
     assert beeps_after_first_picture(first) + times[0] == pytest.approx([times[10], times[30]], abs=0.01)

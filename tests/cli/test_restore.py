@@ -39,7 +39,7 @@ def test_with_no_flags_the_result_lies_beside_the_source(clip):
     assert upreel("restore", clip).stdout == f"{output.as_posix()}\n"
     assert read_numbers(output) == list(range(10))
     with av.open(output) as container:
-        assert (container.streams.video[0].width, len(container.streams.audio)) == (192, 1)
+        assert (container.streams.video[0].codec_context.width, len(container.streams.audio)) == (192, 1)
     (job,) = upreel_json("status")
     assert (job["state"], job["frames_done"], job["frames_total"], job["error"]) == ("done", 10, 10, None)
 

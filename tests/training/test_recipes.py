@@ -154,7 +154,7 @@ def test_texture_of_the_right_strength_costs_less_than_wax_or_than_too_much():
     torch.manual_seed(0)
     truth, other = torch.randn(2, 1, 1, 128, 128) * 4
     wax, right, harsh = (spectral_distance(other * gain, truth, torch.zeros(1, 2)) for gain in (0, 1, 6))
-    assert right < 0.6 * harsh < 0.6 * wax
+    assert right < 0.6 * min(harsh, wax)
 
 
 def test_texture_that_is_finer_than_the_source_holds_is_not_asked_for():

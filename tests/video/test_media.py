@@ -11,10 +11,16 @@ import av
 import pytest
 
 from tests.commands import refusal, upreel
+from upreel.video.filters import FilterGraph
 
 CASES_FILE = Path(os.environ.get("UPREEL_TEST_DATA", ""), "media/cases.json")
 CASES = json.loads(CASES_FILE.read_text("utf-8")) if CASES_FILE.exists() else {"missing": {}}
 CHECKS = {"scale": 2, "tolerance": 1, "no_deinterlace": False}
+
+
+def with_full_chroma(frame):
+    """The checker leaves this to `reformat`, which since PyAV 19.2 mixes the colours of the two fields."""
+    return FilterGraph(frame, ["scale=interl=1", "format=yuv444p16le"]).apply(frame)
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +30,8 @@ def checker(shared):
     spec.loader.exec_module(module)
     if int(av.__version__.split(".")[0]) >= 19:  # The checker passes an argument that PyAV has dropped.
         module.av = SimpleNamespace(**vars(av) | {"open": lambda path, **_: av.open(path)})
+    to_rgb = module.to_rgb
+    module.to_rgb = lambda frame: to_rgb(with_full_chroma(frame) if frame.interlaced_frame else frame)
     return module
 
 

@@ -77,7 +77,7 @@ def test_samples_and_labels_come_back_through_a_master(tmp_path, header, levels)
     picture = bands(tmp_path / "reel", **header)
     restore(tmp_path / "reel", tmp_path / "master.mkv", archival=True)
     with av.open(tmp_path / "master.mkv") as master:
-        assert (master.streams.video[0].color_range == LIMITED_RANGE) == (levels == (64, 940))
+        assert (master.streams.video[0].codec_context.color_range == LIMITED_RANGE) == (levels == (64, 940))
     restore(tmp_path / "master.mkv", tmp_path / "back", archival=True, container="dpx")
     [still] = (tmp_path / "back").iterdir()
     content = still.read_bytes()

@@ -113,7 +113,7 @@ def test_an_unusual_layout_becomes_one_that_every_decoder_knows(tmp_path, layout
     ffmpeg(*grey(0.6), *tone([440], 0.6, layout=layout), "-c:a", "pcm_s16le", tmp_path / "a.mov")
     restore(tmp_path / "a.mov", output := tmp_path / f"out.{container}", **FAST, codec="vp9")
     with av.open(output) as result:
-        assert result.streams.audio[0].layout.name == expected
+        assert result.streams.audio[0].codec_context.layout.name == expected
     assert pitches_at(output, [0.2]) == [440]
 
 

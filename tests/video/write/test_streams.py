@@ -82,7 +82,8 @@ def test_each_container_keeps_all_it_can_and_names_the_rest(
     with av.open(output) as result:
         assert (codecs(result.streams.audio), codecs(result.streams.subtitles)) == (audio, subtitles)
         german = result.streams.audio[1]
-        assert (german.language, german.channels, german.disposition) == ("deu", 6, Disposition.default)
+        assert (german.language, german.disposition) == ("deu", Disposition.default)
+        assert german.codec_context.channels == 6
         assert result.streams.subtitles[1].language == "fin"
         assert [chapter["metadata"]["title"] for chapter in result.chapters()] == [
             "Titles",
