@@ -20,8 +20,9 @@ LITE = Recipe(
     start=partial(starting_network, Shape()),
     load=load_network,
     errors=losses.errors,
-    scenes=2000,
-    steps_per_scene=5,
+    scenes=1000,
+    # With 5, the network learns its scenes by heart, and gains 0.3 dB on them and nothing on any others.
+    steps_per_scene=1,
     steps=100_000,
     learning_rate=2e-3,
 )
