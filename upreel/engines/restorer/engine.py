@@ -80,5 +80,5 @@ class Restorer(Engine):
             return [torch.cat(pair, 1).float()]
 
         halo = self._network.shape.luma_layers // 2 + _FEATURE_ROWS
-        shot = ShotRestorer(lambda seen: corrections(*seen)[0], halo, run.guidance)
+        shot = ShotRestorer(lambda seen: corrections(*seen)[0], halo, run.guidance, self.traits.mends)
         return shot.restore(frames, run.clip_frames)

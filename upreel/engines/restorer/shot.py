@@ -46,6 +46,8 @@ class ShotRestorer:
     halo: int
     """How many rows of cells a correction depends on, above and below."""
     guidance: Guidance
+    stand_ins: bool = True
+    """For the neighbours past a shot's ends. A checkpoint of the earlier design never learned them."""
     _sources: dict[int, Clip] = field(default_factory=dict)
 
     def restore(self, frames: Iterator[Clip], count: int) -> Iterator[Clip]:
@@ -106,8 +108,8 @@ class ShotRestorer:
     def _corrections(self, window: Window) -> Tensor:
         like = window.held[window.shot.start]
         if len(parts := bands(cells := like.format.chroma_size, like.device)) == 1:
-            return self.correct(neighbourhood(window, self.guidance.fields))
-        band = in_bands(window, self.guidance.fields)
+            return self.correct(neighbourhood(window, self.guidance.fields, self.stand_ins))
+        band = in_bands(window, self.guidance.fields, self.stand_ins)
 
         def correct(rows: range) -> Tensor:
             seen = range(max(0, rows.start - self.halo), min(cells.height, rows.stop + self.halo))
