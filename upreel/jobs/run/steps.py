@@ -127,7 +127,7 @@ class Attempt:
         """Make and verify every output, and commit to publishing them."""
         source, options = self._source(), self._with_side_files(self.job.options)
         # A report lists the warnings of the job's segments too.
-        plan = self._stored_plan().replace(warnings=self.job.warnings)
+        plan = self._stored_plan().model_copy(update={"warnings": self.job.warnings})
         self._check_paths()
         main = publish.staging_path(self.job, self.step.attempt, self.cache.folder(self.job.id))
         try:
