@@ -16,7 +16,7 @@ from upreel.video.probe.captions import dv_caption_data
 from upreel.video.probe.clocks import Clock, Clocks, Epoch
 from upreel.video.probe.recordings import RecordingLog
 from upreel.video.probe.sound import Sound, SoundLog
-from upreel.video.read.container import Packet, codec_of, text_of
+from upreel.video.read.container import Packet, codec_of, extradata_of, text_of
 from upreel.video.read.sound import FLOOR_DB, STEPS_PER_SECOND, Levels, has_guessed_time
 
 _PAUSE_TICKS = TICKS_PER_SECOND // 2
@@ -95,7 +95,7 @@ class AudioLog(PacketLog):
         super().__init__(stream, clocks.add())
         self._clocks = clocks
         # AAC has a header on each frame (ADTS) only where the container holds no configuration for it.
-        is_bare_aac = codec_of(stream) == "aac" and bool(stream.codec_context.extradata)
+        is_bare_aac = codec_of(stream) == "aac" and bool(extradata_of(stream))
         self._sync_word = None if is_bare_aac else _SYNC_WORDS.get(codec_of(stream))
         self._sound, self._aac_rates = SoundLog(), set[int]()
         self._opening: tuple[int, int] | None = None

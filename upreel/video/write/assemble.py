@@ -121,7 +121,7 @@ def _headers_vary(segments: Sequence[Path], codec: str) -> bool:
     headers = set()
     for place, segment in enumerate(segments if codec in ("h264", "hevc") else (), 1):
         with _open_segment(segment, place, codec) as container:
-            headers |= {stream.codec_context.extradata for stream in container.streams.video}
+            headers |= {extradata_of(stream) for stream in container.streams.video}
     return len(headers) > 1
 
 
