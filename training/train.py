@@ -12,7 +12,7 @@ from torch.nn.utils import parametrize
 
 from training.chance import seeded
 from training.pool import Pool, Scenes, stacked
-from training.recipes import Recipe
+from training.recipes import CRITIC, Recipe
 from training.soap import Soap
 
 _STEPS_BETWEEN_SAVES = 2000
@@ -85,7 +85,11 @@ class Run:
 @torch.no_grad()
 def plain_weights(network: nn.Module) -> dict[str, Tensor]:
     """As a job loads them: any parametrization that served in training is folded into its layer."""
-    weights = {name: each for name, each in network.named_parameters() if ".parametrizations." not in name}
+    weights = {
+        name: each
+        for name, each in network.named_parameters()
+        if not {"parametrizations", CRITIC} & set(name.split("."))
+    }
     for name, layer in network.named_modules():
         if parametrize.is_parametrized(layer):
             weights[f"{name}.weight"] = layer.weight

@@ -11,6 +11,8 @@ from training.material import Material
 Batch = dict[str, Tensor]
 """Examples, along the first axis of each named part. Parts with four axes are pictures, N x C x H x W."""
 Weights = Mapping[str, Tensor]
+CRITIC = "critic"
+"""A network's part of this name is trained with it, and left out of its checkpoint."""
 
 
 class Scene(NamedTuple):

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from training.recipes import Weights
+from training.recipes import CRITIC, Weights
 from training.recipes.restorer.branches import add_branches
+from training.recipes.restorer.critic import Critic
 from upreel.engines.restorer.loading import load_network
 from upreel.engines.restorer.network import LEAK, Network, Shape
 
@@ -14,6 +15,7 @@ from upreel.engines.restorer.network import LEAK, Network, Shape
 def starting_network(shape: Shape, start: Weights | None) -> Network:
     network = _fresh(shape) if start is None else _grown(load_network(start).state_dict(), shape)
     add_branches(network)
+    network.add_module(CRITIC, nn.ModuleDict({f"by{scale}": Critic() for scale in shape.scales}))
     return network
 
 
