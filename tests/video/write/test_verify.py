@@ -103,6 +103,12 @@ def test_an_anamorphic_master_keeps_its_shape_in_mxf(tmp_path):
         assert result.streams.video[0].sample_aspect_ratio == Fraction(64, 45)
 
 
+def test_stills_of_a_very_squeezed_picture_pass(tmp_path):
+    source = make_video(tmp_path / "a.mp4", 1, (64, 64))
+    plan = restore(source, tmp_path / "out", codec="png", aspect="4:1", archival=True)
+    assert plan.display_aspect / Fraction(*plan.output_size) == 4
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_is_reported_as_one(source, plan, segments, capfd):
     with pytest.raises(OSError) as encoding:

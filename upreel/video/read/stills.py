@@ -18,6 +18,7 @@ from upreel.video.read.container import open_container, size_of
 
 ASSUMED_RATE = Fraction(25)
 _WIDEST_PIXEL = 3
+"""No lens or tape squeezes a picture further, and scanners leave stray numbers in the field."""
 _OPEN_OPTIONS = {"format_whitelist": "apng,bmp_pipe,dpx_pipe,jpeg_pipe,png_pipe,ppm_pipe,tiff_pipe,webp_pipe"}
 
 
@@ -46,9 +47,10 @@ def read_stills(folder: Path, first: int, suffix: str | None = None) -> Generato
         yield frame
 
 
-def read_still(still: Path) -> Still:
+def read_still(still: Path, widest_pixel: float = _WIDEST_PIXEL) -> Still:
     """Turned upright."""
-    frame, pixel_aspect = _decode(still)
+    frame, stated = _decode(still)
+    pixel_aspect = stated if stated and max(stated, 1 / stated) <= widest_pixel else None
     # A DPX has its orientation in its header, and other formats have theirs in Exif.
     orientation = max(dpx.read_header(still).orientation, orientation_of(frame), key=any)
     if any(orientation):
@@ -65,13 +67,7 @@ def _decode(still: Path) -> Still:
             with open_container(file, _OPEN_OPTIONS) as picture:
                 video = picture.streams.video[0]
                 limits.check_size(still, size_of(video))
-                frame, stated = next(picture.decode(video)), pixel_aspect_of(video)
-                return Still(frame, stated if stated and _is_plausible(stated) else None)
+                return Still(next(picture.decode(video)), pixel_aspect_of(video))
         except (av.FFmpegError, IndexError, StopIteration) as error:
             raise_if_machine_fault(error, still)
             raise SourceError(f"{still}: this picture cannot be read; replace it or take it out") from None
-
-
-def _is_plausible(pixel_aspect: Fraction) -> bool:
-    """No lens or tape squeezes a picture further, and scanners leave stray numbers in the field."""
-    return 1 / _WIDEST_PIXEL <= pixel_aspect <= _WIDEST_PIXEL

@@ -82,7 +82,7 @@ def _check_depth(frame: av.VideoFrame, plan: VideoPlan) -> None:
 
 def _check_shape(output: Path, plan: VideoPlan) -> None:
     if plan.writes_stills:
-        pixel_aspect = read_still(list_stills(output)[0]).pixel_aspect
+        pixel_aspect = read_still(list_stills(output)[0], widest_pixel=math.inf).pixel_aspect
     else:
         with open_container(url(output)) as container:
             pixel_aspect = pixel_aspect_of(container.streams.video[0])
