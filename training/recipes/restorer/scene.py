@@ -20,7 +20,7 @@ from upreel.analysis.noise import luma_noise
 from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.enlargement import ideal_correction
 from upreel.engines.restorer.features import lowered, observe
-from upreel.engines.restorer.neighbours import neighbourhood, shot_motion
+from upreel.engines.restorer.neighbours import neighbourhood, shot_motion, with_stand_ins
 from upreel.imaging.convert import rgb_clip
 from upreel.imaging.equaliser import deepest_cut, equalised
 from upreel.imaging.fields import Fields
@@ -64,7 +64,8 @@ def examples(rng: Random, footage: Footage, equaliser: list[list[float]]) -> dic
 
     clip = footage.with_planes(equalised(footage.luma, *equaliser)).clip
     frames = shot_motion(fields).follow(iter([clip.part(shot)]), len(shot))
-    seen = neighbourhood(Window(np.array(wanted), dict(zip(shot, frames, strict=True)), shot), fields)
+    window = Window(np.array(wanted), dict(zip(shot, frames, strict=True)), shot)
+    seen = with_stand_ins(neighbourhood(window, fields), window)
     parts = {"features": observe(seen)}
     for scale, truth in sorted(footage.truths.items()):
         luma, chroma = ideal_correction(clip.part(wanted), truth.part(wanted), seen.row_shift)

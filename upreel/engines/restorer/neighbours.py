@@ -30,14 +30,13 @@ def shot_motion(fields: Fields) -> ShotMotion:
     return ShotMotion(_FIELD_SMOOTHNESS if fields.prevail else SMOOTHNESS, is_checked=False)
 
 
-def neighbourhood(window: Window, fields: Fields, stand_ins: bool = True) -> Neighbourhood:
+def neighbourhood(window: Window, fields: Fields) -> Neighbourhood:
     """The frames are 4:2:0 with even sides."""
     planes = ([window.plane(plane, lag) for lag in _LAGS] for plane in range(3))
-    seen = Neighbourhood(*_stacked(*planes), *_followed(window, fields))
-    return _with_stand_ins(seen, window) if stand_ins else seen
+    return Neighbourhood(*_stacked(*planes), *_followed(window, fields))
 
 
-def in_bands(window: Window, fields: Fields, stand_ins: bool = True) -> Callable[[range], Neighbourhood]:
+def in_bands(window: Window, fields: Fields) -> Callable[[range], Neighbourhood]:
     """A function that gives the neighbourhood of some rows of cells, for frames too large to see at once.
 
     The neighbours are cut to the rows that the band's motion reaches, and its flows are shifted to match.
@@ -60,13 +59,12 @@ def in_bands(window: Window, fields: Fields, stand_ins: bool = True) -> Callable
             return functional.pad(part, (0, 0, 0, missing), "replicate") if missing else part
 
         planes = ([cut(plane, lag) for lag in _LAGS] for plane in range(3))
-        seen = Neighbourhood(*_stacked(*planes), own, real_rows)
-        return _with_stand_ins(seen, window) if stand_ins else seen
+        return Neighbourhood(*_stacked(*planes), own, real_rows)
 
     return band
 
 
-def _with_stand_ins(seen: Neighbourhood, window: Window) -> Neighbourhood:
+def with_stand_ins(seen: Neighbourhood, window: Window) -> Neighbourhood:
     """Past an end of the shot, a neighbour on the other side stands in. A frame that stood in for its own
     neighbour would have its noise taken for something that stays."""
     exist, opposites = window.has(_LAGS).T, np.array(list(map(_LAGS.index, _OPPOSITE_LAGS)))

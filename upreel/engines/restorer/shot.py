@@ -11,7 +11,7 @@ from torch import Tensor
 from upreel.engines.protocol import Guidance
 from upreel.engines.restorer.enlargement import corrected, in_cells, prepared
 from upreel.engines.restorer.features import Neighbourhood
-from upreel.engines.restorer.neighbours import in_bands, neighbourhood, shot_motion
+from upreel.engines.restorer.neighbours import in_bands, neighbourhood, shot_motion, with_stand_ins
 from upreel.frames import Size
 from upreel.imaging.clip import Clip, batch_length, joined, peeked, single_frames
 from upreel.imaging.cores import frames_at_once, mapped, side_by_side
@@ -106,13 +106,16 @@ class ShotRestorer:
         return list(frames.values())
 
     def _corrections(self, window: Window) -> Tensor:
+        def correction(seen: Neighbourhood) -> Tensor:
+            return self.correct(with_stand_ins(seen, window) if self.stand_ins else seen)
+
         like = window.held[window.shot.start]
         if len(parts := bands(cells := like.format.chroma_size, like.device)) == 1:
-            return self.correct(neighbourhood(window, self.guidance.fields, self.stand_ins))
-        band = in_bands(window, self.guidance.fields, self.stand_ins)
+            return correction(neighbourhood(window, self.guidance.fields))
+        band = in_bands(window, self.guidance.fields)
 
-        def correct(rows: range) -> Tensor:
+        def of_band(rows: range) -> Tensor:
             seen = range(max(0, rows.start - self.halo), min(cells.height, rows.stop + self.halo))
-            return self.correct(band(seen)).narrow(2, rows.start - seen.start, len(rows))
+            return correction(band(seen)).narrow(2, rows.start - seen.start, len(rows))
 
-        return torch.cat(side_by_side(correct, parts, frames_at_once(like.device)), 2)
+        return torch.cat(side_by_side(of_band, parts, frames_at_once(like.device)), 2)
