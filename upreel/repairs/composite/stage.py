@@ -25,6 +25,8 @@ _PHASE_SPACINGS = (1, 2, 4, 8, 16)
 """A blur over a field's lines, through which the subcarrier keeps its phase."""
 _COHERENT = 0.35
 """How far those lines must agree on the phase. They do not where the picture was resized or is a tape's."""
+_PUT_BACK = 0.5
+"""Some of what passes for a rainbow is noise or true colour, which would go into luma as new dots."""
 
 
 def stages(shot: Shot, composite: Composite, strength: float) -> Iterator[Stage]:
@@ -45,7 +47,8 @@ class Comb(RepairStage[Composite]):
         (width, height), (across, down) = format.size, format.chroma_step
         axes = Axis(width, 0, 1 / across), Axis(height, (1 / down - 1) / 2, 1 / down)
         full = resample(rainbows, *axes, "bicubic")
-        return luma + (full * self._carriers(luma, full)).sum(1), *(chroma - rainbows).unbind(1)
+        detail = (full * self._carriers(luma, full)).sum(1)
+        return luma + _PUT_BACK * detail, *(chroma - rainbows).unbind(1)
 
     def _carriers(self, luma: Tensor, chroma: Tensor) -> Tensor:
         """T x 2 x H x W: the waves that carried Cb and Cr, or 0 where their phase cannot be found."""
