@@ -62,7 +62,8 @@ class Run:
         with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
             loss = lesson.loss(self._learner, batch)
         self._optimiser.zero_grad()
-        loss.backward()
+        weights = self.network.named_parameters()
+        loss.backward(inputs=[each for name, each in weights if any(part in name for part in lesson.teaches)])
         nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
         warm_up, decay = (self.step + 1) / _WARM_UP_STEPS, (1 - self.step / recipe.steps) / _DECAYING_SHARE
         self._optimiser.descend(recipe.learning_rate * min(warm_up, 1, decay))

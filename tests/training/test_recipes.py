@@ -124,6 +124,15 @@ def test_a_step_changes_only_the_weights_of_its_scenes_variant(few_scenes):
     assert moved == {("fields",), ("drawn",)}
 
 
+def test_a_step_for_texture_leaves_the_faithful_weights_alone(few_scenes):
+    recipe, _, pool, _ = few_scenes("lite")
+    run = Run(recipe, recipe.start(load_file(LITE.files[0])), CPU)
+    before = {name: each.clone() for name, each in plain_weights(run.network).items()}
+    run.learn(pool)
+    moved = [name for name, each in plain_weights(run.network).items() if not torch.equal(each, before[name])]
+    assert moved and all(name.endswith("changes.detail") for name in moved)
+
+
 def test_the_report_gives_mean_gains_by_label():
     def scene(labels, before, after):
         return Scene(
@@ -168,7 +177,7 @@ def test_the_critic_learns_to_find_wax_false_and_each_loss_teaches_only_its_own_
         return results, *critic(results, truths, gaussian(truths, 2, 2))
 
     wax, falseness, own = judged(1)
-    falseness.backward(retain_graph=True)
+    falseness.sum().backward(retain_graph=True)
     assert wax.grad.any() and all(each.grad is None for each in critic.parameters())
     assert torch.autograd.grad(own, wax, allow_unused=True) == (None,)
 
@@ -177,7 +186,7 @@ def test_the_critic_learns_to_find_wax_false_and_each_loss_teaches_only_its_own_
         optimiser.zero_grad()
         judged(1)[2].backward()
         optimiser.step()
-    assert judged(1)[1] > 3 * judged(0.1)[1]
+    assert judged(1)[1].min() > 3 * judged(0.1)[1].max()
 
 
 def test_texture_that_is_finer_than_the_source_holds_is_not_asked_for():

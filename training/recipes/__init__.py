@@ -60,6 +60,8 @@ class Lesson(NamedTuple):
     """In samples of an example's smallest picture. 0 takes examples whole."""
     frames: int = 1
     """So many of a scene's examples in a row give each patch."""
+    teaches: tuple[str, ...] = ("",)
+    """Only the weights whose names hold one of these learn from it."""
 
 
 class Recipe(NamedTuple):

@@ -23,15 +23,28 @@ class Critic(nn.Module):
         self.layers = nn.Sequential(*steps, nn.Conv2d(64, 1, 3))
 
     def forward(self, results: Tensor, truths: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
-        """For pairs of frames: how false the results look, and the critic's own loss.
+        """For pairs of frames: how false each pair of results looks, and the critic's own loss.
 
         The first teaches only what made the results, and the second only the critic.
         """
         false, true = (_seen(each, sources) for each in (results, truths))
         fixed = {name: each.detach() for name, each in self.layers.named_parameters()}
-        falseness = functional.softplus(-functional_call(self.layers, fixed, false).float()).mean()
+        falseness = functional.softplus(-functional_call(self.layers, fixed, false).float()).mean((1, 2, 3))
         on_false, on_true = self.layers(torch.cat([false.detach(), true])).float().chunk(2)
         return falseness, _OWN_WEIGHT * (functional.softplus(on_false) + functional.softplus(-on_true)).mean()
+
+
+class Critics(nn.Module):
+    """One for scale 1, and one for enlargements, which it sees at x2. Anything finer would be a stipple."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.by1, self.by2 = Critic(), Critic()
+
+    def forward(self, scale: int, *pictures: Tensor) -> tuple[Tensor, Tensor]:
+        if scale == 1:
+            return self.by1.forward(*pictures)
+        return self.by2.forward(*(functional.avg_pool2d(each, scale // 2) for each in pictures))
 
 
 def _seen(pairs: Tensor, sources: Tensor) -> Tensor:

@@ -16,9 +16,8 @@ from upreel.imaging.cells import unfold
 _FRAME_ERROR_SHARE = 0.05
 _INVISIBLE_LUMA_ERROR, _INVISIBLE_CHROMA_ERROR = 1.0, 0.08  # squared levels
 _SCALE_1_WEIGHT, _CHROMA_WEIGHT, _HARM_WEIGHT = 0.5, 0.5, 3.0
-_SPECTRUM_WEIGHT, _CRITIC_WEIGHT, _FLICKER_SHARE = 12.0, 0.35, 0.7
+_SPECTRUM_WEIGHT, _CRITIC_WEIGHT, _FLICKER_SHARE = 26.0, 0.22, 0.7
 """At a detail of 1."""
-_TEXTURED_DRAWINGS_SHARE = 0.25  # They have no detail by default.
 _GRID_WEIGHT, _GRID_CELLS = 10.0, 3
 _WINDOWS = (8, 16)  # output pixels
 _FAINTEST_POWER = 0.3  # squared levels
@@ -41,9 +40,10 @@ def fidelity(network: nn.Module, batch: Batch) -> Tensor:
 def texture(network: nn.Module, batch: Batch) -> Tensor:
     """At a random detail. The examples come in pairs of frames."""
     scales, hints = _scales(batch), _misestimated(batch["hints"][::2]).repeat_interleave(2, 0)
-    detail = hints[:, Hints._fields.index("detail")] = _random_detail(batch["hints"][0])
+    detail = hints[:, Hints._fields.index("detail")] = min(1, 0.1 + 1.3 * torch.rand(()).item())
     results = network(batch["features"], hints, *scales)
     blurs = (batch["hints"][:, 1:3].square() + _SOFTNESS**2).sqrt()
+    sharpness = 1 / (1 + batch["hints"][::2, 1:3].square().mean(1))  # A soft source would get a stipple.
     floor = _FRAME_ERROR_SHARE * batch["frame_error"] + _INVISIBLE_LUMA_ERROR
     loss = _fidelity(batch, results)
     parts = zip(scales, results, ("truth", "large truth"), (_SCALE_1_WEIGHT, 1), strict=True)
@@ -58,17 +58,11 @@ def texture(network: nn.Module, batch: Batch) -> Tensor:
         textured = batch[name] + error - unfold(_grid(in_cells), CELL.times(scale))
         spectral = spectral_distance(textured, batch[name], blurs * scale).mean() * scale**2
         sources = batch[name] - unfold(batch[f"x{scale} luma"], CELL.times(scale))
-        falseness, critics_own = network.get_submodule(f"{CRITIC}.by{scale}")(textured, batch[name], sources)
-        natural = _SPECTRUM_WEIGHT * spectral + _CRITIC_WEIGHT * falseness + critics_own
+        falseness, critics_own = network.get_submodule(CRITIC)(scale, textured, batch[name], sources)
+        natural = _SPECTRUM_WEIGHT * spectral + _CRITIC_WEIGHT * (sharpness * falseness).mean() + critics_own
         grid = _GRID_WEIGHT * grid_share(in_cells).mean()
-        loss = loss + weight * (detail * natural + detail.sqrt() * steadiness + grid)
+        loss = loss + weight * (detail * natural + math.sqrt(detail) * steadiness + grid)
     return loss
-
-
-def _random_detail(hints: Tensor) -> Tensor:
-    detail, chance = torch.rand(2).tolist()
-    is_spared = hints[Hints._fields.index("drawn")] * (chance > _TEXTURED_DRAWINGS_SHARE)
-    return min(1, 1.6 * detail) * (1 - is_spared)
 
 
 def grid_share(cells: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from training.recipes import CRITIC, Weights
 from training.recipes.restorer.branches import add_branches
-from training.recipes.restorer.critic import Critic
+from training.recipes.restorer.critic import Critics
 from upreel.engines.restorer.loading import load_network
 from upreel.engines.restorer.network import LEAK, Network, Shape
 
@@ -15,7 +15,7 @@ from upreel.engines.restorer.network import LEAK, Network, Shape
 def starting_network(shape: Shape, start: Weights | None) -> Network:
     network = _fresh(shape) if start is None else _grown(load_network(start).state_dict(), shape)
     add_branches(network)
-    network.add_module(CRITIC, nn.ModuleDict({f"by{scale}": Critic() for scale in shape.scales}))
+    network.add_module(CRITIC, Critics())
     return network
 
 
