@@ -1,6 +1,6 @@
 """A second network, which learns to tell the restorer's texture from real texture (a conditional PatchGAN).
 
-A spectrum says how strong texture should be, but not that skin is no maze of worms. The critic learns that.
+A spectrum says only how strong texture should be. The critic also judges its shape.
 """
 
 import torch
