@@ -27,7 +27,7 @@ RECIPES = {
     "dust": dust.DUST,
 }
 
-_STATE_FORMAT = 5
+_STATE_FORMAT = 4
 """Raised whenever a run's saved state can no longer be resumed."""
 _TRAINING_SCENES_PER_HELD_OUT_SCENE = 4
 _EXISTING = click.Path(exists=True, path_type=Path)

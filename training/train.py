@@ -12,7 +12,7 @@ from torch.nn.utils import parametrize
 
 from training.chance import seeded
 from training.pool import Pool, Scenes, stacked
-from training.recipes import CRITIC, Recipe
+from training.recipes import Recipe
 from training.soap import Soap
 
 _STEPS_BETWEEN_SAVES = 2000
@@ -63,7 +63,7 @@ class Run:
             loss = lesson.loss(self._learner, batch)
         self._optimiser.zero_grad()
         weights = self.network.named_parameters()
-        loss.backward(inputs=[each for name, each in weights if any(part in name for part in lesson.teaches)])
+        loss.backward(inputs=[each for name, each in weights if lesson.teaches in name])
         nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
         warm_up, decay = (self.step + 1) / _WARM_UP_STEPS, (1 - self.step / recipe.steps) / _DECAYING_SHARE
         self._optimiser.descend(recipe.learning_rate * min(warm_up, 1, decay))
@@ -86,11 +86,7 @@ class Run:
 @torch.no_grad()
 def plain_weights(network: nn.Module) -> dict[str, Tensor]:
     """As a job loads them: any parametrization that served in training is folded into its layer."""
-    weights = {
-        name: each
-        for name, each in network.named_parameters()
-        if not {"parametrizations", CRITIC} & set(name.split("."))
-    }
+    weights = {name: each for name, each in network.named_parameters() if ".parametrizations." not in name}
     for name, layer in network.named_modules():
         if parametrize.is_parametrized(layer):
             weights[f"{name}.weight"] = layer.weight

@@ -28,7 +28,7 @@ def small_batches():
                 RECIPES,
                 name,
                 recipe._replace(
-                    lessons=(recipe.lessons[-1]._replace(scale=recipe.lessons[0].scale, patches=2),),
+                    lessons=(recipe.lessons[0]._replace(patches=2),),
                     steps_per_scene=3,
                 ),
             )

@@ -18,7 +18,6 @@ from training.optics import gaussian
 from training.pool import Pool, Scenes, stacked
 from training.recipes import Errors, Lesson, Scene
 from training.recipes.restorer.branches import add_branches
-from training.recipes.restorer.critic import Critic
 from training.recipes.restorer.losses import grid_share, log_error, spectral_distance
 from training.train import Run, plain_weights
 from upreel.engines.restorer.conditioning import Hints
@@ -165,28 +164,6 @@ def test_texture_of_the_right_strength_costs_less_than_wax_or_than_too_much():
     truth, other = torch.randn(2, 1, 1, 128, 128) * 4
     wax, right, harsh = (spectral_distance(other * gain, truth, torch.zeros(1, 2)) for gain in (0, 1, 6))
     assert right < 0.6 * min(harsh, wax)
-
-
-def test_the_critic_learns_to_find_wax_false_and_each_loss_teaches_only_its_own_side():
-    torch.manual_seed(0)
-    critic = Critic()
-
-    def judged(blur):
-        truths, other = torch.randn(2, 4, 1, 48, 48) * 4
-        results = gaussian(other, blur, blur).requires_grad_()
-        return results, *critic(results, truths, gaussian(truths, 2, 2))
-
-    wax, falseness, own = judged(1)
-    falseness.sum().backward(retain_graph=True)
-    assert wax.grad.any() and all(each.grad is None for each in critic.parameters())
-    assert torch.autograd.grad(own, wax, allow_unused=True) == (None,)
-
-    optimiser = torch.optim.Adam(critic.parameters())
-    for _ in range(20):
-        optimiser.zero_grad()
-        judged(1)[2].backward()
-        optimiser.step()
-    assert judged(1)[1].min() > 3 * judged(0.1)[1].max()
 
 
 def test_texture_that_is_finer_than_the_source_holds_is_not_asked_for():

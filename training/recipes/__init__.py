@@ -11,8 +11,6 @@ from training.material import Material
 Batch = dict[str, Tensor]
 """Examples, along the first axis of each named part. Parts with four axes are pictures, N x C x H x W."""
 Weights = Mapping[str, Tensor]
-CRITIC = "critic"
-"""A network's part of this name is trained with it, and left out of its checkpoint."""
 
 
 class Scene(NamedTuple):
@@ -60,8 +58,8 @@ class Lesson(NamedTuple):
     """In samples of an example's smallest picture. 0 takes examples whole."""
     frames: int = 1
     """So many of a scene's examples in a row give each patch."""
-    teaches: tuple[str, ...] = ("",)
-    """Only the weights whose names hold one of these learn from it."""
+    teaches: str = ""
+    """Only the weights whose names hold this learn from it."""
 
 
 class Recipe(NamedTuple):

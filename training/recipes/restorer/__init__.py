@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from training.recipes import CRITIC, Lesson, Recipe
+from training.recipes import Lesson, Recipe
 from training.recipes.restorer import losses
 from training.recipes.restorer.scene import make_scene
 from training.recipes.restorer.starting import starting_network
@@ -11,8 +11,8 @@ from upreel.engines.restorer.network import Shape
 
 # Every scene teaches scale 1 as well as its own.
 _FAITHFUL = Lesson(2, losses.fidelity, patches=16, side=26)
-# A critic's advice is noisy, so it is kept from the weights that a detail of 0 uses.
-_TEXTURED = Lesson(2, losses.texture, patches=8, side=26, frames=2, teaches=("changes.detail", CRITIC))
+# Texture must cost the most faithful picture nothing.
+_TEXTURED = Lesson(2, losses.texture, patches=8, side=26, frames=2, teaches="changes.detail")
 _LARGE_FAITHFUL, _LARGE_TEXTURED = _FAITHFUL._replace(scale=4), _TEXTURED._replace(scale=4, patches=5)
 _USUAL = (*(_FAITHFUL, _TEXTURED, _FAITHFUL) * 3, _TEXTURED, _FAITHFUL)
 

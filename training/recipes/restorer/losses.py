@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from training.optics import low_pass
-from training.recipes import CRITIC, Batch, Errors, mean_square
+from training.recipes import Batch, Errors, mean_square
 from upreel.engines.restorer.conditioning import Hints
 from upreel.engines.restorer.features import CELL
 from upreel.imaging.cells import unfold
@@ -16,7 +16,7 @@ from upreel.imaging.cells import unfold
 _FRAME_ERROR_SHARE = 0.05
 _INVISIBLE_LUMA_ERROR, _INVISIBLE_CHROMA_ERROR = 1.0, 0.08  # squared levels
 _SCALE_1_WEIGHT, _CHROMA_WEIGHT, _HARM_WEIGHT = 0.5, 0.5, 3.0
-_SPECTRUM_WEIGHT, _CRITIC_WEIGHT, _FLICKER_SHARE = 26.0, 0.22, 0.7
+_SPECTRUM_WEIGHT, _FLICKER_SHARE = 18.0, 0.7
 """At a detail of 1."""
 _GRID_WEIGHT, _GRID_CELLS = 10.0, 3
 _WINDOWS = (8, 16)  # output pixels
@@ -43,7 +43,6 @@ def texture(network: nn.Module, batch: Batch) -> Tensor:
     detail = hints[:, Hints._fields.index("detail")] = min(1, 0.1 + 1.3 * torch.rand(()).item())
     results = network(batch["features"], hints, *scales)
     blurs = (batch["hints"][:, 1:3].square() + _SOFTNESS**2).sqrt()
-    sharpness = 1 / (1 + batch["hints"][::2, 1:3].square().mean(1))  # A soft source would get a stipple.
     floor = _FRAME_ERROR_SHARE * batch["frame_error"] + _INVISIBLE_LUMA_ERROR
     loss = _fidelity(batch, results)
     parts = zip(scales, results, ("truth", "large truth"), (_SCALE_1_WEIGHT, 1), strict=True)
@@ -57,11 +56,8 @@ def texture(network: nn.Module, batch: Batch) -> Tensor:
         # A grid has a spectrum and never flickers, so it would pass for texture. It earns nothing, and costs.
         textured = batch[name] + error - unfold(_grid(in_cells), CELL.times(scale))
         spectral = spectral_distance(textured, batch[name], blurs * scale).mean() * scale**2
-        sources = batch[name] - unfold(batch[f"x{scale} luma"], CELL.times(scale))
-        falseness, critics_own = network.get_submodule(CRITIC)(scale, textured, batch[name], sources)
-        natural = _SPECTRUM_WEIGHT * spectral + _CRITIC_WEIGHT * (sharpness * falseness).mean() + critics_own
         grid = _GRID_WEIGHT * grid_share(in_cells).mean()
-        loss = loss + weight * (detail * natural + math.sqrt(detail) * steadiness + grid)
+        loss = loss + weight * (detail * (_SPECTRUM_WEIGHT * spectral + steadiness) + grid)
     return loss
 
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from training.recipes import CRITIC, Weights
+from training.recipes import Weights
 from training.recipes.restorer.branches import add_branches
-from training.recipes.restorer.critic import Critics
 from upreel.engines.restorer.loading import load_network
 from upreel.engines.restorer.network import LEAK, Network, Shape
 
@@ -15,7 +14,6 @@ from upreel.engines.restorer.network import LEAK, Network, Shape
 def starting_network(shape: Shape, start: Weights | None) -> Network:
     network = _fresh(shape) if start is None else _grown(load_network(start).state_dict(), shape)
     add_branches(network)
-    network.add_module(CRITIC, Critics())
     return network
 
 

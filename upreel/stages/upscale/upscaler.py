@@ -41,7 +41,7 @@ from upreel.stages.upscale.true_size import TrueSize
 
 # Mean levels, from 0 to 1. A result below the first, from a source above the second, is a model's failure.
 _BLACK, _LIT = 0.004, 0.15
-_NATURAL_DETAIL, _DETAIL_OF_VIDEO = 0.5, 0.25
+_NATURAL_DETAIL, _DETAIL_OF_VIDEO = 0.75, 0.3
 """Tapes and interlaced video mostly come as MPEG-2, whose blocks more texture would bring out."""
 _REPEAT_TOLERANCE = 6
 """In levels, for a frame that planning took for a repeat: what ordinary compression changes in one."""
