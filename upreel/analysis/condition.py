@@ -10,6 +10,7 @@ from upreel.analysis.blocking import blockiness
 from upreel.analysis.estimator import Facts, estimate
 from upreel.analysis.grain import GrainMeter
 from upreel.analysis.noise import sample_noise
+from upreel.analysis.ripple import RippleMeter
 from upreel.analysis.sampling import SPARSE, Sample
 from upreel.analysis.shot import AnalysedShot, ShotAnalyser
 from upreel.analysis.statistics import SMALLEST_SIDE, Statistics, statistics
@@ -31,7 +32,7 @@ class ConditionMeter(ShotAnalyser[Condition]):
         super().__init__(shot)
         self._noise, self._statistics = shot.sample(sample_noise, SPARSE), shot.sample(_statistics, SPARSE)
         self._blocks = shot.sample(_blockiness, SPARSE)
-        self._grain = shot.analyser(GrainMeter)
+        self._grain, self._ripple = shot.analyser(GrainMeter), shot.analyser(RippleMeter)
 
     def result(self) -> Condition:
         return self.reading(is_tape=False)
@@ -55,6 +56,7 @@ class ConditionMeter(ShotAnalyser[Condition]):
         return condition.replace(
             blur=tuple(np.sqrt((blur.clip(0) ** 2 - sharp**2).clip(0)).round(2).tolist()),
             equaliser=(_equaliser(across), _equaliser(down)),
+            ripple=self._ripple.result(),
             blocks=blocks,
         )
 

@@ -24,6 +24,8 @@ class Condition(Value):
     """Across and down: the sigma of a Gaussian blur, in pixels, beyond what sharp footage has."""
     equaliser: tuple[Weights, Weights] = ((), ())
     """Across and down: the filter that takes its halos away, if it has any."""
+    ripple: Weights = ()
+    """The filter, down the picture, for whole pictures whose two fields were compressed apart."""
     origins: tuple[Origin, ...] = ()
     """The media that it has been through, in order. A blank has none."""
     blocks: float = 0

@@ -92,6 +92,8 @@ def _before_the_models(
     condition, damage, fields = plan.condition_in(shot.frames), plan.damage_in(shot.frames), Fields()
     if options.content != "auto":
         condition = condition.replace(drawn=options.content == "drawn")
+    if options.deinterlace == "off":  # Its fields may then be of different moments, and must not be blended.
+        condition = condition.replace(ripple=())
     if condition.drawn:
         condition = condition.replace(blur=tuple(max(each, _LEAST_BLUR_OF_INK) for each in condition.blur))
     for name, finding in damage.items():

@@ -22,13 +22,14 @@ def as_cells(format: FrameFormat) -> FrameFormat:
 
 
 def prepared(clip: Clip, condition: Condition) -> Clip:
-    """The frames that are enlarged: Y'CbCr without halos. 4:1:1 becomes 4:2:2, to hold the correction."""
+    """What is enlarged: Y'CbCr without halos or ripple. 4:1:1 becomes 4:2:2, to hold the correction."""
     across, down = clip.format.chroma_step
     format = replace(clip.format.as_ycbcr(), chroma_step=(min(across, 2), down))
     # Such a signal has no finer colour than 4:2:0 holds, only noise and rainbows that the network cannot see.
     coarse = converted(clip, as_cells(format)) if condition.tape or condition.composite else clip
     luma, *chroma = converted(coarse, format).planes
-    return clip._replace(planes=(equalised(luma, *condition.equaliser), *chroma), format=format)
+    luma = equalised(equalised(luma, *condition.equaliser), (), condition.ripple)
+    return clip._replace(planes=(luma, *chroma), format=format)
 
 
 def in_cells(clip: Clip) -> Clip:

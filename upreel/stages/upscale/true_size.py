@@ -35,7 +35,7 @@ class TrueSize:
     @property
     def leaves(self) -> Condition:
         blur = tuple(width / self.factor for width in self.measured.blur)
-        return self.measured.replace(blur=blur, equaliser=((), ()))
+        return self.measured.replace(blur=blur, equaliser=((), ()), ripple=())
 
     def shrunk(self, clips: Iterator[Clip]) -> Iterator[Clip]:
         for clip in (converted(each, each.format.as_ycbcr()) for each in clips):
