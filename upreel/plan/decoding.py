@@ -40,6 +40,8 @@ class DecodePlan(Value):
     start: PacketRef = PacketRef()
     """Source frames are counted from this packet."""
     seek_points: SeekPoints = SeekPoints()
+    threads: int = 0
+    """0 suits the machine. H.264's is fixed, as it decides which frames of an open first group decode."""
     damaged: bool = False
     faults: Series = Series()
     """The source frames that have concealed errors, or that follow a packet which did not decode."""

@@ -1,5 +1,6 @@
 """What a header, a bitstream or a still says about shape, colour and date is honoured."""
 
+import os
 import struct
 from datetime import datetime
 from fractions import Fraction
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.sounds import grey
-from tests.video.pipeline import assert_any_range_reads_alike, lumas_of, plan_for, restore, warns
+from tests.video.pipeline import assert_any_range_reads_alike, frames_of, lumas_of, plan_for, restore, warns
 from tests.videos import ffmpeg, make_video, write_video
 from upreel.plan.picture import Edges
 from upreel.plan.timeline import TICKS_PER_SECOND
@@ -63,6 +64,19 @@ def test_chroma_is_read_where_it_is_tagged(tmp_path, siting):
 
 def test_frames_before_the_first_key_frame_do_not_seem_to_change_shape(shared):
     assert not warns(plan_for(shared / "real/broadcast-pal.ts", duration=1.5), "aspect ratio")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="FFmpeg counts the cores by their affinity")
+def test_an_open_first_group_gives_the_same_frames_on_any_number_of_cores(shared):
+    source, cores = shared / "real/broadcast-pal.ts", os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, sorted(cores)[:1])
+        plan = plan_for(source, duration=1.2)
+        on_one = frames_of(source, plan)
+        os.sched_setaffinity(0, sorted(cores)[:2])
+        assert np.array_equal(frames_of(source, plan)[0][0], on_one[0][0])
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def test_a_wrong_shape_and_rate_can_be_corrected(tmp_path):

@@ -28,6 +28,7 @@ from upreel.video.read.icc import icc_look, icc_profile
 # FFmpeg's field orders "bb" and "bt". Its Matroska and MOV muxers write "bt" for a bottom field shown first.
 _BOTTOM_FIRST_ORDERS = (3, 5)
 _MOST_FAILURES = 2000
+_H264_THREADS = 4
 _TAG_BYTES = 2**17
 _DROPPED_SIDE_DATA = {
     "DOVI_RPU_BUFFER": "Dolby Vision will be dropped, and the picture under it kept",
@@ -67,7 +68,8 @@ class Header:
 def file_header(source: object, file: MediaFile, container: InputContainer, video: av.VideoStream) -> Header:
     """Messages name `source`."""
     codec, info = codec_of(video), video_info(container, video.index)
-    decode_plan = DecodePlan(demuxer=container.format.name, stream=video.index, codec=codec)
+    threads = _H264_THREADS if codec == "h264" else 0
+    decode_plan = DecodePlan(demuxer=container.format.name, stream=video.index, codec=codec, threads=threads)
     frame, coded_aspect = _first_frame(source, file, decode_plan)
     if first_field := parity_of(frame, codec):
         decode_plan = decode_plan.replace(first_field=first_field)

@@ -81,7 +81,7 @@ class Decoder:
         for other in container.streams:
             other.discard = Discard.default if other is stream else Discard.all
         # Threaded error concealment is not deterministic.
-        stream.codec_context.thread_count = 1 if self._decode_plan.damaged else 0
+        stream.codec_context.thread_count = 1 if self._decode_plan.damaged else self._decode_plan.threads
         stream.codec_context.thread_type = "AUTO"
         if self._decode_plan.codec in QUANTISED_CODECS:
             stream.codec_context.options["export_side_data"] = "venc_params"
