@@ -1,25 +1,29 @@
 """Sharing a processor's cores among the frames of a clip, and with the encoder.
 
 Threads that split one short operation spend much of it waiting for each other, above all when the encoder has
-taken a core. With a frame each, they synchronize only once for each clip.
+taken a core. With a frame each, they never do.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 import torch
+from threadpoolctl import threadpool_limits
 
-from upreel.imaging.clip import CLIP_FRAMES, in_groups
+from upreel.imaging.clip import CLIP_FRAMES
 from upreel.machine.capacity import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _ALL_THREADS = min(torch.get_num_threads(), usable_cores())
 _most_frames = ContextVar("most_frames", default=CLIP_FRAMES)
+_pools = WeakValueDictionary[tuple[int, int], ThreadPoolExecutor]()
 
 
 def frames_at_once(device: torch.device) -> int:
@@ -36,22 +40,34 @@ def at_most_frames(count: int) -> Iterator[None]:
         _most_frames.reset(token)
 
 
-def side_by_side(work: Callable[[Item], Result], frames: Iterable[Item], at_once: int) -> list[Result]:
-    """Do `work` for each of `frames`, `at_once` at a time, with an even share of torch's threads for each."""
-    if at_once == 1:
-        return list(map(work, frames))
-    work, context = torch.inference_mode(torch.is_inference_mode_enabled())(work), copy_context()
-    with share_of_threads(at_once), ThreadPoolExecutor(at_once, initializer=torch.init_num_threads) as pool:
-        return list(pool.map(lambda frame: context.copy().run(work, frame), frames))
+def mapped(work: Callable[[Item], Result], frames: Iterable[Item], device: torch.device) -> Iterator[Result]:
+    """A parallel `map` over a stream. It reads ahead by an item for each thread, so none runs out of work."""
+    if (at_once := frames_at_once(device)) == 1:
+        yield from map(work, frames)
+        return
+    pool, pending = _pool(at_once, torch.get_num_threads() // at_once), deque[Future[Result]]()
+    # Work that waited for more work in its own pool would never end.
+    work = at_most_frames(1)(torch.inference_mode(torch.is_inference_mode_enabled())(work))
+    try:
+        for frame in frames:
+            pending.append(pool.submit(copy_context().run, work, frame))
+            if len(pending) > at_once:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
 
 
-def mapped(
-    work: Callable[[Item], Result], frames: Iterable[Item], device: torch.device, each: int = 1
-) -> Iterator[Result]:
-    """A parallel `map` over a stream, which reads ahead by only `each` items for every thread."""
-    at_once = frames_at_once(device)
-    for batch in in_groups(iter(frames), at_once * each):
-        yield from side_by_side(work, batch, at_once)
+def _pool(frames: int, threads_each: int) -> ThreadPoolExecutor:
+    """Stages share one, so that no more frames than this are worked on in all. It ends with its last user."""
+
+    def take_share() -> None:
+        torch.get_num_threads()  # A thread's first call sets its count, and would undo the limit.
+        threadpool_limits(threads_each, "openmp")  # Unlike torch's own setting, this is for one thread.
+
+    return _pools.setdefault((frames, threads_each), ThreadPoolExecutor(frames, initializer=take_share))
 
 
 @contextmanager

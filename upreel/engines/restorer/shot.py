@@ -14,7 +14,7 @@ from upreel.engines.restorer.features import Neighbourhood
 from upreel.engines.restorer.neighbours import in_bands, neighbourhood, shot_motion, with_stand_ins
 from upreel.frames import Size
 from upreel.imaging.clip import Clip, batch_length, joined, peeked, single_frames
-from upreel.imaging.cores import frames_at_once, mapped, side_by_side
+from upreel.imaging.cores import mapped
 from upreel.imaging.loops.restorer import LAGS
 from upreel.imaging.window import Window
 
@@ -51,16 +51,14 @@ class ShotRestorer:
     _sources: dict[int, Clip] = field(default_factory=dict)
 
     def restore(self, frames: Iterator[Clip], count: int) -> Iterator[Clip]:
-        """Up to `count` frames are under way at once. Threads take a frame each, or a band of a large one."""
+        """A GPU takes `count` frames at once. A CPU's threads take a frame each, or a band of a large one."""
         frames, first = peeked(map(self._seen, frames))
         device, is_large = first.device, len(bands(first.format.chroma_size, first.device)) > 1
         length = batch_length(device, count)
         motion = replace(shot_motion(self.guidance.fields), is_needed=self._is_neighbour)
         batches = self._batches(motion.follow(frames, length), length)
-        if is_large:
-            return chain.from_iterable(map(self._restored, batches))
-        each = max(1, count // length // frames_at_once(device))
-        return chain.from_iterable(mapped(self._restored, batches, device, each))
+        restored = map(self._restored, batches) if is_large else mapped(self._restored, batches, device)
+        return chain.from_iterable(restored)
 
     def _is_wanted(self, number: int) -> bool:
         return self.guidance.wanted is None or number in self.guidance.wanted
@@ -118,4 +116,4 @@ class ShotRestorer:
             seen = range(max(0, rows.start - self.halo), min(cells.height, rows.stop + self.halo))
             return correction(band(seen)).narrow(2, rows.start - seen.start, len(rows))
 
-        return torch.cat(side_by_side(of_band, parts, frames_at_once(like.device)), 2)
+        return torch.cat([*mapped(of_band, parts, like.device)], 2)

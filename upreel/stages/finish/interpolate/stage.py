@@ -61,12 +61,11 @@ class Interpolate:
         ends = {end for pair in pairs if pair[0] != pair[1] for end in pair}
         batches = in_groups(single_frames(clips), self.batch_frames)
         frames = chain.from_iterable(mapped(partial(self._prepared, ends), batches, device))
-        # Up to half of the intervals are untouched frames, which are no work, so each core takes two.
         groups = in_groups(self._intervals(frames, pairs), self.batch_frames)
-        linked = chain.from_iterable(mapped(self._linked, groups, device, each=2))
+        linked = chain.from_iterable(mapped(self._linked, groups, device))
         groups = in_groups(self._with_neighbours(linked), self.batch_frames)
-        tasks = chain.from_iterable(mapped(self._tasks, groups, device, each=2))
-        yield from chain.from_iterable(mapped(call, tasks, device, each=2))
+        tasks = chain.from_iterable(mapped(self._tasks, groups, device))
+        yield from chain.from_iterable(mapped(call, tasks, device))
 
     def _pairs(self, wanted: range) -> dict[_Pair, list[int]]:
         """The pairs in order, with their wanted output frames. Paths bend by the pairs on either side."""
