@@ -71,6 +71,12 @@ def test_a_flow_of_cells_is_followed_alike(rows, columns, side, speed):
         assert (chosen != expected).float().mean() < 0.01
 
 
+@quickly
+@given(st.integers(1, 9), sides)
+def test_every_shift_costs_the_same(rows, columns):
+    assert_twins_agree(optical_flow._shift_costs, *noise(2, 2, 1, 2 * rows, 2 * columns), 3)
+
+
 @pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
 @pytest.mark.parametrize("width", [7, 40])
 @pytest.mark.parametrize("vector", [float("nan"), float("inf"), -float("inf"), 1e30])

@@ -78,18 +78,23 @@ def _coarse_to_fine(levels: list[tuple[Tensor, Tensor]], size: Size, smoothness:
 
 def _search(now: Tensor, then: Tensor) -> Tensor:
     """Block matching: the best integer shift in the search radius. Costs are N x shifts x rows x columns."""
-    height, width = now.shape[2:]
-    # Zeros would match noise better than other noise does, and draw a flat picture's vectors out of it.
-    padded = extended(extended(then[:, 0], 1, _SEARCH_RADIUS), 2, _SEARCH_RADIUS)
-    shifted = padded.unfold(1, height, 1).unfold(2, width, 1)
-    differences = torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_()
-    narrow = blur(shrink(differences.flatten(1, 2), 2))
+    narrow = blur(_shift_costs(now, then, _SEARCH_RADIUS))
     offsets = torch.arange(-_SEARCH_RADIUS, _SEARCH_RADIUS + 1, device=now.device, dtype=now.dtype)
     shifts = torch.cartesian_prod(offsets, offsets).flip(1)
     priors = _GLOBAL_WEIGHT * narrow.mean((2, 3)) + _LENGTH_COST * shifts.norm(dim=1)
     priors += (shifts - shifts[priors.argmin(1), None]).abs().amax(2).clamp_(max=1) * _DEPARTURE_COST
     costs = blur(narrow, (2, 1), (2, 1)).mul_(_CONTEXT_WEIGHT).add_(narrow).add_(priors[..., None, None])
     return shifts[costs.min(1).indices].movedim(3, 1).contiguous()
+
+
+@on_cpu(matching.shift_costs)
+def _shift_costs(now: Tensor, then: Tensor, radius: int) -> Tensor:
+    """Each cell's mean absolute difference, for each shift."""
+    height, width = now.shape[2:]
+    # Zeros would match noise better than other noise does, and draw a flat picture's vectors out of it.
+    shifted = extended(extended(then[:, 0], 1, radius), 2, radius).unfold(1, height, 1).unfold(2, width, 1)
+    differences = torch.sub(shifted, now[:, None], out=now.new_empty(shifted.shape)).abs_()
+    return shrink(differences.flatten(1, 2), 2)
 
 
 @on_cpu(matching.propagate)

@@ -11,7 +11,6 @@ from torch.nn import functional
 from upreel.frames import FrameFormat, Size
 from upreel.imaging.clip import Clip
 from upreel.imaging.devices import upload
-from upreel.imaging.filters import enlarge
 from upreel.imaging.motion import Motion, warp
 from upreel.imaging.resample import Axis, resample
 from upreel.imaging.sampling import sample
@@ -61,7 +60,8 @@ def align(window: Window, motions: Mapping[int, Motion]) -> Aligned:
     for lag in lags[1:].tolist():
         neighbour, (vectors, confidence) = window.at(lag), motions[lag]
         pixels = vectors * 2
-        moved = warp(neighbour.planes[0], enlarge(pixels, 2)[..., :height, :width])
+        even = _extended(neighbour.planes[0][:, None], width + width % 2, height + height % 2)
+        moved = warp(even[:, 0], pixels)[:, :height, :width]
         pictures.append((moved, sample(half_size_chroma(neighbour), vectors), confidence, pixels[:, 0]))
     luma, chroma, confidence, displacement = map(torch.stack, zip(*pictures, strict=True))
 

@@ -1,4 +1,4 @@
-"""The twins of the two steps that `optical_flow` repeats at every level, and the constants that they share.
+"""The twins of the slowest steps of `optical_flow`, and the constants that they share.
 
 Inside the loop over a batch, pictures are 1 x H x W and flows are 2 x rows x columns.
 """
@@ -8,7 +8,7 @@ import numpy as np
 from upreel.imaging.loops.compiling import Floats, compiled, inlined
 from upreel.imaging.loops.filters import padded
 from upreel.imaging.loops.sampling import MARGIN, linear, spread
-from upreel.imaging.loops.vectors import WIDTH, Vector, load, run_start, store, zeros
+from upreel.imaging.loops.vectors import WIDTH, Vector, evens, load, run_start, store, zeros
 
 REACH = 3  # cells to the neighbours whose vectors are tried
 SWITCH_GAIN = 0.95  # a neighbour's vector must lower the cost to this share, or noise would choose
@@ -21,6 +21,25 @@ SWEEPS = 3
 TRUSTED_STEP = 1.0  # samples; a gradient says nothing of what lies further
 
 _NEIGHBOURS = (0, 1), (2, 1), (1, 0), (1, 2)  # above, below, left and right, in a plane padded by 1
+
+
+@compiled
+def shift_costs(now: Floats, then: Floats, radius: int) -> Floats:
+    (count, _, height, width), shifts = now.shape, 2 * radius + 1
+    result = np.empty((count, shifts**2, height // 2, width // 2), np.float32)
+    for n in range(count):
+        other = padded(then[n], radius)
+        for down, across, row in np.ndindex(shifts, shifts, height // 2):
+            for x in range(0, width, 2 * WIDTH):
+                total = zeros()
+                for y in range(2 * row, 2 * row + 2):
+                    for at in range(x, x + 2):
+                        left = load(other, (0, y + down, at + across)) - load(now, (n, 0, y, at))
+                        at += WIDTH
+                        right = load(other, (0, y + down, at + across)) - load(now, (n, 0, y, at))
+                        total += abs(evens(left, right))
+                store(result, (n, down * shifts + across, row, x // 2), total * 0.25)
+    return result
 
 
 @compiled

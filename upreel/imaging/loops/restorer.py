@@ -10,8 +10,20 @@ import numpy as np
 from upreel.imaging.loops.compiling import Floats, compiled, inlined
 from upreel.imaging.loops.elementary import exp, log, sin_of_turns
 from upreel.imaging.loops.filters import padded
-from upreel.imaging.loops.sampling import MARGIN, cubic, linear, spread
-from upreel.imaging.loops.vectors import WIDTH, Vector, load, load_whole, run_start, store, store_whole, zeros
+from upreel.imaging.loops.sampling import MARGIN, linear, sample_lines, spread
+from upreel.imaging.loops.vectors import (
+    WIDTH,
+    Vector,
+    evens,
+    floor,
+    load,
+    load_whole,
+    rint,
+    run_start,
+    store,
+    store_whole,
+    zeros,
+)
 
 LAGS = (1, 2, -1, -2, -3, -4)
 """How many frames later each neighbour comes."""
@@ -70,40 +82,44 @@ def _compare(
     into: Floats,
 ) -> None:
     columns = picture.shape[2]
-    room = np.empty((4, 2, 2 * columns), np.float32)
-    along, whole, warped, found = room[0], room[1], room[2], room[3]
+    room = np.empty((5, 2, 2 * columns), np.float32)
+    along, whole, warped, found, predicted = room[0], room[1], room[2], room[3], room[4]
     for k in range(NEIGHBOURS):
         spread(vectors[k], row, along)
-        np.rint(along, whole)
-        for line, run in np.ndindex(2, -(-columns // (WIDTH // 2))):
-            x, y = run_start(run * WIDTH, 2 * columns), 2 * row + line
-            u, v = load(along, (0, x)), load(along, (1, x))
-            store(warped, (line, x), cubic(lumas, k, y, x, u, v))
-            if k < NEAR:
-                across, down = load(whole, (0, x)), load(whole, (1, x))
-                predicted = cubic(own, 0, y, x, across - u, down - v)
-                store(found, (line, x), (linear(lumas, k, y, x, across, down) - predicted) * _UNIT)
-        for c, run in np.ndindex(2, -(-columns // WIDTH)):
-            x = run_start(run * WIDTH, columns)
-            color = linear(
-                chromas, 2 * k + c, row, x, load(flows, (k, 0, row, x)), load(flows, (k, 1, row, x))
-            )
-            store(into, (6 * k + 4 + c, x), (color - load(picture, (4 + c, row, x))) * _UNIT)
-        for c in range(4):
-            for x in range(columns):
-                into[6 * k + c, x] = (warped[c // 2, 2 * x + c % 2] - picture[c, row, x]) * _UNIT
+        sample_lines(lumas, k, 2 * row, along, True, warped)
+        for run in range(0, columns, WIDTH):
+            x = run_start(run, columns)
+            for c in range(4):
+                store(into, (6 * k + c, x), (_of_cells(warped, c, x) - load(picture, (c, row, x))) * _UNIT)
+            across, down = load(flows, (k, 0, row, x)), load(flows, (k, 1, row, x))
+            for c in range(2):
+                color = linear(chromas, 2 * k + c, row, x, across, down)
+                store(into, (6 * k + 4 + c, x), (color - load(picture, (4 + c, row, x))) * _UNIT)
         if k >= NEAR:
             continue
-        offsets, real_rows = into[_OFFSETS + 2 * k :], into[_REAL_ROWS + 2 * k :]
-        for c in range(2):
-            even, odd = kinds[k + 1, c], kinds[k + 1, 1 - c]
-            for x in range(columns):
-                offsets[c, x] = whole[c, 2 * x] - along[c, 2 * x]
-            for x in range(columns):
-                real_rows[c, x] = odd if np.int32(whole[1, 2 * x]) & 1 else even
-        for c in range(4):
-            for x in range(columns):
-                into[_INNOVATIONS + 4 * k + c, x] = found[c // 2, 2 * x + c % 2] * real_rows[c // 2, x]
+        for axis in range(2):
+            for x in range(0, 2 * columns, WIDTH):
+                exact = load(along, (axis, x))
+                store(whole, (axis, x), rint(exact))
+                store(along, (axis, x), rint(exact) - exact)
+        sample_lines(lumas, k, 2 * row, whole, False, found)
+        sample_lines(own, 0, 2 * row, along, True, predicted)
+        for x in range(0, columns, WIDTH):
+            rows = _of_cells(whole, 2, x)
+            is_odd = rows - floor(rows * 0.5) * 2
+            for line in range(2):
+                is_real = is_odd * (kinds[k + 1, 1 - line] - kinds[k + 1, line]) + kinds[k + 1, line]
+                store(into, (_OFFSETS + 2 * k + line, x), _of_cells(along, 2 * line, x))
+                store(into, (_REAL_ROWS + 2 * k + line, x), is_real)
+                for c in range(2 * line, 2 * line + 2):
+                    innovation = _of_cells(found, c, x) - _of_cells(predicted, c, x)
+                    store(into, (_INNOVATIONS + 4 * k + c, x), innovation * is_real * _UNIT)
+
+
+@inlined
+def _of_cells(lines: Floats, c: int, x: int) -> Vector:
+    """From two lines of pixels, one of the four samples of each cell from `x` on."""
+    return evens(load(lines, (c // 2, 2 * x + c % 2)), load(lines, (c // 2, 2 * x + c % 2 + WIDTH)))
 
 
 @compiled

@@ -23,7 +23,7 @@ from upreel.imaging.loops.vectors import (
     zeros,
 )
 
-MARGIN = 4
+MARGIN = 8
 """Samples by which a picture must be padded, since they may be read beyond its edge."""
 _TENSION = -0.75  # of the cubic, as in `grid_sample`
 
@@ -38,14 +38,22 @@ def sample(planes: Floats, flow: Floats, is_cubic: bool) -> Floats:
         picture, field = padded(planes[n], MARGIN), flow[n]
         for row in range(rows):
             spread(field, row, vectors)
-            for c, line in np.ndindex(channels, side):
-                y = row * side + line
-                for run in range(0, width, WIDTH):
-                    x = run_start(run, width)
-                    u, v = load(vectors, (0, x)), load(vectors, (1, x))
-                    found = cubic(picture, c, y, x, u, v) if is_cubic else linear(picture, c, y, x, u, v)
-                    store(result, (n, c, y, x), found)
+            for c in range(channels):
+                sample_lines(picture, c, row * side, vectors, is_cubic, result[n, c, row * side :][:side])
     return result
+
+
+@compiled
+def sample_lines(picture: Floats, c: int, y: int, vectors: Floats, is_cubic: bool, into: Floats) -> None:
+    """Up to four lines from `y` on, which have the same vectors, of a picture that is padded by `MARGIN`."""
+    for run in range(0, into.shape[1], WIDTH):
+        x = run_start(run, into.shape[1])
+        across, down = load(vectors, (0, x)), load(vectors, (1, x))
+        if is_cubic:
+            _cubic(picture, c, y, x, across, down, into)
+        else:
+            for line in range(len(into)):
+                store(into, (line, x), linear(picture, c, y + line, x, across, down))
 
 
 @inlined
@@ -87,23 +95,26 @@ def linear(picture: Floats, c: int, y: int, x: int, across: Vector, down: Vector
 
 
 @inlined
-def cubic(picture: Floats, c: int, y: int, x: int, across: Vector, down: Vector) -> Vector:
+def _cubic(picture: Floats, c: int, y: int, x: int, across: Vector, down: Vector, into: Floats) -> None:
+    """The lines share their weights, and the rows that are filtered across."""
     top, left, across, down = _centred(picture, y, x, across, down)
-    total = zeros()
-    if all_at_most(max(abs(across), abs(down)), 1):
-        weights = _cubic_weights(across)
-        for row, weight in enumerate(_cubic_weights(down)):
-            line = zeros()
+    is_alike = all_at_most(max(abs(across), abs(down)), 1)
+    rows, columns = (zeros(), zeros()) if is_alike else (floor(down), floor(across))
+    shares, weights = _cubic_weights(across - columns), _cubic_weights(down - rows)
+    first = second = third = fourth = zeros()
+    for row in range(-2, len(into) + 2):
+        fifth = zeros()
+        if is_alike:
             for column in range(5):
-                line += load_whole(picture, (c, top + row - 2, left + column - 2)) * weights[column]
-            total += line * weight
-        return total
-    rows, columns = floor(down), floor(across)
-    across, down, columns = across - columns, down - rows, columns + lane_numbers()
-    for row, weight in enumerate(_cubic_weights(down)[1:]):
-        for column, share in enumerate(_cubic_weights(across)[1:]):
-            total += gather(picture, (c, top + row - 1, left + column - 1), rows, columns) * share * weight
-    return total
+                fifth += load_whole(picture, (c, top + row, left + column - 2)) * shares[column]
+        elif row > -2:
+            for column in range(1, 5):
+                at = c, top + row, left + column - 2
+                fifth += gather(picture, at, rows, columns + lane_numbers()) * shares[column]
+        if row >= 2:
+            above = first * weights[0] + second * weights[1]
+            store(into, (row - 2, x), above + third * weights[2] + fourth * weights[3] + fifth * weights[4])
+        first, second, third, fourth = second, third, fourth, fifth
 
 
 @inlined
@@ -112,11 +123,12 @@ def _centred(
 ) -> tuple[int, int, Vector, Vector]:
     """Where the run would start if all of it moved as its middle does, and each vector's remainder.
 
-    Vectors are clamped to one sample beyond the edge, past which nothing changes. NaN is clamped too.
+    Vectors are clamped to just beyond the edge, past which nothing changes, even for three lines further
+    down. NaN is clamped too.
     """
     height, width = picture.shape[1] - 2 * MARGIN, picture.shape[2] - 2 * MARGIN
     places = lane_numbers() + x
-    across, down = min(max(across, -1 - places), width - places), min(max(down, -1 - y), height - y)
+    across, down = min(max(across, -1 - places), width - places), min(max(down, -4 - y), height - y)
     right, below = np.rint(middle_lane(across)), np.rint(middle_lane(down))
     return y + int(below) + MARGIN, x + int(right) + MARGIN, across - right, down - below
 

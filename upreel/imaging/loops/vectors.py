@@ -148,6 +148,20 @@ def floor(_: Any, samples: Any) -> Any:
 
 
 @intrinsic
+def rint(_: Any, samples: Any) -> Any:
+    return _samples(_samples), _emitting(lambda builder, vector: _lane_by_lane(builder, "rint", vector))
+
+
+@intrinsic
+def evens(_: Any, first: Any, second: Any) -> Any:
+    """Every other lane of the one, and then of the other."""
+    lanes = ir.VectorType(_INT32, WIDTH)(list(range(0, 2 * WIDTH, 2)))
+    return _samples(_samples, _samples), _emitting(
+        lambda builder, *pair: builder.shuffle_vector(*pair, lanes)
+    )
+
+
+@intrinsic
 def sqrt(_: Any, samples: Any) -> Any:
     return _samples(_samples), _emitting(lambda builder, vector: _lane_by_lane(builder, "sqrt", vector))
 
