@@ -51,3 +51,29 @@ def test_a_new_kind_is_read_muxed_and_named_only_through_its_own_class(tmp_path)
     assert any("sound" in check for check in verify(output, plan, TrackFiles(source), ignore))
     with pytest.raises(OptionError, match=r"^the video that pointer names: that crop"):
         plan_video(source, parse_options({"container": "mkv", "crop": "999:0:0:0"}), on_frames=ignore)
+
+
+@pytest.mark.parametrize(
+    ("kind", "most_decoded"), [("short groups", 3 * 6), ("one group", 84), ("stills", 3)]
+)
+def test_frames_far_apart_are_sought_only_where_that_saves_decoding(
+    tmp_path, monkeypatch, kind, most_decoded
+):
+    path = make_video(tmp_path / "a.mkv", 90, gop=250 if kind == "one group" else 6)
+    if kind == "stills":
+        (tmp_path / "reel").mkdir()
+        ffmpeg("-i", path, (path := tmp_path / "reel") / "%d.png")
+    plan, source, decoded = plan_for(path), source_at(path), []
+    everything, frames_from = list(read_frames(source, plan, 0, 90)), type(source).frames_from
+
+    def counted(source, decode_plan, first):
+        decoded.extend(range(decode_plan.starts_for(first), first))
+        for frame in frames_from(source, decode_plan, first):
+            decoded.append(frame)
+            yield frame
+
+    monkeypatch.setattr(type(source), "frames_from", counted)
+    sampled = plan.replace(timing=plan.timing.only([range(at, at + 1) for at in (3, 43, 83)]))
+    for frame, whole in zip(read_frames(source, sampled, 0, 3), everything[3::40], strict=True):
+        assert (frame[0] == whole[0]).all()
+    assert len(decoded) <= most_decoded

@@ -2,10 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from upreel.formats import Value
 from upreel.frames import Siting
 from upreel.plan.picture import Parity
-from upreel.plan.series import Series
+from upreel.plan.series import Integers, Series
 
 
 class PacketRef(NamedTuple):
@@ -53,3 +55,10 @@ class DecodePlan(Value):
     """Set if the tags say."""
     suffix: str | None = None
     """Set if only the stills with this suffix are frames."""
+
+    def starts_for(self, source_frames: Integers) -> Integers:
+        """For each, the latest source frame from which it can be decoded."""
+        if self.demuxer is None:
+            return source_frames
+        points = self.seek_points.source_frames.values
+        return np.append(0, points)[points.searchsorted(source_frames, "right")]

@@ -20,8 +20,7 @@ from upreel.video.read.decoder import QUANTISED_CODECS
 from upreel.video.sources.source import Source
 
 _HELD_FRAMES, _QUANTISER_FRAMES = 4, 6
-_LONGEST_SKIP = 100
-"""Seeking is quicker than decoding more source frames than this, as across a blank that is left out."""
+_FRAMES_A_SEEK_COSTS = 8
 # The order of a source frame's fields, and which of the two is wanted.
 _FIELDS = {
     FieldSource.TOP_FIELD_FIRST: ("tff", 0),
@@ -33,7 +32,8 @@ _FIELDS = {
 
 def read_frames(source: Source, plan: VideoPlan, start_frame: int, end_frame: int) -> Generator[Frame]:
     """Frames in the plan's `input_format`, from `start_frame` up to but without `end_frame`."""
-    leaps = np.flatnonzero(np.diff(plan.timing.source_frames.values[start_frame:end_frame]) > _LONGEST_SKIP)
+    numbers = plan.timing.source_frames.values[start_frame:end_frame]
+    leaps = np.flatnonzero(plan.decode_plan.starts_for(numbers[1:]) - numbers[:-1] > _FRAMES_A_SEEK_COSTS)
     for start, end in pairwise([start_frame, *(start_frame + leaps + 1).tolist(), end_frame]):
         if start < end:
             yield from _read_run(source, plan, start, end)
