@@ -1,5 +1,6 @@
 """Cards, recordings that span files, and splitting into dated parts."""
 
+import os
 import struct
 from datetime import UTC, datetime
 
@@ -48,7 +49,7 @@ def test_a_capture_gives_a_dated_file_for_each_recording(tmp_path, out):
     tape = write_capture(tmp_path / "box" / "Christmas 1994.mkv", TAPE)
     printed = upreel("restore", tape.parent, "-o", out, *HOME, "--segment-seconds", 0.2, "--report").stdout
     parts = [out / f"1994 Christmas 1994 - 0{number}.mp4" for number in (1, 2, 3)]
-    assert printed.splitlines() == list(map(str, parts))
+    assert printed.splitlines() == [part.as_posix() for part in parts]
     assert numbers_in(out) == RECORDINGS
     assert [datetime.fromtimestamp(part.stat().st_mtime).year for part in parts] == [1994] * 3
     assert tags_of(parts[0])["creation_time"].startswith("1994-01-01T12:00")
@@ -145,7 +146,7 @@ def test_a_dv_tape_gives_a_file_for_each_event_with_its_own_date(tmp_path, out):
 
 @pytest.mark.parametrize("kind", ["MTS", "VOB"])
 def test_a_recording_that_spans_files_loses_no_frame_and_no_sound(tmp_path, out, kind):
-    folder = tmp_path / "it's a | box"
+    folder = tmp_path / ("it's a box" if os.name == "nt" else "it's a | box")
     if kind == "MTS":
         cut_in_two(write_clip(folder / "whole", 0, 40), "00000.MTS", "00001.MTS", unit=6144)
     else:
