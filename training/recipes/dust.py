@@ -79,6 +79,10 @@ def _predict(network: nn.Module, batch: Batch) -> tuple[Tensor, Errors]:
     return log_odds, Errors(mean_square(batch["ideal"]), mean_square(change - batch["ideal"]))
 
 
+def _errors(network: nn.Module, batch: Batch) -> dict[str, Errors]:
+    return {"luma": _predict(network, batch)[1]}
+
+
 def _loss(network: nn.Module, batch: Batch) -> Tensor:
     """The picture's log error, which makes the mean one of PSNRs, plus the mask's cross-entropy."""
     log_odds, errors = _predict(network, batch)
@@ -92,7 +96,7 @@ DUST = Recipe(
     scene=_make_scene,
     start=_network,
     load=_network,
-    errors=lambda network, batch: {"luma": _predict(network, batch)[1]},
+    errors=_errors,
     scenes=1100,
     steps_per_scene=8,
     steps=15_000,
