@@ -109,7 +109,8 @@ def _origin(download: Download) -> _Origin:
     if is_offline_mode():
         raise ConnectionError("HF_HUB_OFFLINE is set")
     url = hf_hub_url(download.hub.repository, download.name, revision=download.hub.revision)
-    return _Origin(download.name, url, build_hf_headers(), download.sha256 or get_hf_file_metadata(url).etag)
+    content_id = download.sha256 or get_hf_file_metadata(url, timeout=_SILENCE_SECONDS).etag
+    return _Origin(download.name, url, build_hf_headers(), content_id)
 
 
 def _download(origin: _Origin, folder: Path, on_progress: Callable[[], None]) -> Path:
