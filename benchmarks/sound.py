@@ -1,6 +1,7 @@
 """The repairs of sound: how near they come to the clean sound beside FFmpeg's filters, and their speed."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -63,6 +64,8 @@ def sound_speed(bench: Bench) -> None:
 
 def _voices(bench: Bench) -> list[np.ndarray]:
     """A recorded one from Debian's alsa-utils, and two of espeak-ng's, in stereo."""
+    if not (_SPEECH.exists() and shutil.which("espeak-ng")):
+        raise SystemExit("install alsa-utils and espeak-ng, for their voices")
     voices = [np.hstack([_decoded("-i", file) for file in sorted(_SPEECH.glob("*_*.wav"))])]
     for voice in ("en-gb-scotland", "en-us+f4"):
         timed("espeak-ng", "-v", voice, "-w", spoken := bench.fresh(".wav"), _WORDS)

@@ -98,10 +98,11 @@ def test_samples_and_labels_come_back_through_a_master(tmp_path, header, levels)
         (60, "01:00:00:11"),
     ],
 )
-def test_a_written_timecode_is_read_alike_by_ffmpeg_and_upreel(tmp_path, rate, timecode):
+def test_a_written_timecode_is_read_alike_by_ffmpeg_and_upreel(tmp_path, monkeypatch, rate, timecode):
+    monkeypatch.chdir(tmp_path)  # A filter's option cannot simply hold a drive's colon.
     (still := tmp_path / "1.dpx").write_bytes(with_header(dpx(UPRIGHT), Fraction(rate), timecode, SDR))
     assert read_header(still).timecode == timecode
-    ffmpeg("-i", still, "-vf", f"metadata=print:file='{tmp_path.as_posix()}/tags'", "-f", "null", "-")
+    ffmpeg("-i", still, "-vf", "metadata=print:file=tags", "-f", "null", "-")
     assert f"timecode={timecode}" in (tmp_path / "tags").read_text()
 
 
