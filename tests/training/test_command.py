@@ -1,6 +1,8 @@
 """The training command, on a few scenes made from generated material."""
 
 import json
+import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -141,6 +143,12 @@ def test_a_folder_of_an_earlier_release_is_refused_and_left_as_it_was(material, 
     assert (tmp_path / "recipe.json").read_text() == record
 
 
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_can_be_sent_to_a_worker_that_is_spawned(name):
+    assert pickle.loads(pickle.dumps(RECIPES[name])).errors is RECIPES[name].errors
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Wine 8 aborts when a worker asks for its parent")
 def test_scenes_are_the_same_whoever_makes_them(finished, material, tmp_path):
     checkpoint = train(material, tmp_path, "--network", "dust", "--workers", 1)
     assert same_weights(checkpoint, finished / "dust.safetensors")
