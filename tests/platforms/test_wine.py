@@ -3,14 +3,13 @@
 import json
 import shutil
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.commands import QUICK, files_in
+from tests.media_checker import faults_in
 from tests.platforms.installs import python_processes, signal_all, windows_drive
 from tests.servers import until
 from tests.videos import make_video, read_numbers
@@ -46,8 +45,7 @@ def test_real_footage_is_restored_beside_its_source(wine, videos, shared):
     source = shutil.copy(shared / "media" / "real" / "edit_list_bframes.mp4", videos / "Fête 1994.mp4")
     wine.run("restore", r"C:\Videos\Fête 1994.mp4")
     assert files_in(videos) == ["Fête 1994.mp4", "Fête 1994.upreel.mp4"]
-    check = [shared / "media" / "check_media.py", source, videos / "Fête 1994.upreel.mp4", "--scale", "2"]
-    subprocess.run([sys.executable, *check], check=True)
+    assert faults_in(shared, source, videos / "Fête 1994.upreel.mp4") == []
 
 
 def test_a_whole_drive_is_restored_to_a_share_and_only_once(wine, attach):
