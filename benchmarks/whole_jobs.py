@@ -53,28 +53,27 @@ def tape(bench: Bench) -> None:
 
 
 def folder(bench: Bench, clips: int = 10) -> None:
-    """A folder of two-second clips against one file of as many frames, and planning's share of a long job."""
-    frames, shares, planning = clips * _SHORT_FRAMES, [], []
+    """A folder of two-second clips against one long file of them, and planning's share of a long job."""
+    repeats, shares, planning = min(clips, _LONG_FRAMES // _SHORT_FRAMES), [], []
     for each in bench.each_round():
         (sources := each.fresh()).mkdir()
         for number in range(clips):
             shutil.copy(each.footage(_SHORT_FRAMES), sources / f"clip {number}.mp4")
         # The long file is the same clip end to end, so that both have the same pictures.
         long = each.fresh(".mp4")
-        timed(*FFMPEG, "-stream_loop", clips - 1, "-i", each.footage(_SHORT_FRAMES), "-c", "copy", long)
-        seconds = each.restore(long, *VERYFAST).seconds
-        shares.append(
-            100 * seconds / timed(UPREEL, "restore", sources, "-o", each.fresh(), *VERYFAST).seconds
-        )
-        # Planning is timed on a longer file, of whose job the time is scaled up.
+        timed(*FFMPEG, "-stream_loop", repeats - 1, "-i", each.footage(_SHORT_FRAMES), "-c", "copy", long)
+        clip_seconds = each.restore(long, *VERYFAST).seconds / repeats
+        all_seconds = timed(UPREEL, "restore", sources, "-o", each.fresh(), *VERYFAST).seconds
+        shares.append(100 * clips * clip_seconds / all_seconds)
+        # Planning may be timed on a longer file, of whose job the time is scaled up.
         planned = float(timed(sys.executable, "-c", _PLAN, each.footage(_LONG_FRAMES)).printed)
-        planning.append(100 * planned / (seconds * _LONG_FRAMES / frames))
+        planning.append(100 * planned / (clip_seconds * _LONG_FRAMES / _SHORT_FRAMES))
     report(f"rate of {clips} clips, as a share of one file's", shares, "%", least=80)
     report(f"planning's share of a job of {_LONG_FRAMES} frames", planning, "%", most=10)
 
 
 def large_folder(bench: Bench) -> None:
-    """The same with 200 clips. A round takes half an hour."""
+    """The same with 200 clips. A round takes a quarter of an hour."""
     folder(bench, clips=200)
 
 
