@@ -16,7 +16,8 @@ def upscale(checkpoint: str, source: str, output: str) -> None:
     with av.open(source) as reader, av.open(output, "w") as writer:
         video = reader.streams.video[0]
         encoder = writer.add_stream("libx264", video.average_rate, {"preset": "veryfast", "crf": "17"})
-        encoder.width, encoder.height = video.width * model.scale, video.height * model.scale
+        codec, given = encoder.codec_context, video.codec_context
+        codec.width, codec.height = given.width * model.scale, given.height * model.scale
         for frame in reader.decode(video):
             picture = torch.from_numpy(frame.to_ndarray(format="rgb24")).permute(2, 0, 1).contiguous() / 255
             result = (model(picture[None])[0] * 255).round().byte().permute(1, 2, 0).contiguous()

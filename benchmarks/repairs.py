@@ -6,7 +6,7 @@ from benchmarks.bench import Bench, report
 from upreel.repairs.registry import PICTURE_REPAIRS
 
 _FRAMES = 120
-_QUICK_ENCODE = ("--encoder-preset", "ultrafast", "--scale", 1)
+_QUICK_ENCODE = ("--encoder-preset", "ultrafast")
 TAPE_NOISE = "chromashift=cbh=2:crh=2,noise=c0s=12:c1s=40:c2s=40:allf=t,avgblur=sizeX=5:sizeY=1:planes=6"
 # Shake, flicker, lifted blacks, late and streaky colour, and noise, so that every repair has work to do.
 DAMAGE = (
@@ -22,16 +22,15 @@ def repairs(bench: Bench) -> None:
     added: dict[str, list[float]] = {}
     for _ in range(bench.rounds):
 
-        def seconds(source: Path, *options: object) -> float:
-            return bench.restore(source, *_QUICK_ENCODE, *options).seconds
+        def seconds(source: Path, *options: object, scale: int = 1) -> float:
+            return bench.restore(source, *_QUICK_ENCODE, "--scale", scale, *options).seconds
 
         plain = ("--model", "lanczos", "--deinterlace", "off")
         base = seconds(damaged, *plain)
         times = {repair: seconds(damaged, *plain, "--repair", repair) - base for repair in PICTURE_REPAIRS}
         by_field = ("--model", "lanczos", "--deinterlace", "field", "--deinterlacer")
         times["deinterlacing"] = seconds(fields, *by_field, "motion") - seconds(fields, *by_field, "bwdif")
-        doubled = ("--scale", 2, "--deinterlace", "off", "--repair", "off")
-        times["lite"] = seconds(damaged, *doubled) - base
+        times["lite"] = seconds(damaged, "--deinterlace", "off", "--repair", "off", scale=2) - base
         for name, time in times.items():
             added.setdefault(name, []).append(1000 * time / _FRAMES)
     for name, values in added.items():
