@@ -16,6 +16,7 @@ from upreel.engines import shipped
 from upreel.errors import ModelError
 from upreel.frames import Size
 from upreel.imaging import shot_motion
+from upreel.imaging.cores import at_most_frames
 from upreel.options import Options
 from upreel.pipeline.pipeline import Pipeline
 from upreel.plan.retiming import PHASES, Retiming
@@ -83,7 +84,7 @@ def test_only_floats_are_scattered_since_apples_gpus_find_no_minimum_of_integers
                 scattered.add(args[0].dtype)
             return operator(*args, **kwargs or {})
 
-    with Watch():
+    with Watch(), at_most_frames(1):  # It sees only this thread.
         interpolated(32)
     assert scattered == {torch.float32}
 
