@@ -33,10 +33,9 @@ def shift_costs(now: Floats, then: Floats, radius: int) -> Floats:
             for x in range(0, width, 2 * WIDTH):
                 total = zeros()
                 for y in range(2 * row, 2 * row + 2):
-                    for at in range(x, x + 2):
-                        left = load(other, (0, y + down, at + across)) - load(now, (n, 0, y, at))
-                        at += WIDTH
-                        right = load(other, (0, y + down, at + across)) - load(now, (n, 0, y, at))
+                    for first, second in ((x, x + WIDTH), (x + 1, x + 1 + WIDTH)):
+                        left = load(other, (0, y + down, first + across)) - load(now, (n, 0, y, first))
+                        right = load(other, (0, y + down, second + across)) - load(now, (n, 0, y, second))
                         total += abs(evens(left, right))
                 store(result, (n, down * shifts + across, row, x // 2), total * 0.25)
     return result
