@@ -1,18 +1,24 @@
-"""The cache of compiled loops never fails a job or runs old code, and Numba's private parts are contained."""
+"""The cache of compiled loops never fails a job or changes its result. Numba's private parts are contained."""
 
 import errno
 import re
 import runpy
 import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
 import numba
+import numpy as np
 import pytest
 from packaging.requirements import Requirement
 
 import upreel
+from tests.commands import PROGRAM
+from tests.videos import make_video, read_planes
 from upreel.imaging.loops import internals
+from upreel.imaging.loops.compiling import inlined
+from upreel.imaging.loops.vectors import WIDTH, load, middle_lane
 
 PACKAGE = Path(upreel.__file__).parent
 
@@ -92,6 +98,30 @@ def test_loops_run_with_no_folder_to_write_to(folder, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
     (folder / "cache").touch()
     assert fresh_loop(folder)(1) == 2
+
+
+def test_the_job_that_compiles_the_loops_gives_the_same_frames_as_one_that_loads_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    source, outputs = make_video(tmp_path / "in.mkv", frames=24), [tmp_path / "1.mkv", tmp_path / "2.mkv"]
+    for output in outputs:
+        subprocess.run([*PROGRAM, "restore", source, "-o", output, "--codec", "ffv1"], check=True)
+        assert cached_files(tmp_path)
+    for ours, theirs in zip(*map(read_planes, outputs), strict=True):
+        assert all(map(np.array_equal, ours, theirs))
+
+
+@pytest.mark.skipif("+fma" not in internals.CPU_FEATURES, reason="this processor may not fuse products")
+def test_a_product_is_fused_only_with_the_sum_that_it_is_written_in():
+    @inlined
+    def square(vector):
+        return vector * vector
+
+    @inlined
+    def errors(row):
+        vector = load(row, (0,))
+        return middle_lane(vector * vector + -(1 + 2**-11)), middle_lane(square(vector) + -(1 + 2**-11))
+
+    assert errors(np.full(WIDTH, 1 + 2**-12, np.float32)) == (2**-24, 0)
 
 
 def test_loops_import_only_what_the_cache_watches():

@@ -19,8 +19,9 @@ Floats = NDArray[np.float32]
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 Arguments = ParamSpec("Arguments")
 
-# Of the fast-math flags only fused multiply-add is on, since loops must still be able to test for NaN.
-_ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+# No fast-math flag may be on. A loop is optimised anew inside each of its callers, and a process runs the copy
+# that it loaded first. If the copies could round differently, so could two workers.
+_ARITHMETIC: dict[str, Any] = {"error_model": "numpy"}
 _allowed = ContextVar("loops_allowed", default=True)
 
 

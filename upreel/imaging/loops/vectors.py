@@ -263,8 +263,8 @@ def _broadcast(builder: Any, number: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, lanes)(None))
 
 
-def _lane_by_lane(builder: Any, name: str, floats: Any) -> Any:
-    return call_intrinsic(builder, f"{name}.v{floats.type.count}f32", floats.type, floats)
+def _lane_by_lane(builder: Any, name: str, floats: Any, *others: Any) -> Any:
+    return call_intrinsic(builder, f"{name}.v{floats.type.count}f32", floats.type, floats, *others)
 
 
 def _overload(function: Callable[..., Any], write: Callable[..., Any]) -> None:
@@ -292,8 +292,16 @@ def _choosing(comparison: str) -> Callable[..., Any]:
     return lambda builder, *pair: builder.select(builder.fcmp_ordered(comparison, *pair), *pair)
 
 
-_overload(operator.add, ir.IRBuilder.fadd)
-_overload(operator.iadd, ir.IRBuilder.fadd)
+def _add(builder: Any, first: Any, second: Any) -> Any:
+    """A product is fused with the sum that it is written in, as in C, and never at the optimiser's choice."""
+    for product, other in ((second, first), (first, second)):
+        if getattr(product, "opname", None) == "fmul":
+            return _lane_by_lane(builder, "fmuladd", *product.operands, other)
+    return builder.fadd(first, second)
+
+
+_overload(operator.add, _add)
+_overload(operator.iadd, _add)
 _overload(operator.sub, ir.IRBuilder.fsub)
 _overload(operator.mul, ir.IRBuilder.fmul)
 _overload(operator.truediv, ir.IRBuilder.fdiv)
