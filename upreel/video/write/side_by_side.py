@@ -33,7 +33,7 @@ def side_by_side(
     graphs: list[FilterGraph] = []
     with closing(before), closing(after), av.open(file, "w", "mp4", _IN_FRAGMENTS) as container:
         pictures = container.add_stream("libx264", video.timing.rate, _QUICKLY)
-        pictures.width, pictures.height = format.size
+        pictures.codec_context.width, pictures.codec_context.height = format.size
         pictures.codec_context.time_base = Fraction(1, TICKS_PER_SECOND)
         sound = container.add_stream("aac", 48000, layout="stereo") if video.sound_tracks else None
         times = iter(video.timing.ticks.values[first:-1] - video.timing.ticks[first])
