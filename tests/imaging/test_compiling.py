@@ -1,4 +1,4 @@
-"""The cache of compiled loops never fails a job or changes its result. Numba's private parts are contained."""
+"""The cache of loops never fails a job or changes its result, and Numba's private parts are contained."""
 
 import errno
 import re

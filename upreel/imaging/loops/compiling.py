@@ -19,7 +19,7 @@ Floats = NDArray[np.float32]
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 Arguments = ParamSpec("Arguments")
 
-# No fast-math flag may be on. A loop is optimised anew inside each of its callers, and a process runs the copy
+# No fast-math flag may be on. A loop is optimised anew inside each caller, and a process runs the copy
 # that it loaded first. If the copies could round differently, so could two workers.
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy"}
 _allowed = ContextVar("loops_allowed", default=True)
