@@ -51,6 +51,7 @@ def lanczos(bench: Bench) -> None:
 
 def _against_plain_loop(bench: Bench, size: str, *, frames: int, plain_frames: int) -> None:
     checkpoint, seconds = bench.data / ANIME, []
+    bench.restore(bench.footage(1, size), "--model", checkpoint)  # compiles its loops
     for each in bench.each_round():
         # The loop is too slow for the whole clip, so its start-up and its time a frame are measured apart.
         one, few = (

@@ -22,6 +22,7 @@ from upreel.machine.capacity import usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _ALL_THREADS = min(torch.get_num_threads(), usable_cores())
+_SPANS_PER_THREAD = 4  # so that the others can make up for a thread whose core the encoder has taken
 _most_frames = ContextVar("most_frames", default=CLIP_FRAMES)
 _pools = WeakValueDictionary[tuple[int, int], ThreadPoolExecutor]()
 
@@ -58,6 +59,15 @@ def mapped(work: Callable[[Item], Result], frames: Iterable[Item], device: torch
     finally:
         for future in pending:
             future.cancel()
+
+
+def in_spans(loop: Callable[[int, int], None], count: int) -> None:
+    """Share `range(count)` among as many threads as torch would use. `loop` takes a start and a stop."""
+    threads = torch.get_num_threads()
+    spans = _SPANS_PER_THREAD * threads
+    edges = [count * number // spans for number in range(spans + 1)]
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(loop, edges, edges[1:]))
 
 
 def _pool(frames: int, threads_each: int) -> ThreadPoolExecutor:

@@ -57,15 +57,6 @@ def test_a_network_gives_what_spandrel_gives_at_any_size(tmp_path, kind):
         assert torch.equal(clip, before)
 
 
-@pytest.mark.parametrize("capability", ["AVX2", "AVX512"])
-def test_a_wide_compact_network_gives_the_same_on_any_processor(tmp_path, monkeypatch, capability):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
-    path = save(random_weights(num_feat=48, num_conv=4), tmp_path / "model.pth")
-    engine = placed(path)
-    for clip in (random_clip(2, 9, 50), random_clip(1, 1, 2)):
-        torch.testing.assert_close(restored(engine, clip), by_spandrel(path, clip), rtol=0, atol=1e-5)
-
-
 @pytest.mark.parametrize(
     ("kind", "halo", "alignment"),
     [

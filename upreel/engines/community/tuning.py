@@ -1,4 +1,4 @@
-"""Making a community network faster without changing what it computes."""
+"""Making a community network faster, with no change to its result but in rounding."""
 
 from functools import partial
 from typing import Any
@@ -6,8 +6,14 @@ from typing import Any
 import torch
 from spandrel import ImageModelDescriptor
 from torch import Tensor, nn
+from torch.nn import functional
 
-_WIDE_CHANNELS = 48
+from upreel.imaging.cores import in_spans
+from upreel.imaging.loops import vectors, winograd
+from upreel.imaging.loops.compiling import is_plain
+
+# Outside these limits, the transforms and the threads cost as much as Winograd's method saves.
+_FEWEST_CHANNELS, _MOST_KERNELS, _FEWEST_PIXELS = 32, 2**15, 2**14
 
 
 def _foldable(model: nn.Module) -> list[tuple[str, Any]]:
@@ -36,14 +42,17 @@ class Tuned:
     def __init__(self, network: ImageModelDescriptor[nn.Module]) -> None:
         self._network, self._dtype = network, network.dtype
         self._layout = torch.contiguous_format
-        if network.device.type == "cpu" and self._dtype == torch.float32 and _use_nnpack(network.model):
-            return
         # Channels last spares every convolution two reorderings, but a network may assume the usual layout.
         self._lay_out(torch.channels_last)
         try:
             self(torch.zeros(1, network.input_channels, 16, 16, device=network.device))
         except RuntimeError:
             self._lay_out(torch.contiguous_format)
+            return
+        if network.device.type == "cpu" and vectors.HAS_AVX2:
+            for layer in network.model.modules():
+                if type(layer) is nn.Conv2d and _suits_winograd(layer):
+                    layer.forward = partial(_by_winograd, layer)  # type: ignore[method-assign]
 
     def _lay_out(self, layout: torch.memory_format) -> None:
         self._layout = layout
@@ -56,27 +65,27 @@ class Tuned:
         return self._network(picture.to(self._dtype, memory_format=self._layout, copy=True)).float()
 
 
-def _use_nnpack(model: nn.Module) -> bool:
-    """Give a network that is nearly all wide 3x3 convolutions to NNPACK, and return whether it was one.
-
-    With AVX2, torch's copy of NNPACK runs such a layer in two thirds of the time, but torch picks it only for
-    large batches. It has no AVX-512 kernels, so there the default is faster.
-    """
-    if torch.backends.cpu.get_cpu_capability() != "AVX2" or not torch.backends.nnpack.is_available():
-        return False
-    wide = [layer for layer in model.modules() if type(layer) is nn.Conv2d and _is_wide_and_plain(layer)]
-    if sum(layer.weight.numel() for layer in wide) < 0.9 * sum(map(torch.numel, model.parameters())):
-        return False
-    for layer in wide:
-        layer.forward = partial(_convolve_by_nnpack, layer)  # type: ignore[method-assign]
-    return True
-
-
-def _is_wide_and_plain(layer: nn.Conv2d) -> bool:
+def _suits_winograd(layer: nn.Conv2d) -> bool:
     geometry = layer.kernel_size, layer.padding, layer.stride, layer.dilation, layer.groups
-    is_plain = geometry == ((3, 3), (1, 1), (1, 1), (1, 1), 1) and layer.padding_mode == "zeros"
-    return is_plain and min(layer.in_channels, layer.out_channels) >= _WIDE_CHANNELS
+    return (
+        geometry == ((3, 3), (1, 1), (1, 1), (1, 1), 1)
+        and layer.padding_mode == "zeros"
+        and min(layer.in_channels, layer.out_channels) >= _FEWEST_CHANNELS
+        and layer.in_channels * layer.out_channels <= _MOST_KERNELS
+    )
 
 
-def _convolve_by_nnpack(layer: nn.Conv2d, features: Tensor) -> Tensor:
-    return torch._nnpack_spatial_convolution(features, layer.weight, layer.bias, [1, 1])
+def _by_winograd(layer: nn.Conv2d, features: Tensor) -> Tensor:
+    """What the layer gives, in the channels-last layout."""
+    outputs, (count, inputs, height, width) = layer.out_channels, features.shape
+    if height * width < _FEWEST_PIXELS or not is_plain(features):
+        return nn.Conv2d.forward(layer, features)
+    # Transformed weights are four times as large, and cost less to make again than to keep.
+    kernels = functional.pad(layer.weight.permute(2, 3, 1, 0), (0, -outputs % vectors.WIDTH)).reshape(9, -1)
+    weights = (torch.from_numpy(winograd.KERNEL_TO_POINTS) @ kernels).unflatten(1, (inputs, -1)).numpy()
+    bias = (torch.zeros(outputs) if layer.bias is None else layer.bias).numpy()
+    result = torch.empty(count, height, width, outputs)
+    blocks = winograd.count_blocks(height) * winograd.count_blocks(width)
+    for picture, into in zip(features.permute(0, 2, 3, 1).contiguous().numpy(), result.numpy(), strict=True):
+        in_spans(partial(winograd.convolve, picture, weights, bias, into), blocks)
+    return result.permute(0, 3, 1, 2)

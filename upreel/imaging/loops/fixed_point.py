@@ -18,6 +18,7 @@ from upreel.imaging.loops.vectors import (
     SHORT_WORDS,
     WORDS,
     Vector,
+    aligned_zeros,
     all_at_most,
     load_whole,
     multiply_add_pairs,
@@ -76,9 +77,9 @@ def run(
         widest, pairs = max(widest, layer.columns), max(pairs, layer.pairs, layer.outputs)
         depth = max(depth, _span(layer) + 1)
     stride = _LINE + (widest // WORDS + 1) * WORDS
-    rings = _aligned_zeros((len(layers) + 1) * depth * pairs * stride).reshape(-1, depth, pairs, stride)
+    rings = aligned_zeros((len(layers) + 1) * depth * pairs * stride).reshape(-1, depth, pairs, stride)
     # For each layer the product that two rows share, and for all the difference of two input rows.
-    shared = _aligned_zeros((len(layers) + 1) * pairs * stride).reshape(-1, pairs, stride)
+    shared = aligned_zeros((len(layers) + 1) * pairs * stride).reshape(-1, pairs, stride)
     fits, y, row = True, 0, -1
     while row < result.shape[1] - 1:
         fits &= _quantise(planes, y, unit, rings[0, y % depth])
@@ -106,13 +107,6 @@ def _clear(rows: Words, start: int) -> None:
     for c in range(len(rows)):
         for x in range(start, rows.shape[1]):
             rows[c, x] = 0
-
-
-@compiled
-def _aligned_zeros(count: int) -> Words:
-    room = np.zeros(count + _LINE, np.int32)
-    start = -np.int64(room.ctypes.data) // room.itemsize % _LINE
-    return room[start : start + count]
 
 
 @compiled

@@ -9,11 +9,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
-from upreel.imaging.loops.compiling import inlined, intrinsic
+from upreel.imaging.loops.compiling import compiled, inlined, intrinsic
 from upreel.imaging.loops.internals import CPU_FEATURES, as_float32, call_intrinsic, locate, pointer_to
 
 Vector = Any
@@ -42,6 +44,14 @@ class _Vector(types.Type):
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
 _samples = _Vector(ir.FloatType(), WIDTH)
 _words, _wide_floats = _Vector(_INT32, WORDS), _Vector(ir.FloatType(), WORDS)
+
+
+@compiled
+def aligned_zeros(count: int) -> NDArray[np.int32]:
+    """Words that begin on a cache line, so that no vector among them straddles two."""
+    room = np.zeros(count + WIDTH, np.int32)
+    start = -np.int64(room.ctypes.data) // room.itemsize % WIDTH
+    return room[start : start + count]
 
 
 @inlined
@@ -90,13 +100,18 @@ def store(_: Any, array: Any, index: Any, samples: Any) -> Any:
 @intrinsic
 def load_whole(_: Any, array: Any, index: Any) -> Any:
     """Samples from an array of floats, or words from one of integers. The row must be long enough."""
-    vector = _samples if array.dtype == types.float32 else _words
+    return (_samples if array.dtype == types.float32 else _words)(array, index), _emit_load
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start, _, _ = locate(context, builder, signature, values)
-        return builder.load(pointer_to(builder, start, vector.llvm), align=_ALIGNMENT)
 
-    return vector(array, index), emit
+@intrinsic
+def load_like(_: Any, array: Any, index: Any, like: Any) -> Any:
+    """A vector of the same kind as `like`. The row must be long enough."""
+    return like(array, index, like), _emit_load
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    start, _, _ = locate(context, builder, signature, values)
+    return builder.load(pointer_to(builder, start, signature.return_type.llvm), align=_ALIGNMENT)
 
 
 @intrinsic
