@@ -1,6 +1,6 @@
 """python -m benchmarks [NAME...] [--rounds N], with UPREEL_TEST_DATA naming the footage and checkpoints.
 
-With no name, it runs those that have goals, which takes about 25 minutes on two cores.
+With no name, it runs those that have goals, which takes 25 to 45 minutes on two cores.
 """
 
 import argparse
