@@ -190,7 +190,10 @@ def test_schemathesis_finds_no_server_error(site, folder):
             for part in (case.path_parameters, case.query, case.body):
                 if reaches_further and isinstance(part, dict):
                     part.update({key: real[key] for key in part.keys() & real.keys()})
-            case.call_and_validate(base_url=site.base, session=site.session, checks=[not_a_server_error])
+            # An estimate restores frames, which on a busy machine outlasts schemathesis's ten seconds.
+            case.call_and_validate(
+                base_url=site.base, session=site.session, checks=[not_a_server_error], timeout=200
+            )
 
         answers()
 
