@@ -1,5 +1,6 @@
 """Small random community networks, saved as their makers would save them, and ways to run an engine."""
 
+import spandrel
 import torch
 from safetensors.torch import save_file
 from spandrel.architectures import ESRGAN, PLKSR, SPAN, Compact, DnCNN, SwinIR
@@ -37,6 +38,16 @@ def save(tensors, path):
 
 def random_clip(frames=2, height=20, width=27):
     return torch.rand(frames, 3, height, width, generator=torch.Generator().manual_seed(1)) * 0.6 + 0.2
+
+
+def by_spandrel(path, clip):
+    network = spandrel.ModelLoader().load_from_file(path)
+    pictures = clip if network.input_channels == 3 else luma(clip)
+    return torch.cat([network(picture[None]) for picture in pictures])
+
+
+def luma(clip):
+    return torch.einsum("tchw,c->thw", clip, torch.tensor([0.299, 0.587, 0.114]))[:, None]
 
 
 def placed(model, model_options=None, loras=()):

@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from tests.commands import refusal, upreel
-from tests.networks import BUILDERS, placed, random_clip, random_weights, restored, save
+from tests.networks import BUILDERS, by_spandrel, luma, placed, random_clip, random_weights, restored, save
 from tests.videos import make_video, read_planes
 from upreel.engines.community.halo import Halo, measure_halo
 from upreel.errors import OptionError
@@ -16,16 +16,6 @@ from upreel.stages.upscale.layout import Layout
 from upreel.stages.upscale.tiling import EnginePass, Tiler
 
 CONVOLUTIONAL = ["realesr-animevideov3.pth", "span-ch28-x4.pth", "starsample-v1-x2.pth", "dncnn_25.pth"]
-
-
-def by_spandrel(path, clip):
-    network = spandrel.ModelLoader().load_from_file(path)
-    pictures = clip if network.input_channels == 3 else luma(clip)
-    return torch.cat([network(picture[None]) for picture in pictures])
-
-
-def luma(clip):
-    return torch.einsum("tchw,c->thw", clip, torch.tensor([0.299, 0.587, 0.114]))[:, None]
 
 
 def comparable(result, expected):

@@ -1,13 +1,12 @@
 """Winograd's method gives what torch's convolution gives, to within rounding."""
 
 import pytest
-import spandrel
 import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from tests.networks import placed, random_clip, random_weights, restored, save
+from tests.networks import by_spandrel, placed, random_clip, random_weights, restored, save
 from upreel.engines.community import tuning
 from upreel.imaging.cores import share_of_threads
 from upreel.imaging.loops import vectors, winograd
@@ -26,10 +25,6 @@ def convolved(monkeypatch):
 
     monkeypatch.setattr(winograd, "convolve", watched)
     return shapes
-
-
-def by_spandrel(path, picture):
-    return spandrel.ModelLoader().load_from_file(path)(picture)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
